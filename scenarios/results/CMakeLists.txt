@@ -6,9 +6,11 @@ target_sources(fmsim_scenarios PRIVATE
   encoding.cc
   folder.cc
   folder_lock.cc
+  json.cc
   output_file.cc
   packet_bytes.cc
   recording.cc
+  run_facts.cc
   summary.cc
   table_file.cc
   tables.cc

@@ -1,9 +1,6 @@
 // summary.json.
 #pragma once
 
-#include <fmsim/sim/protocol.h>
-
-#include <chrono>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -12,6 +9,7 @@
 
 #include "models/results.h"
 #include "scenarios/load/scenario.h"
+#include "scenarios/results/run_facts.h"
 
 namespace fmsim::scenarios {
 
@@ -20,39 +18,6 @@ inline constexpr int results_format = 1;
 
 /// The release of fmsim that is running.
 std::string_view fmsim_version();
-
-struct TransportUse {
-    std::string transport;
-    std::uint64_t messages_sent = 0;
-    std::uint64_t bytes_sent = 0;
-};
-
-/// What one rank did since the run started or was resumed.
-struct RankFacts {
-    std::string host;
-    std::uint64_t events = 0;
-    std::uint64_t grants = 0;
-    std::chrono::nanoseconds working{};
-    std::chrono::nanoseconds waiting{};
-    std::uint64_t peak_rss_bytes = 0;
-    std::uint64_t polls = 0;
-    std::uint64_t stalls = 0;
-    std::chrono::nanoseconds blocked{};
-    std::vector<TransportUse> transports;
-};
-
-/// All that depends on how a scenario was run.
-struct RunFacts {
-    std::string transport = "none";
-    sim::Protocol sync = sim::Protocol::window;
-    std::chrono::nanoseconds setup{};
-    std::chrono::nanoseconds wall{};
-    sim::Time resumed_from{};
-    std::vector<RankFacts> ranks;
-    std::vector<std::int32_t> owners;  ///< Each node's rank.
-
-    std::uint64_t events() const;
-};
 
 /// Over the flows that finished. Times are `never`, and slowdowns 0, where none did.
 struct FlowFigures {
