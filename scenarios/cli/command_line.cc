@@ -137,6 +137,7 @@ private:
         add_sync(launch, launch_.sync);
         add_machines(launch, launch_.job);
         launch.add_flag("--ns3", launch_.ns3, "Partition and run an unmodified ns-3 program");
+        launch.add_flag("--stats", launch_.stats, "Show progress, and at the end what each federate waited for");
     }
 
     /// Keeps what follows `launch ... --` from CLI11, which would split a word such as [a,b]. Returns the words left.
@@ -233,6 +234,9 @@ private:
         hosts->type_name("A,B");
         app.add_option("--hostfile", job.hostfile, "The same, from a file")->type_name("FILE")->excludes(hosts);
         app.add_option("--interface", job.interface, "The network interface between machines")->type_name("NAME");
+        app.add_option("--encrypt", job.encrypt, "Whether TCP between machines is encrypted (default: on)")
+            ->check(CLI::IsMember({"on", "off"}).description(""))
+            ->type_name("on|off");
     }
 
     /// Follows add_ranks and add_machines.

@@ -18,6 +18,7 @@ struct JobArguments {
     std::string hosts;
     std::string hostfile;
     std::string interface;
+    std::string encrypt = "on";
     int rank = -1;  ///< -1 where not given.
     std::string coordinator;
 };

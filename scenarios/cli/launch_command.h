@@ -15,6 +15,7 @@ struct LaunchArguments {
     std::vector<std::string> words;
     sim::Protocol sync = sim::Protocol::automatic;
     bool ns3 = false;
+    bool stats = false;
 };
 
 int launch_command(const LaunchArguments& arguments);
