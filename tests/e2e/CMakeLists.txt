@@ -1,8 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
-fmsim_test(e2e_test
-  SOURCES command_test.cc edges_test.cc experiments_test.cc jobs_test.cc library_test.cc one_answer_test.cc sandbox.cc
-  LIBRARIES fmsim_scenarios fmsim_fm nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+list(FILTER sources EXCLUDE REGEX "/ns3_test.cc$")
+fmsim_test(e2e_test SOURCES ${sources} sandbox.cc LIBRARIES fmsim_scenarios fmsim_fm nlohmann_json::nlohmann_json)
 add_dependencies(e2e_test fmsim fm_ranks)
 target_compile_definitions(e2e_test PRIVATE FMSIM_COMMAND="$<TARGET_FILE:fmsim>" FM_RANKS="$<TARGET_FILE:fm_ranks>")
 target_compile_definitions(e2e_test PRIVATE
