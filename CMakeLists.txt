@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(fmsim VERSION 0.1.1 DESCRIPTION "A parallel discrete-event network simulator" LANGUAGES C CXX)
+project(fmsim VERSION 0.2.0 DESCRIPTION "A parallel discrete-event network simulator" LANGUAGES C CXX)
 
 option(FMSIM_TESTS "Build the tests" OFF)
 option(FMSIM_WERROR "Treat warnings as errors" OFF)
