@@ -9,7 +9,7 @@
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/launch_command.h"
 #include "scenarios/cli/ns3_rank.h"
-#include "scenarios/results/summary.h"
+#include "scenarios/results/provenance.h"
 #include "scenarios/text/input_error.h"
 #include "sim/protocol_names.h"
 

@@ -149,7 +149,7 @@ std::vector<Repeats> group_by_scenario(const std::vector<StoredRun>& runs) {
     std::map<std::pair<std::string, std::string>, int> occurrences;
     for (const StoredRun& run : runs) {
         const StoredSummary summary = read_summary(run.folder / file_names::summary);
-        const std::string key = runs.size() > 1 ? summary.version + ' ' + scenario_key(run) : "";
+        const std::string key = runs.size() > 1 ? describe(summary.provenance) + ' ' + scenario_key(run) : "";
         const int occurrence = occurrences[{key, figure(summary.outcome, "seed")}]++;
         const auto [index, added] = keys.add(fmt::format("{} {}", occurrence, key));
         if (added) groups.emplace_back();

@@ -9,6 +9,7 @@ target_sources(fmsim_scenarios PRIVATE
   json.cc
   output_file.cc
   packet_bytes.cc
+  provenance.cc
   recording.cc
   run_facts.cc
   summary.cc
@@ -18,5 +19,5 @@ target_sources(fmsim_scenarios PRIVATE
 target_include_directories(fmsim_scenarios SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(fmsim_scenarios PRIVATE
   $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${SODIUM_LIBRARY})
-set_source_files_properties(summary.cc TARGET_DIRECTORY fmsim_scenarios
+set_source_files_properties(provenance.cc TARGET_DIRECTORY fmsim_scenarios
   PROPERTIES COMPILE_DEFINITIONS FMSIM_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 #include "scenarios/results/encoding.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sodium.h>
 
 #include <algorithm>
@@ -19,6 +20,12 @@ Checksum checksum(std::span<const std::byte> bytes, const Checksum& before) {
 std::string short_hash(std::string_view text) {
     const Checksum sum = checksum(std::as_bytes(std::span(text)));
     return fmt::format("{:02x}", fmt::join(sum.begin(), sum.begin() + 4, ""));
+}
+
+std::string sha256_text(std::string_view bytes) {
+    std::array<unsigned char, crypto_hash_sha256_BYTES> hash;
+    crypto_hash_sha256(hash.data(), reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
 void Decoder::get(Checksum& sum) {

@@ -28,6 +28,8 @@ using Checksum = std::array<std::byte, 16>;
 Checksum checksum(std::span<const std::byte> bytes, const Checksum& before = {});
 /// Eight hex digits that tell texts apart in file names.
 std::string short_hash(std::string_view text);
+/// What sha256sum prints for these bytes.
+std::string sha256_text(std::string_view bytes);
 
 /// A struct is encoded by one function for both directions: `void fields(auto& io, MaybeConst<T> auto& value)`.
 template <class Actual, class T>

@@ -27,15 +27,30 @@ Json ratio(double value) { return value == 0 ? Json() : Json(std::round(value * 
 StoredSummary::Figures single_values(const Json& object) {
     StoredSummary::Figures figures;
     for (const auto& [key, value] : object.items()) {
-        if (value.is_structured() || key == "version" || key == "format_version") continue;
+        if (value.is_structured()) continue;
         figures.emplace_back(key, value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump());
     }
     return figures;
 }
 
-}  // namespace
+std::string text_of(const Json& json, int indent) {
+    return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
-std::string_view fmsim_version() { return FMSIM_VERSION; }
+Json whole_run_json(const Scenario& scenario, const Summary& summary) {
+    Json::array_t parts;
+    for (const std::string& part : summary.earlier_parts) parts.push_back(Json::parse(part));
+    if (!summary.run.ranks.empty()) parts.push_back(run_json(scenario, summary.run));
+    Json json = std::move(parts.at(parts.size() - 1));
+    parts.pop_back();
+    json["plugins"] = Json::array();
+    for (const PluginFile& plugin : summary.provenance.plugins)
+        json["plugins"].push_back({{"name", plugin.name}, {"sha256", plugin.sha256}});
+    json["earlier"] = std::move(parts);
+    return json;
+}
+
+}  // namespace
 
 FlowFigures figures_of(const std::vector<models::FlowResult>& flows) {
     __extension__ using Wide = __int128;
@@ -63,10 +78,17 @@ FlowFigures figures_of(const std::vector<models::FlowResult>& flows) {
 
 std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
 
+std::string part_json(const Scenario& scenario, const RunFacts& run, sim::Time end) {
+    Json json = run_json(scenario, run);
+    json.erase("partition");
+    json["stopped_at_ns"] = nanoseconds_json(end);
+    return text_of(json, -1);
+}
+
 void write_summary(const std::filesystem::path& path, const Scenario& scenario, const Summary& summary) {
     Json json;
     json["format_version"] = results_format;
-    json["version"] = std::string(fmsim_version());
+    json["version"] = summary.provenance.release;
     json["name"] = scenario.name;
     json["seed"] = scenario.spec.seed;
     json["digest"] = digest_text(summary.totals.digest);
@@ -85,13 +107,15 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct);
     json["mean_slowdown"] = ratio(summary.flows.mean_slowdown);
     json["p99_slowdown"] = ratio(summary.flows.p99_slowdown);
+    json["warnings"] = summary.warnings;
+    if (!summary.error.empty()) json["error"] = summary.error;
+    if (summary.partial) json["partial"] = true;
     json["files"] = summary.files;
-    json["run"] = run_json(scenario, summary.run);
-    write_file(path, {bytes_of(json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n')});
+    json["run"] = whole_run_json(scenario, summary);
+    write_file(path, {bytes_of(text_of(json, 2) + '\n')});
 }
 
 StoredSummary read_summary(const std::filesystem::path& path) {
-    constexpr std::uint64_t limit_bytes = std::uint64_t{16} << 20;
     constexpr int deepest = 16;
     const Location where{path.string()};
     const auto refuse_nesting = [&](int depth, Json::parse_event_t, Json&) {
@@ -99,15 +123,23 @@ StoredSummary read_summary(const std::filesystem::path& path) {
         return true;
     };
     try {
-        const Json json = Json::parse(read_file(path, {}, limit_bytes), refuse_nesting);
-        StoredSummary summary{json.at("version").get<std::string>()};
-        if (json.at("format_version").get<int>() > results_format) {
+        Json json = Json::parse(read_file(path), refuse_nesting);
+        StoredSummary summary{json.at("format_version").get<int>(), {json.at("version").get<std::string>()}};
+        if (summary.format > results_format) {
             throw InputError(where, fmt::format("fmsim {} wrote this in a later format than fmsim {} reads",
-                                                in_quotes(summary.version), fmsim_version()));
+                                                in_quotes(summary.provenance.release), fmsim_version()));
         }
-        summary.outcome = single_values(json);
+        for (const Json& plugin : json.at("run").value("plugins", Json::array())) {
+            summary.provenance.plugins.push_back(
+                {plugin.at("name").get<std::string>(), plugin.at("sha256").get<std::string>()});
+        }
         summary.run = single_values(json.at("run"));
+        summary.warnings = json.value("warnings", summary.warnings);
+        summary.error = json.value("error", "");
+        summary.partial = json.value("partial", false);
         summary.files = json.at("files").get<std::vector<std::string>>();
+        for (const char* key : {"format_version", "version", "error", "partial"}) json.erase(key);
+        summary.outcome = single_values(json);
         return summary;
     } catch (const Json::exception& error) {
         throw InputError(where, fmt::format("this is not the summary of a run: {}", error.what()));

@@ -9,15 +9,13 @@
 
 #include "models/results.h"
 #include "scenarios/load/scenario.h"
+#include "scenarios/results/provenance.h"
 #include "scenarios/results/run_facts.h"
 
 namespace fmsim::scenarios {
 
 /// Of the results folder as a whole. Adding a file, a key or a last column does not raise it.
 inline constexpr int results_format = 1;
-
-/// The release of fmsim that is running.
-std::string_view fmsim_version();
 
 /// Over the flows that finished. Times are `never`, and slowdowns 0, where none did.
 struct FlowFigures {
@@ -34,9 +32,18 @@ FlowFigures figures_of(const std::vector<models::FlowResult>& flows);
 struct Summary {
     models::Totals totals;
     FlowFigures flows;
+    /// Those of loading the scenario, and then those that follow from the results. The same on any ranks.
+    std::vector<std::string> warnings;
+    std::string error;               ///< Why the run counts as failed, though it has results. Empty if it does not.
+    bool partial = false;            ///< The run did not reach its end, and where it got to may depend on the ranks.
     std::vector<std::string> files;  ///< What else the run wrote but the report, relative to the folder.
-    RunFacts run;
+    Provenance provenance;
+    RunFacts run;                            ///< Since the last resume. Without ranks for a run that stands stopped.
+    std::vector<std::string> earlier_parts;  ///< What part_json gave at each checkpoint that the run was resumed from.
 };
+
+/// How a run went up to a checkpoint at the simulated time `end`, as JSON.
+std::string part_json(const Scenario& scenario, const RunFacts& run, sim::Time end);
 
 std::string digest_text(std::uint64_t digest);
 
@@ -47,9 +54,13 @@ struct StoredSummary {
     /// Keys with their values as text, in the file's order. A null is empty.
     using Figures = std::vector<std::pair<std::string, std::string>>;
 
-    std::string version;
-    Figures outcome;  ///< The single values outside `run`, but for the versions.
+    int format = 0;
+    Provenance provenance;
+    Figures outcome;  ///< The single values outside `run` that have no member here.
     Figures run;
+    std::vector<std::string> warnings;
+    std::string error;
+    bool partial = false;
     std::vector<std::string> files;
 };
 

@@ -121,9 +121,9 @@ RunPlan Replay::plan(const models::Registry& registry) const {
 
 std::optional<std::string> Replay::first_difference() const {
     Difference difference = compare_folders(results_, stored_, again_);
-    if (difference && stored_.version != fmsim_version()) {
-        *difference += fmt::format("; the results are from fmsim {}, and this is fmsim {}", in_quotes(stored_.version),
-                                   in_quotes(fmsim_version()));
+    if (difference && stored_.provenance.release != fmsim_version()) {
+        *difference += fmt::format("; the results are from fmsim {}, and this is fmsim {}",
+                                   in_quotes(stored_.provenance.release), in_quotes(fmsim_version()));
     }
     return difference;
 }

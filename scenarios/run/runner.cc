@@ -128,6 +128,7 @@ RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& 
     if (outcome.stopped || team.rank() != 0) return outcome;
 
     plan.output->write_tables(plan.scenario, results);
+    summary.warnings = plan.scenario.warnings;
     summary.flows = figures_of(results.flows);
     results = {};
     summary.run.ranks.front().peak_rss_bytes = peak_rss_bytes();
