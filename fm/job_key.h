@@ -17,6 +17,7 @@ public:
 
     explicit JobKey(std::string_view secret);
 
+    const std::array<unsigned char, 32>& bytes() const { return key_; }
     Proof prove(ByteView statement) const;
     bool verify(ByteView statement, const Proof& proof) const;
 

@@ -22,13 +22,14 @@ Descriptor make_event() {
 }
 
 JobFailed parse_failure(std::string_view body, int sender) {
-    const Fields fields = unpack(body, 3, sender);
-    return {std::atoi(fields[0].c_str()), fields[2], std::atoi(fields[1].c_str())};
+    const Fields fields = unpack(body, 4, sender);
+    return {std::atoi(fields[0].c_str()), fields[2], std::atoi(fields[1].c_str()), !fields[3].empty()};
 }
 
 ControlLink::Packet packet_of(const JobFailed& failure) {
-    return ControlLink::packet(Control::failure, pack({std::to_string(failure.rank()),
-                                                       std::to_string(failure.exit_status()), failure.what()}));
+    return ControlLink::packet(
+        Control::failure, pack({std::to_string(failure.rank()), std::to_string(failure.exit_status()), failure.what(),
+                                failure.lost() ? "lost" : ""}));
 }
 
 }  // namespace
@@ -143,7 +144,7 @@ void Monitor::stop(Lock& lock) {
 }
 
 JobFailed Monitor::loss_of(const PeerUnreachable& peer) const {
-    return {peer.rank, fmt::format("{} is lost: {}", name(peer.rank), peer.what())};
+    return {peer.rank, fmt::format("{} is lost: {}", name(peer.rank), peer.what()), 1, true};
 }
 
 void Monitor::tell_links(const ControlLink::Packet& packet) {

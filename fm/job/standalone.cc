@@ -18,7 +18,7 @@ public:
 
 protected:
     void record_loss(const PeerUnreachable& peer) override {
-        failure_.emplace(peer.rank, fmt::format("rank {} is lost: {}", peer.rank, peer.what()));
+        failure_.emplace(peer.rank, fmt::format("rank {} is lost: {}", peer.rank, peer.what()), 1, true);
         failed_ = true;
     }
     JobFailed failure() override { return *failure_; }

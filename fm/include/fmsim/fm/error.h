@@ -26,16 +26,19 @@ private:
 /// The job is over: a rank was lost or called Job::fail. Every rank gets one, from its next call.
 class JobFailed : public Error {
 public:
-    JobFailed(int rank, const std::string& message, int exit_status = 1)
-        : Error(ErrorCode::job_failed, message), rank_(rank), exit_status_(exit_status) {}
+    JobFailed(int rank, const std::string& message, int exit_status = 1, bool lost = false)
+        : Error(ErrorCode::job_failed, message), rank_(rank), exit_status_(exit_status), lost_(lost) {}
     /// The rank that was lost or gave up.
     int rank() const noexcept { return rank_; }
     /// What was given to Job::fail, and 1 for a lost rank.
     int exit_status() const noexcept { return exit_status_; }
+    /// Whether the rank died, froze or became unreachable, rather than gave up.
+    bool lost() const noexcept { return lost_; }
 
 private:
     int rank_;
     int exit_status_;
+    bool lost_;
 };
 
 }  // namespace fmsim::fm
