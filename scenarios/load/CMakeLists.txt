@@ -7,6 +7,7 @@ target_sources(fmsim_scenarios PRIVATE
   collectives.cc
   entry.cc
   events.cc
+  file_snapshot.cc
   generators.cc
   graph.cc
   inputs.cc

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "scenarios/load/values.h"
-#include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -24,29 +24,51 @@ std::string plain_name(std::string_view name) {
 
 }  // namespace
 
-std::string Inputs::unused_name(std::string_view wanted) const {
-    // A results folder may be copied to a file system that ignores letter case.
-    const auto folded_name = [](const InputFile& copy) { return lower_case(copy.name); };
+Inputs::Inputs(std::vector<InputFile> copies)
+    : copies_(std::move_iterator(copies.begin()), std::move_iterator(copies.end())) {
+    for (std::size_t i = 0; i < copies_.size(); ++i) copy_of_.emplace(path_of(copies_[i]), i);
+}
+
+Inputs Inputs::stored_with(const std::filesystem::path& scenario) {
+    const std::filesystem::path folder =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(scenario).parent_path());
+    require_file_in(folder, scenario, {});
+    Inputs inputs(scenario.parent_path());
+    inputs.only_within_ = folder / "inputs";
+    return inputs;
+}
+
+std::string Inputs::claim_name(std::string_view wanted) {
     const std::string plain = plain_name(wanted);
     std::string name = plain;
-    for (std::size_t n = copies_.size() + 1; std::ranges::count(copies_, lower_case(name), folded_name) > 0; ++n) {
+    // A results folder may be copied to a file system that ignores letter case.
+    for (std::size_t n = copies_.size() + 1; !folded_names_.insert(lower_case(name)).second; ++n) {
         name = fmt::format("{}-{}", n, plain);
     }
     return name;
 }
 
+void Inputs::add_copy(const std::filesystem::path& file, const Node& path) {
+    const bool in_inputs = std::filesystem::path(path.text).parent_path() == "inputs";
+    if (!folder_ || (only_within_ && !in_inputs)) path.refuse("is not among the scenario's inputs");
+    const Location where = path.position.location();
+    if (only_within_) require_file_in(*only_within_, file, where);
+    InputFile copy = snapshot_ ? snapshot_->read(file, where) : read_input(file, where);
+    copy.name = claim_name(file.filename().string());
+    copy_of_.emplace(file.string(), copies_.size());
+    copies_.push_back(std::move(copy));
+}
+
 Inputs::File Inputs::open(Node& path) {
-    if (!folder_) {
-        const auto copy = std::ranges::find(copies_, read_name(path), path_of);
-        if (copy == copies_.end()) path.refuse("is not among the scenario's inputs");
-        return {path.text, copy->bytes};
-    }
-    const std::filesystem::path file = *folder_ / read_name(path);
-    const auto [known, is_new] = copy_of_.emplace(file, copies_.size());
-    if (is_new) copies_.push_back({unused_name(file.filename().string()), read_file(file, path.position.location())});
-    const InputFile& copy = copies_[known->second];
+    const std::filesystem::path file = folder_.value_or("") / read_name(path);
+    if (!copy_of_.contains(file.string())) add_copy(file, path);
+    const InputFile& copy = copies_[copy_of_.at(file.string())];
     path.text = path_of(copy);
     return {file.string(), copy.bytes};
+}
+
+std::vector<InputFile> Inputs::take_copies() {
+    return {std::move_iterator(copies_.begin()), std::move_iterator(copies_.end())};
 }
 
 }  // namespace fmsim::scenarios

@@ -2,13 +2,14 @@
 
 #include <deque>
 #include <filesystem>
-#include <iterator>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "scenarios/load/file_snapshot.h"
 #include "scenarios/load/node.h"
 #include "scenarios/load/scenario.h"
 
@@ -22,25 +23,29 @@ public:
         std::string_view bytes;  ///< Valid until the copies are taken.
     };
 
-    /// From the disk, with paths relative to `folder`.
-    explicit Inputs(std::filesystem::path folder) : folder_(std::move(folder)) {}
+    /// From the disk, through the `snapshot` if there is one, with paths relative to `folder`.
+    explicit Inputs(std::filesystem::path folder, FileSnapshot* snapshot = nullptr)
+        : folder_(std::move(folder)), snapshot_(snapshot) {}
     /// From earlier copies alone.
-    explicit Inputs(std::vector<InputFile> copies)
-        : copies_(std::move_iterator(copies.begin()), std::move_iterator(copies.end())) {}
+    explicit Inputs(std::vector<InputFile> copies);
+    /// From the `inputs/` beside a results folder's scenario alone. Refuses a `scenario` that links out of its folder.
+    static Inputs stored_with(const std::filesystem::path& scenario);
 
     /// Also points `path` at the copy.
     File open(Node& path);
 
-    std::vector<InputFile> take_copies() {
-        return {std::move_iterator(copies_.begin()), std::move_iterator(copies_.end())};
-    }
+    std::vector<InputFile> take_copies();
 
 private:
-    std::string unused_name(std::string_view wanted) const;
+    void add_copy(const std::filesystem::path& file, const Node& path);
+    std::string claim_name(std::string_view wanted);
 
     std::optional<std::filesystem::path> folder_;
+    FileSnapshot* snapshot_ = nullptr;
+    std::optional<std::filesystem::path> only_within_;
     std::deque<InputFile> copies_;
-    std::map<std::filesystem::path, std::size_t> copy_of_;
+    std::unordered_map<std::string, std::size_t> copy_of_;  ///< By path.
+    std::unordered_set<std::string> folded_names_;
 };
 
 }  // namespace fmsim::scenarios

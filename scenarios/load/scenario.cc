@@ -22,8 +22,10 @@ namespace {
 
 constexpr std::uint64_t format_version = 1;
 
-Node parse_file(const std::filesystem::path& file, std::uint64_t limit_bytes) {
-    return parse_yaml(file.string(), read_file(file, {}, limit_bytes));
+enum class Flows : std::uint8_t { counted, made };
+
+InputFile read_users_file(const std::filesystem::path& file, FileSnapshot* snapshot) {
+    return snapshot ? snapshot->read(file, {}, limits::scenario_bytes) : read_input(file, {}, limits::scenario_bytes);
 }
 
 /// Comes before all else, because a later version's keys would be refused with a less helpful cause.
@@ -61,7 +63,8 @@ std::string resolved_text(Node& root) {
     return emit_yaml(root);
 }
 
-Scenario read_scenario(Node& root, const std::string& default_name, Inputs inputs, const models::Registry& registry) {
+Scenario read_scenario(Node& root, const std::string& default_name, Inputs inputs, const models::Registry& registry,
+                       Flows flows) {
     check_version(root);
     check_top_keys(root);
     Scenario scenario;
@@ -91,40 +94,51 @@ Scenario read_scenario(Node& root, const std::string& default_name, Inputs input
     scenario.resolved.text = resolved_text(root);
 
     // Flows can take seconds and gigabytes, so they come after every check that can do without them.
-    if (traffic) traffic->add_flows();
-    if (record) read_recorded_flows(*record, scenario);
+    if (traffic && flows == Flows::made) traffic->add_flows();
+    if (record && flows == Flows::made) read_recorded_flows(*record, scenario);
     scenario.resolved.inputs = inputs.take_copies();
     return scenario;
 }
 
-Scenario load_file(const std::filesystem::path& file, std::uint64_t limit_bytes, std::span<const Override> overrides,
-                   const models::Registry& registry) {
-    Node root = parse_file(file, limit_bytes);
+Scenario load_file(const std::filesystem::path& file, const InputFile& content, Inputs inputs,
+                   std::span<const Override> overrides, const models::Registry& registry, Flows flows = Flows::made) {
+    Node root = parse_yaml(file.string(), content.bytes);
     const std::vector<std::string> warnings = apply_overrides(root, overrides);
-    Scenario scenario = read_scenario(root, file.stem().string(), Inputs(file.parent_path()), registry);
+    Scenario scenario = read_scenario(root, utf8_or_latin1(file.stem().string()), std::move(inputs), registry, flows);
     scenario.warnings.insert(scenario.warnings.begin(), warnings.begin(), warnings.end());
+    scenario.resolved.readers = content.readers;
     return scenario;
 }
 
 }  // namespace
 
 Scenario load_scenario(const std::filesystem::path& file, std::span<const Override> overrides,
-                       const models::Registry& registry) {
-    return load_file(file, limits::scenario_bytes, overrides, registry);
+                       const models::Registry& registry, FileSnapshot* snapshot) {
+    return load_file(file, read_users_file(file, snapshot), Inputs(file.parent_path(), snapshot), overrides, registry);
+}
+
+ResolvedScenario resolve_scenario(const std::filesystem::path& file, std::span<const Override> overrides,
+                                  const models::Registry& registry, FileSnapshot* snapshot) {
+    return load_file(file, read_users_file(file, snapshot), Inputs(file.parent_path(), snapshot), overrides, registry,
+                     Flows::counted)
+        .resolved;
 }
 
 Scenario load_stored_scenario(const std::filesystem::path& file, const models::Registry& registry) {
-    return load_file(file, max_input_bytes, {}, registry);
+    Inputs inputs = Inputs::stored_with(file);
+    return load_file(file, read_input(file), std::move(inputs), {}, registry);
 }
 
 Scenario load_scenario(ResolvedScenario resolved, const models::Registry& registry) {
     Node root = parse_yaml("scenario.yaml", resolved.text);
     apply_overrides(root, {});
-    return read_scenario(root, "scenario", Inputs(std::move(resolved.inputs)), registry);
+    Scenario scenario = read_scenario(root, "scenario", Inputs(std::move(resolved.inputs)), registry, Flows::made);
+    scenario.resolved.readers = resolved.readers;
+    return scenario;
 }
 
-std::vector<std::string> variant_names(const std::filesystem::path& file) {
-    Node root = parse_file(file, limits::scenario_bytes);
+std::vector<std::string> variant_names(const std::filesystem::path& file, FileSnapshot* snapshot) {
+    Node root = parse_yaml(file.string(), read_users_file(file, snapshot).bytes);
     root.adopt_descendants();
     std::vector<std::string> names;
     for (const Node& variant : root.fill_map("variants").members()) names.push_back(variant.key);

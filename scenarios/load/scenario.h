@@ -16,6 +16,8 @@
 
 namespace fmsim::scenarios {
 
+class FileSnapshot;
+
 /// One `--set KEY=VALUE`. The value is YAML. `--seed N` is the key `seed`, and the key `variant` chooses a variant.
 struct Override {
     std::string key;
@@ -25,15 +27,24 @@ struct Override {
 /// Splits `KEY=VALUE`.
 Override parse_override(std::string_view assignment);
 
+/// Who but its owner may read a file, as the bits `group_read`, for this process's effective group, and `others_read`.
+/// No one else may read a copy.
+struct Readers {
+    std::filesystem::perms of_file = std::filesystem::perms::none;
+    std::filesystem::perms through_folders = std::filesystem::perms::none;  ///< Who may enter all those above it.
+};
+
 struct InputFile {
     std::string name;  ///< A plain file name, unique among a scenario's inputs. The scenario says `inputs/NAME`.
     std::string bytes;
+    Readers readers;
 };
 
 /// A scenario that needs nothing else: what a results folder keeps as `scenario.yaml` and `inputs/`.
 struct ResolvedScenario {
     std::string text;  ///< YAML, with `version` and every default and override filled in.
     std::vector<InputFile> inputs;
+    Readers readers;  ///< Of the scenario's own file.
 };
 
 /// The flows of one `traffic` entry, which follow those of the entry before it.
@@ -55,11 +66,17 @@ struct Scenario {
     ResolvedScenario resolved;
 };
 
-/// Loads a file, with its chosen variant and then the other `overrides` applied in order.
+/// Loads a file, with its chosen variant and then the other `overrides` applied in order. With a `snapshot`, the
+/// file and its inputs are read through that.
 Scenario load_scenario(const std::filesystem::path& file, std::span<const Override> overrides,
-                       const models::Registry& registry);
+                       const models::Registry& registry, FileSnapshot* snapshot = nullptr);
 
-/// Loads a results folder's `scenario.yaml`, whose defaults may have taken it past the limit of a user's file.
+/// The `resolved` of load_scenario, without the time and memory that flows take, and so without the checks of each.
+ResolvedScenario resolve_scenario(const std::filesystem::path& file, std::span<const Override> overrides,
+                                  const models::Registry& registry, FileSnapshot* snapshot = nullptr);
+
+/// Loads a results folder's `scenario.yaml`, whose defaults may have taken it past the limit of a user's file. Reads
+/// no other file than those in the folder's `inputs/`.
 Scenario load_stored_scenario(const std::filesystem::path& file, const models::Registry& registry);
 
 /// Touches no file, and gives the same Scenario, warnings apart, as the load that made `resolved`. The text is
@@ -67,6 +84,6 @@ Scenario load_stored_scenario(const std::filesystem::path& file, const models::R
 Scenario load_scenario(ResolvedScenario resolved, const models::Registry& registry);
 
 /// The names under `variants`, in the file's order.
-std::vector<std::string> variant_names(const std::filesystem::path& file);
+std::vector<std::string> variant_names(const std::filesystem::path& file, FileSnapshot* snapshot = nullptr);
 
 }  // namespace fmsim::scenarios

@@ -42,6 +42,13 @@ bool is_utf8(std::string_view bytes) {
     return boost::locale::conv::utf_to_utf<char>(bytes.data(), bytes.data() + bytes.size()) == bytes;
 }
 
+std::string utf8_or_latin1(std::string_view bytes) {
+    if (is_utf8(bytes)) return std::string(bytes);
+    std::u32string characters;
+    for (const char byte : bytes) characters += static_cast<unsigned char>(byte);
+    return boost::locale::conv::utf_to_utf<char>(characters);
+}
+
 std::string_view plain_text(const std::string& file, std::string_view bytes) {
     for (const std::string_view magic : {"\x1f\x8b", "BZh9", "PK\x03\x04",
                                          "\xfd"
