@@ -43,6 +43,7 @@ inline void Endpoint::Engine::check_may_call(const char* call) {
 inline void Endpoint::Engine::check_may_wait(const char* call) {
     check_may_call(call);
     if (in_handler_) refuse(ErrorCode::bad_call, "{} within a handler", call);
+    waiting_call_ = call;
 }
 
 inline void Endpoint::Engine::check_may_send(int to, std::size_t length, int handler) {
@@ -63,6 +64,13 @@ void Endpoint::set_handler(int id, Handler handler) {
     check_handler(id);
     if (engine_->in_handler_) refuse(ErrorCode::bad_call, "set_handler within a handler");
     engine_->handlers_[id] = std::move(handler);
+    engine_->removed_handlers_[id] = false;
+}
+
+void Endpoint::remove_handler(int id) noexcept {
+    if (id < 0 || id >= max_handlers) return;
+    engine_->handlers_[id] = nullptr;
+    engine_->removed_handlers_[id] = true;
 }
 
 int Endpoint::add_handler(Handler handler) {
@@ -135,20 +143,20 @@ void Endpoint::wait() { wait_for(std::chrono::nanoseconds::max()); }
 
 bool Endpoint::wait_for(std::chrono::nanoseconds limit) {
     const Engine::ProfiledCall profiled(*engine_, Call::wait);
-    engine_->check_may_wait("wait");
+    engine_->check_may_wait("Endpoint::wait");
     return engine_->wait_for_message(limit);
 }
 
 void Endpoint::flush() {
     const Engine::ProfiledCall profiled(*engine_, Call::flush);
-    engine_->check_may_wait("flush");
+    engine_->check_may_wait("Endpoint::flush");
     engine_->flush();
 }
 
-void Endpoint::barrier() {
+void Endpoint::barrier(std::uint32_t purpose) {
     const Engine::ProfiledCall profiled(*engine_, Call::barrier);
-    engine_->check_may_wait("barrier");
-    engine_->barrier();
+    engine_->check_may_wait("Endpoint::barrier");
+    engine_->barrier(purpose);
 }
 
 std::optional<Envelope> Endpoint::probe(int source, int handler) {
@@ -186,5 +194,10 @@ PeerCounters Endpoint::counters(std::string_view transport) const {
 }
 
 void Endpoint::set_profiler(Profiler* profiler) { engine_->profiler_ = profiler; }
+
+CallName::CallName(Endpoint& endpoint, const char* name) noexcept
+    : current_(endpoint.engine_->outer_call_), outer_(current_) {
+    if (outer_ == nullptr) current_ = name;
+}
 
 }  // namespace fmsim::fm

@@ -6,19 +6,13 @@
 #include <utility>
 
 namespace fmsim::fm {
-namespace {
-
-[[noreturn, gnu::cold, gnu::noinline]] void refuse_unset_handler(int source, int handler, int rank) {
-    throw Error(ErrorCode::bad_handler,
-                fmt::format("rank {} sent a message for handler {}, which rank {} has not set", source, handler, rank));
-}
-
-}  // namespace
 
 Endpoint::Engine::Engine(const EngineSetup& setup)
     : rank_(setup.rank),
       crowded_(setup.crowded),
       supervisor_(*setup.supervisor),
+      sealer_(setup.sealer),
+      report_blocked_(setup.report_blocked),
       peers_(setup.routes.size()),
       inbox_(size()) {
     peers_[rank_].counters.transport = "self";
@@ -65,6 +59,7 @@ void Endpoint::Engine::send_batch() {
 void Endpoint::Engine::post_control(int to, FrameKind kind, int step, std::int32_t ticket) {
     const FrameHeader header{.handler = static_cast<std::uint16_t>(step), .kind = kind, .src_id = ticket};
     const ByteView part = bytes_of(header);
+    ++peers_[to].others_sent;
     post(to, header, {&part, 1});
 }
 
@@ -175,8 +170,8 @@ void Endpoint::Engine::handle_stored() {
 [[gnu::always_inline]] inline void Endpoint::Engine::handle(int source, const FrameHeader& header,
                                                             const std::byte* payload) {
     if (header.kind != FrameKind::message) return handle_control(source, header);
-    if (header.handler >= max_handlers || !handlers_[header.handler])
-        refuse_unset_handler(source, header.handler, rank_);
+    if (header.handler >= max_handlers || !handlers_[header.handler]) [[unlikely]]
+        return handle_unset(source, header.handler);
     PeerCounters& counters = peers_[source].counters;
     ++counters.messages_received;
     counters.bytes_received += header.length;
@@ -197,9 +192,17 @@ void Endpoint::Engine::handle_stored() {
     if (open_to_ != any) throw Error(ErrorCode::bad_call, "a handler returned without ending its message");
 }
 
+[[gnu::cold, gnu::noinline]] void Endpoint::Engine::handle_unset(int source, int handler) {
+    ++peers_[source].others_handled;
+    if (handler < max_handlers && removed_handlers_[handler]) return;
+    throw Error(ErrorCode::bad_handler, fmt::format("rank {} sent a message for handler {}, which rank {} has not set",
+                                                    source, handler, rank_));
+}
+
 void Endpoint::Engine::handle_control(int source, const FrameHeader& header) {
+    ++peers_[source].others_handled;
     if (header.kind == FrameKind::barrier && header.handler < barrier_arrivals_.size()) {
-        ++barrier_arrivals_[header.handler];
+        barrier_arrivals_[header.handler].push_back(static_cast<std::uint32_t>(header.src_id));
     } else if (header.kind == FrameKind::fence) {
         post_control(source, FrameKind::fence_reply);
     } else if (header.kind == FrameKind::fence_reply && awaited_fences_ > 0) {

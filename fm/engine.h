@@ -2,18 +2,22 @@
 
 #include <array>
 #include <bit>
+#include <bitset>
 #include <exception>
 #include <list>
 #include <map>
 
 #include "fm/batch.h"
 #include "fm/clock.h"
+#include "fm/deadlock.h"
 #include "fm/inbox.h"
 #include "fm/outgoing.h"
 #include "fm/supervisor.h"
 #include "fm/yield_policy.h"
 
 namespace fmsim::fm {
+
+class Sealer;
 
 /// Throws a bad_rank.
 void check_rank(int rank, int ranks);
@@ -25,6 +29,10 @@ struct EngineSetup {
     Supervisor* supervisor = nullptr;
     /// Whether ranks outnumber processors, so that spinning only delays the rank that is waited for.
     bool crowded = false;
+    /// Outlives the engine. Without one, private messages travel as others do.
+    Sealer* sealer = nullptr;
+    /// Passes a report on to the job's DeadlockDetector, if it has one.
+    std::function<void(const BlockedRank&)> report_blocked = [](const BlockedRank&) {};
 };
 
 /// What an Endpoint does once a call has passed its checks: engine.cc moves messages, pacing.cc bounds how many
@@ -41,6 +49,7 @@ public:
 
 private:
     friend class Endpoint;
+    friend class CallName;
     using Duration = std::chrono::nanoseconds;
     class ProfiledCall;
     enum class Polling { within_budget, always };
@@ -55,6 +64,8 @@ private:
         std::uint64_t backlog_sent = 0;  ///< How many messages have ever left the backlog.
         bool sent_since_barrier = false;
         PeerCounters counters;
+        /// The frames of barriers and pacing, and messages for no handler: all that `counters` leaves out.
+        std::uint64_t others_sent = 0, others_handled = 0;
         std::uint64_t window_start = 0;  ///< The weight_sent() at the last request for room.
         int unanswered = 0;              ///< Requests for room made for this rank's own sake.
 
@@ -101,6 +112,7 @@ private:
     void take_message(int source, ByteView& frame);
     void handle_stored();
     void handle(int source, const FrameHeader& header, const std::byte* payload);
+    void handle_unset(int source, int handler);
     void handle_control(int source, const FrameHeader& header);
 
     /// Ends a full window to `to`, and waits for the one before it.
@@ -116,6 +128,8 @@ private:
     bool wait_until(Done done, Duration limit = Duration::max());
     bool rest(Duration now, Duration waited, Duration limit);
     bool sleep(Duration waited, Duration limit);
+    /// Returns false if more than a message could end the wait.
+    bool try_report_blocked();
     bool wait_for_message(Duration limit);
     /// Waits on behalf of a send to `peer`, and counts that.
     template <class Done>
@@ -124,18 +138,24 @@ private:
     void wait_for_room(Peer& peer);
     void handle_own_flood();
     void flush();
-    void barrier();
+    void barrier(std::uint32_t purpose);
+    void complete_barrier();
     void confirm_sends();
 
     int rank_;
     bool crowded_;
     Supervisor& supervisor_;
+    Sealer* sealer_;
+    std::function<void(const BlockedRank&)> report_blocked_;
     std::vector<Peer> peers_;
     std::vector<Transport*> transports_;
     std::array<Handler, max_handlers> handlers_;
+    std::bitset<max_handlers> removed_handlers_;
     Inbox inbox_;
     Clock clock_;
     Profiler* profiler_ = nullptr;
+    const char* waiting_call_ = "";     ///< The endpoint's own call that last waited.
+    const char* outer_call_ = nullptr;  ///< From a CallName.
 
     // The message between begin_message and end_message.
     int open_to_ = any;
@@ -163,8 +183,9 @@ private:
     /// here.
     int barrier_steps_sent_ = 0;
     int barrier_steps_done_ = 0;
-    /// Barrier frames that have arrived and are not yet used, by step.
-    std::array<int, std::bit_width(unsigned{max_ranks})> barrier_arrivals_ = {};
+    std::uint32_t barrier_purpose_ = 0;
+    /// The purposes of the barrier frames that have arrived and are not yet used, by step and oldest first.
+    std::array<std::vector<std::uint32_t>, std::bit_width(unsigned{max_ranks})> barrier_arrivals_;
 
     bool shares_core_ = false;  ///< Whether the last yield let another process run.
     YieldPolicy yields_;

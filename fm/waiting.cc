@@ -19,6 +19,10 @@ constexpr std::chrono::nanoseconds yield_time = 1ms;
 constexpr std::chrono::nanoseconds crowded_yield_time = 50us;
 constexpr std::chrono::nanoseconds longest_nap = 2ms;
 constexpr std::chrono::nanoseconds longest_sleep = 500ms;
+/// Shorter waits are common, and each report costs rank 0 a little.
+constexpr std::chrono::nanoseconds wait_before_report = 2s;
+/// Of the barrier that closes a job.
+constexpr std::uint32_t closing = UINT32_MAX;
 
 void pause_processor() {
 #if defined(__x86_64__)
@@ -41,6 +45,7 @@ bool Endpoint::Engine::wait_until(Done done, Duration limit) {
     const bool endless = limit == Duration::max();
     const Duration start = endless ? 0ns : clock_.now();
     Duration idle_since = {};
+    bool report_due = false;
     // Most waits are over in a few polls, and never read the clock.
     const int quick_polls = crowded_ || limit < spin_time ? 0 : polls_before_timing;
     for (std::int64_t idle_polls = 0; !done();) {
@@ -54,7 +59,11 @@ bool Endpoint::Engine::wait_until(Done done, Duration limit) {
         }
         const Duration now = clock_.now();
         if (now - start >= limit) return false;
-        if (idle_polls <= quick_polls + 1) idle_since = now;
+        if (idle_polls <= quick_polls + 1) {
+            idle_since = now;
+            report_due = endless;
+        }
+        if (report_due && now - idle_since >= wait_before_report) report_due = !try_report_blocked();
         if (!moved && rest(now, now - idle_since, limit - (now - start))) idle_polls = 0;
     }
     return true;
@@ -105,6 +114,18 @@ bool Endpoint::Engine::sleep(Duration waited, Duration limit) try {
     supervisor_.lose(peer);
 }
 
+bool Endpoint::Engine::try_report_blocked() {
+    if (!backlogged_.empty() || unflushed_ || !inbox_.empty()) return false;
+    BlockedRank report(rank_, outer_call_ != nullptr ? outer_call_ : waiting_call_);
+    for (int rank = 0; rank < size(); ++rank) {
+        const Peer& peer = peers_[rank];
+        report.count(rank, peer.counters.messages_sent + peer.others_sent,
+                     peer.counters.messages_received + peer.others_handled);
+    }
+    report_blocked_(report);
+    return true;
+}
+
 bool Endpoint::Engine::wait_for_message(Duration limit) {
     const std::size_t handled_before = handled_bytes_;
     return wait_until([&] { return handled_bytes_ != handled_before; }, limit);
@@ -115,6 +136,7 @@ template <class Done>
 void Endpoint::Engine::stall(Peer& peer, Done done) {
     const Duration start = clock_.now();
     ++peer.counters.stalls;
+    waiting_call_ = "Endpoint::send";
     wait_until(done);
     peer.counters.blocked += clock_.now() - start;
 }
@@ -151,17 +173,26 @@ void Endpoint::Engine::flush() {
     wait_until([&] { return backlogged_.empty() && !unflushed_; });
 }
 
+void Endpoint::Engine::barrier(std::uint32_t purpose) {
+    if (barrier_steps_sent_ > 0 && purpose != barrier_purpose_) complete_barrier();
+    barrier_purpose_ = purpose;
+    complete_barrier();
+}
+
 // A dissemination barrier: at step k each rank tells the one 2^k above it. Those ranks get the word behind whatever
 // was sent to them before. Any other rank that was sent something must first confirm that it has handled it.
-void Endpoint::Engine::barrier() {
+// Ranks whose purposes differ go on waiting, and the report of the deadlock names their calls.
+void Endpoint::Engine::complete_barrier() {
     if (barrier_steps_sent_ == 0) confirm_sends();
     for (int& step = barrier_steps_done_; (1 << step) < size(); ++step) {
         if (barrier_steps_sent_ == step) {
-            post_control((rank_ + (1 << step)) % size(), FrameKind::barrier, step);
+            post_control((rank_ + (1 << step)) % size(), FrameKind::barrier, step,
+                         static_cast<std::int32_t>(barrier_purpose_));
             ++barrier_steps_sent_;
         }
-        wait_until([&] { return barrier_arrivals_[step] > 0; });
-        --barrier_arrivals_[step];
+        std::vector<std::uint32_t>& arrivals = barrier_arrivals_[step];
+        wait_until([&] { return !arrivals.empty() && arrivals.front() == barrier_purpose_; });
+        arrivals.erase(arrivals.begin());
     }
     flush();
     barrier_steps_sent_ = barrier_steps_done_ = 0;
@@ -181,7 +212,8 @@ void Endpoint::Engine::confirm_sends() {
 void Endpoint::Engine::finish() {
     if (in_handler_ || open_to_ != any)
         throw Error(ErrorCode::bad_call, "a job cannot close in a handler or a message");
-    barrier();
+    waiting_call_ = "Job::close";
+    barrier(closing);
     finished_ = true;
 }
 

@@ -9,13 +9,13 @@
 
 namespace fmsim::fm {
 
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 static_assert(std::endian::native == std::endian::little, "numbers travel as they lie in memory");
 
 enum class FrameKind : std::uint16_t {
     message,       ///< A message, after which others may follow in the frame, or its first part.
     continuation,  ///< The next part of the message that this sender began.
-    barrier,       ///< One step of a barrier; `handler` is the step.
+    barrier,       ///< One step of a barrier; `handler` is the step, and `src_id` the purpose.
     fence,         ///< Asks for a fence_reply once everything before it has been handled.
     fence_reply,
     room_request,  ///< Ends a window of messages. `src_id` is a ticket, and `handler` counts the ranks that passed it

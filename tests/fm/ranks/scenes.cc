@@ -23,9 +23,10 @@ void announce(Job& job) {
     std::rename((name + ".new").c_str(), name.c_str());
 }
 
+/// With a time limit, or it would be a deadlock.
 void wait_for_ever(Job& job) {
     announce(job);
-    for (;;) job.endpoint().wait();
+    for (;;) job.endpoint().wait_for(1h);
 }
 
 void meet_for_ever(Job& job) {

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace fmsim::fm {
 
@@ -85,6 +86,7 @@ public:
 ///
 /// Handlers run inside extract, wait, flush and barrier, and inside an end_message or send that has to wait for room.
 /// They never nest. They may send, which then never waits. Once the job has failed, calls throw JobFailed.
+/// It also fails when all ranks wait without a time limit, and no message is on its way.
 class Endpoint {
 public:
     class Engine;
@@ -99,6 +101,8 @@ public:
     void set_handler(int id, Handler handler);
     /// Sets the first free handler from max_handlers / 2 up. Ranks that add in the same order get the same numbers.
     int add_handler(Handler handler);
+    /// Frees the number of a handler that is not running. Until it is set again, messages for it are dropped.
+    void remove_handler(int id) noexcept;
 
     /// Opens a message of at most `length` bytes. One message is open at a time, and no handler runs meanwhile.
     void begin_message(int rank, std::size_t length, int handler, int src_id = 0, int dest_id = 0);
@@ -108,6 +112,10 @@ public:
     void end_message();
     /// A message of one piece.
     void send(int rank, int handler, std::span<const std::byte> bytes = {}, int src_id = 0, int dest_id = 0);
+    /// As send, but encrypted between machines over GM and MPI too. Its handler reads it with receive_private.
+    void send_private(int rank, int handler, std::span<const std::byte> bytes, int src_id = 0, int dest_id = 0);
+    /// Appends the bytes of a message that send_private sent.
+    void receive_private(const Message& message, std::vector<std::byte>& bytes);
 
     /// Runs handlers for what has arrived, until they have been given `max_bytes`, and never waits. Returns the bytes
     /// handled. Each message counts 16 bytes more than its length, so extract(1) handles at most one and 0 means none.
@@ -121,7 +129,8 @@ public:
     void flush();
     /// Returns when all ranks have called it, and what they sent to this rank before that has been handled.
     /// If a handler's exception interrupts it, the next call completes the same barrier.
-    void barrier();
+    /// Ranks meet only at barriers of the same `purpose`, which is any number but UINT32_MAX.
+    void barrier(std::uint32_t purpose = 0);
     /// The oldest unhandled message that matches, if one has arrived. It is not consumed.
     std::optional<Envelope> probe(int source = any, int handler = any);
 
@@ -133,7 +142,21 @@ public:
     void set_profiler(Profiler* profiler);
 
 private:
+    friend class CallName;
     std::unique_ptr<Engine> engine_;
+};
+
+/// For libraries on top of an endpoint: while this lives, the message for a deadlock says that the rank waits in `name`
+/// rather than in the endpoint's own call. The outermost name holds. The text and the endpoint must outlive it.
+class CallName {
+public:
+    CallName(Endpoint& endpoint, const char* name) noexcept;
+    CallName(const CallName&) = delete;
+    ~CallName() { current_ = outer_; }
+
+private:
+    const char*& current_;
+    const char* outer_;
 };
 
 }  // namespace fmsim::fm
