@@ -19,6 +19,12 @@ function(fmsim_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
+# fmsim_skipped_test(NAME REASON): stands in for a test that this build lacks, so that it shows as skipped.
+function(fmsim_skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: ")
+endfunction()
+
 add_subdirectory(fm)
 add_subdirectory(sim)
 add_subdirectory(models)

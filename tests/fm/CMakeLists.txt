@@ -32,6 +32,8 @@ get_target_property(has_libfabric fmsim_fm FMSIM_HAS_LIBFABRIC)
 if(has_libfabric)
   fmsim_test(gm_test SOURCES gm_test.cc LIBRARIES fmsim_fm)
   target_include_directories(gm_test PRIVATE ${PROJECT_SOURCE_DIR}/fm/gm/fabric)
+else()
+  fmsim_skipped_test(gm_test "built without libfabric")
 endif()
 
 fmsim_test(nodeinfo_test SOURCES nodeinfo_test.cc LIBRARIES fmsim_fm)

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "tests/support/catch.h"
+#include "tests/support/skip.h"
 
 namespace fmsim::test {
 
@@ -12,7 +13,7 @@ namespace fmsim::test {
 inline std::optional<std::filesystem::path> shared_path(std::string_view relative) {
     const auto path = std::filesystem::path(FMSIM_SOURCE_DIR).parent_path() / "shared" / relative;
     if (std::filesystem::exists(path)) return path;
-    WARN("skipped: " << path.string() << " is absent");
+    skip(path.string() + " is absent");
     return std::nullopt;
 }
 
