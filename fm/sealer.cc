@@ -3,6 +3,8 @@
 
 #include <sodium.h>
 
+#include "fm/engine.h"
+
 namespace fmsim::fm {
 namespace {
 
@@ -43,7 +45,6 @@ std::vector<std::byte> Sealer::seal(int to, ByteView plain) {
 std::vector<std::byte> Sealer::open(int from, ByteView sealed) const {
     if (sealed.size() >= overhead_bytes) {
         const ByteView body = sealed.subspan(sizeof(Count));
-        // Given no memory, libsodium would only check the tag, which is all that an empty message needs.
         std::vector<std::byte> plain(sealed.size() - overhead_bytes);
         if (crypto_aead_chacha20poly1305_ietf_decrypt(
                 chars(plain.data()), nullptr, nullptr, chars(body.data()), body.size(), nullptr, 0,
@@ -51,6 +52,22 @@ std::vector<std::byte> Sealer::open(int from, ByteView sealed) const {
             return plain;
     }
     throw PeerUnreachable(from, "a private message from it was changed on the way");
+}
+
+void Endpoint::send_private(int rank, int handler, std::span<const std::byte> bytes, int src_id, int dest_id) {
+    check_rank(rank, size());
+    Sealer* sealer = engine_->sealer_;
+    if (sealer == nullptr || !sealer->covers(rank)) return send(rank, handler, bytes, src_id, dest_id);
+    send(rank, handler, sealer->seal(rank, bytes), src_id, dest_id);
+}
+
+void Endpoint::receive_private(const Message& message, std::vector<std::byte>& bytes) try {
+    const auto append = [&](ByteView more) { bytes.insert(bytes.end(), more.begin(), more.end()); };
+    const Sealer* sealer = engine_->sealer_;
+    if (sealer == nullptr || !sealer->covers(message.source())) return append(message.unread());
+    append(sealer->open(message.source(), message.unread()));
+} catch (const PeerUnreachable& peer) {
+    engine_->supervisor_.lose(peer);
 }
 
 }  // namespace fmsim::fm

@@ -10,7 +10,7 @@
 namespace fmsim::fm {
 
 /// The first byte of a control frame.
-enum class Control : char { heartbeat, gather, failure, goodbye };
+enum class Control : char { heartbeat, gather, failure, goodbye, blocked };
 
 /// The connection between rank 0 and one other rank that carries no user's message. No call blocks.
 class ControlLink {

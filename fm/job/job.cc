@@ -82,7 +82,8 @@ struct Job::State {
         roster.emplace(monitor, own);
         wiring = wire_up({monitor, *roster, key, mpi.get(), options.notify});
         auto new_engine = std::make_unique<Endpoint::Engine>(
-            EngineSetup{monitor.rank(), wiring.routes, &monitor, roster->crowded(monitor.rank())});
+            EngineSetup{monitor.rank(), wiring.routes, &monitor, roster->crowded(monitor.rank()), nullptr,
+                        [this](const BlockedRank& report) { monitor.report_blocked(report); }});
         engine = new_engine.get();
         endpoint.emplace(std::move(new_engine));
     } catch (const JobFailed& failure) {

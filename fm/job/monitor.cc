@@ -42,7 +42,8 @@ Monitor::Monitor(int rank, int ranks, std::chrono::milliseconds timeout,
       end_busy_rank_(std::move(end_busy_rank)),
       alarm_(make_event()),
       nudge_(make_event()),
-      hosts_(ranks) {}
+      hosts_(ranks),
+      deadlock_(ranks) {}
 
 Monitor::~Monitor() {
     Lock lock(mutex_);
@@ -105,6 +106,16 @@ std::string Monitor::take_gathered(Lock& lock, int rank, const std::function<voi
     std::string value = std::move(values.front());
     values.pop_front();
     return value;
+}
+
+void Monitor::report_blocked(const BlockedRank& report) {
+    const Lock lock(mutex_);
+    if (rank_ == 0) return note_blocked(report);
+    tell_links(ControlLink::packet(Control::blocked, report.encode()));
+}
+
+void Monitor::note_blocked(const BlockedRank& report) {
+    if (const std::optional<std::string> deadlock = deadlock_.note(report)) record({rank_, *deadlock});
 }
 
 void Monitor::fail(const JobFailed& failure) {
@@ -203,6 +214,7 @@ void Monitor::serve(int rank, ControlLink& link) {
                 changed_.notify_all();
             }
             if (kind == Control::failure) record(parse_failure(body, rank));
+            if (kind == Control::blocked) note_blocked(BlockedRank::decode(rank, body));
             parted |= kind == Control::goodbye;
         });
     } catch (const PeerUnreachable& peer) {

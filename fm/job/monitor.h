@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include "fm/deadlock.h"
 #include "fm/job/control_link.h"
 #include "fm/job/fields.h"
 #include "fm/supervisor.h"
@@ -33,6 +34,9 @@ public:
     /// Gives every rank every rank's value. While it waits, it keeps calling `meanwhile`, if there is one.
     Fields all_gather(std::string value, const std::function<void()>& meanwhile = {});
 
+    /// Tells rank 0, which fails the job once all ranks are blocked with nothing on its way.
+    void report_blocked(const BlockedRank& report);
+
     /// Fails the job, unless it has failed already, and waits briefly until the others know.
     void fail(const JobFailed& failure);
     /// Parts from the others in peace.
@@ -54,6 +58,7 @@ private:
     JobFailed loss_of(const PeerUnreachable& peer) const;
     void tell_links(const ControlLink::Packet& packet);
     void record(const JobFailed& failure);
+    void note_blocked(const BlockedRank& report);
     void run();
     void serve_links(Lock& lock);
     void serve(int rank, ControlLink& link);
@@ -70,6 +75,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     Fields hosts_;
+    DeadlockDetector deadlock_;
     std::map<int, ControlLink> links_;
     std::map<int, std::deque<std::string>> gathered_;
     std::optional<JobFailed> failure_;
