@@ -10,3 +10,5 @@ fmsim_test(models_test SOURCES laws_test.cc links_test.cc one_answer_test.cc res
 add_executable(search_networks search_networks.cc)
 fmsim_configure(search_networks)
 target_link_libraries(search_networks PRIVATE fmsim_model_runs)
+
+add_test(NAME pins_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/../pins/pins_test.py $<TARGET_FILE:fmsim>)
