@@ -15,10 +15,16 @@ namespace fmsim::models {
 
 class Registry;
 
-/// Thrown on every rank alike. Each port is paused by the switch that the next one leaves.
-class PauseDeadlock : public std::runtime_error {
+/// The model cannot go on. Thrown on every rank alike, and Network::collect still gives what was measured.
+class RunFailure : public std::runtime_error {
 public:
-    explicit PauseDeadlock(std::vector<PortId> ports) : std::runtime_error("pause deadlock"), cycle(std::move(ports)) {}
+    using std::runtime_error::runtime_error;
+};
+
+/// Each port is paused by the switch that the next one leaves.
+class PauseDeadlock : public RunFailure {
+public:
+    explicit PauseDeadlock(std::vector<PortId> ports) : RunFailure("pause deadlock"), cycle(std::move(ports)) {}
     std::vector<PortId> cycle;
 };
 

@@ -14,6 +14,7 @@ struct FlowResult {
     Time start = sim::never;  ///< `never` only for a flow whose gate did not open.
     Time finish = sim::never;
     Time acked = sim::never;
+    Time gave_up = sim::never;  ///< When its sender did, after too many timeouts.
     Time ideal_fct = sim::never;
     Time ideal_send = sim::never;  ///< The time that the flow's packets take to leave the narrowest link of its route.
     Time base_rtt = sim::never;
@@ -35,6 +36,7 @@ struct PortResult {
     std::uint64_t pauses = 0;  ///< How often this direction was paused.
     Time paused{};
     double utilization = 0;
+    double loaded_utilization = 0;  ///< Over the part of the run in which the network had traffic to carry.
 };
 
 /// These count every packet that a host made, acknowledgements too. Pause frames are not packets.
@@ -74,6 +76,7 @@ struct PortSample {
     std::uint64_t sent_bytes;
     std::uint64_t drops;
     std::uint64_t marks;
+    std::uint64_t unsent_picobits;  ///< Of `sent_bytes`: what is still to leave of the packet on the wire.
 };
 
 /// Taken at the sender, from a flow's start up to the first sample after its end.
@@ -83,7 +86,7 @@ struct FlowSample {
     std::uint64_t window_bytes;  ///< 0 where there is none.
     BitRate pacing_rate;         ///< 0 where there is none.
     Time rtt;                    ///< Smoothed; `never` before the first measurement.
-    std::uint64_t acked_bytes;   ///< For cbr, bytes sent.
+    std::uint64_t acked_bytes;   ///< In order or not. For cbr, bytes sent.
 };
 
 struct CapturedPacket {

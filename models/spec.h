@@ -3,8 +3,8 @@
 
 #include <fmsim/models/settings.h>
 
+#include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,10 +35,12 @@ struct ModelChoice {
 struct QueueSpec {
     ModelChoice model{"droptail"};  ///< `limit` is common to all kinds; every other key is the model's.
     QueueSize limit{1000, true};
+    bool limits_shared_buffer = false;  ///< Whether `limit` also holds at a switch whose ports share a buffer.
+    bool marks_by_default = true;       ///< Whether Marking::automatic applies, if the model does not mark.
     friend bool operator==(const QueueSpec&, const QueueSpec&) = default;
 };
 
-/// What links have in common is stored once: a fabric has a million links and a few profiles.
+/// One direction of a link. What links have in common is stored once: a fabric has a million links and a few profiles.
 struct LinkProfile {
     BitRate rate{10'000'000'000};
     Time delay{1'000'000};
@@ -49,10 +51,13 @@ struct LinkProfile {
     friend bool operator==(const LinkProfile&, const LinkProfile&) = default;
 };
 
+/// Into NetworkSpec::profiles, for a link's two ports: from `a` to `b`, and from `b` to `a`.
+using ProfilePair = std::array<std::uint32_t, 2>;
+
 struct LinkSpec {
     NodeId a;
     NodeId b;  ///< Not `a`.
-    std::uint32_t profile;
+    ProfilePair profiles;
 };
 
 enum class Role : std::uint8_t { host, forwarder };
@@ -62,14 +67,23 @@ struct EcnRamp {
     std::uint64_t kmax_bytes = 1'600'000;
     double pmax = 0.2;
     BitRate per{100'000'000'000};  ///< The thresholds scale with a port's rate over this; 0 for no scaling.
+    bool fits_port = true;         ///< The thresholds are defaults, which give way to what a port can hold.
+    friend bool operator==(const EcnRamp&, const EcnRamp&) = default;
+};
+
+/// Which packets are marked, beside those that a queue is configured to mark.
+enum class Marking : std::uint8_t {
+    automatic,  ///< Those whose congestion control needs it, at ports whose queue does not mark.
+    off,
+    all,  ///< Every ECN-capable packet, by the switches' ramp.
 };
 
 struct SwitchSpec {
-    std::uint64_t buffer_bytes = 0;  ///< Shared by a switch's ports, in place of their limits; 0 for none.
+    std::uint64_t buffer_bytes = 0;  ///< Shared by a switch's ports; 0 for none.
     bool pfc = false;                ///< Requires a buffer.
-    /// Marks every ECN-capable packet. Without it RoCE packets alone are marked, by the default ramp, except at ports
-    /// whose queue is configured to mark.
-    std::optional<EcnRamp> ecn;
+    Marking marking = Marking::automatic;
+    EcnRamp ramp;
+    friend bool operator==(const SwitchSpec&, const SwitchSpec&) = default;
 };
 
 enum class Metric : std::uint8_t { hops, delay, weight };
@@ -85,7 +99,7 @@ struct LinkChange {
     Time at;
     LinkId link;
     Kind kind;
-    std::uint32_t profile = none;  ///< For `set`: the link's whole new profile, of which rate, delay and loss differ.
+    ProfilePair profiles{none, none};  ///< For `set`: whole new profiles, of which rate, delay and loss differ.
 };
 
 enum class FlowKind : std::uint8_t { cbr, tcp, rdma };
@@ -97,7 +111,7 @@ struct TransportSpec {
     BitRate rate;                        ///< cbr.
     ModelChoice cc{"cubic"};             ///< tcp, rdma.
     std::uint64_t window_bytes = 0;      ///< tcp, rdma: 0 for no cap, else at least one payload.
-    Time min_rto{200'000'000'000};       ///< tcp; for rdma the key `timeout`, by default 4 ms.
+    Time min_rto{200'000'000'000};       ///< tcp; for rdma the key `timeout`, or 0 to fit the flow's route.
     std::uint32_t max_timeouts = 15;     ///< tcp, rdma: a sender gives up after so many in a row.
     std::uint32_t initial_cwnd = 10;     ///< tcp.
     bool sack = true;                    ///< tcp.
@@ -130,11 +144,15 @@ struct Signal {
     std::uint32_t gate;
 };
 
+/// Of all links and flows together.
+inline constexpr std::uint64_t max_samples = 1'000'000'000;
+
 struct RecordSpec {
     Time interval{};  ///< Samples are taken at its multiples, from the first on; 0 for none.
     std::vector<PortId> ports;
     std::vector<FlowId> flows;
     std::vector<LinkId> captures;
+    std::uint64_t most_samples = max_samples;
 };
 
 struct NetworkSpec {
@@ -155,6 +173,8 @@ struct NetworkSpec {
 
     NodeId source_of(PortId port) const { return port % 2 ? links[port / 2].b : links[port / 2].a; }
     NodeId peer_of(PortId port) const { return source_of(port ^ 1); }
+    /// As it is at the start.
+    const LinkProfile& profile_of(PortId port) const { return profiles[links[port / 2].profiles[port % 2]]; }
     bool leaves(NodeId node, PortId port) const { return port / 2 < links.size() && source_of(port) == node; }
 };
 

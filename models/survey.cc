@@ -94,7 +94,7 @@ std::uint64_t least_pfc_buffer_bytes(const NetworkSpec& spec) {
     std::uint64_t most = 0;
     for (PortId port = 0; port < 2 * spec.links.size(); ++port) {
         const NodeId node = spec.source_of(port);
-        if (spec.nodes[node] == Role::forwarder) most = std::max(most, needed[node] += headroom[port / 2]);
+        if (spec.nodes[node] == Role::forwarder) most = std::max(most, needed[node] += headroom[port]);
     }
     return most;
 }

@@ -101,7 +101,8 @@ bool HeldPorts::ramp_marks(const Held& held, const Event& packet) {
     const auto [from, to] = ramps_[held.port->profile];
     const std::uint64_t waiting = held.backlog.bytes;
     if (waiting <= from || !held.at_switch || !(packet.flags & flag::ecn_capable)) return false;
-    if (!site_.spec.switches.ecn && (packet.kind != Kind::roce_data || ports_.profile(held.port->profile).queue_marks))
+    if (site_.spec.switches.marking != Marking::all &&
+        (packet.kind != Kind::roce_data || ports_.profile(held.port->profile).queue_marks))
         return false;
     return waiting > to ||
            site_.random().chance(ramp_.pmax * static_cast<double>(waiting - from) / static_cast<double>(to - from));
@@ -253,7 +254,7 @@ void HeldPorts::end_pause(Held& held) {
 void HeldPorts::on_link_change(Port& port, std::size_t change) {
     Held& held = held_[port.held_number];
     const LinkId link = held.id / 2;
-    port.set_profile(topology_.profile_number(link));
+    port.set_profile(topology_.profile_number(held.id));
     if (held.down != topology_.is_up(link)) return;
     held.down = !held.down;
     if (!held.down) {

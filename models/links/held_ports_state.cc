@@ -15,7 +15,7 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
       ports_(ports),
       has_buffers_(site.spec.switches.buffer_bytes > 0),
       has_pfc_(has_buffers_ && site.spec.switches.pfc),
-      ramp_(site.spec.switches.ecn.value_or(EcnRamp{})) {
+      ramp_(site.spec.switches.ramp) {
     const NetworkSpec& spec = site.spec;
     std::vector<bool> scheduled(spec.links.size());
     for (std::size_t number = 0; number < spec.changes.size(); ++number) {
@@ -35,7 +35,7 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
             link.limit.bytes > plain_bytes && link.limit.packets > plain_bytes / (largest + link.overhead_bytes);
         const bool at_switch = topology.forwards(spec.source_of(id));
         port.held = link.model || vast || scheduled[id / 2] || has_buffers_ ||
-                    (at_switch && (switches_inspect || spec.switches.ecn));
+                    (at_switch && (switches_inspect || spec.switches.marking == Marking::all));
         if (!port.held) continue;
         number_of_.resize(2 * spec.links.size());
         number_of_[id] = port.held_number = static_cast<std::uint32_t>(held_.size());
@@ -60,11 +60,11 @@ void HeldPorts::give_buffers() {
     const NetworkSpec& spec = site_.spec;
     buffers_.assign(spec.nodes.size(), SharedBuffer{spec.switches.buffer_bytes});
     const std::vector<std::uint64_t> headroom =
-        has_pfc_ ? headroom_bytes(spec) : std::vector<std::uint64_t>(spec.links.size());
+        has_pfc_ ? headroom_bytes(spec) : std::vector<std::uint64_t>(2 * spec.links.size());
     for (Held& held : held_) {
         if (!held.at_switch) continue;
         held.buffer = &buffers_[spec.source_of(held.id)];
-        held.ingress.headroom_limit = headroom[held.id / 2];
+        held.ingress.headroom_limit = headroom[held.id];
         if (held.ingress.headroom_limit > held.buffer->capacity)
             throw std::invalid_argument("a switch's buffer is smaller than its ports' headroom");
         held.buffer->capacity -= held.ingress.headroom_limit;

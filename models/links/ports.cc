@@ -90,7 +90,7 @@ Ports::Ports(Site& site, const Topology& topology, const Registry& registry)
         for (const Topology::Edge& edge : topology.edges(node)) {
             Port& port = ports_.emplace_back();
             port.peer = edge.peer;
-            port.set_profile(topology.profile_number(edge.port / 2));
+            port.set_profile(topology.profile_number(edge.port));
             port.watched = profiles_[port.profile].loss > 0;
             ledgers_.push_back({edge.port});
         }

@@ -70,7 +70,7 @@ inline constexpr std::uint32_t pause_frame_bytes = 64;
 /// The largest packet of any flow, without a link's overhead.
 std::uint32_t largest_packet_bytes(const NetworkSpec& spec);
 
-/// By link: the most that can still arrive after a switch decides to pause it, whatever the schedule makes of it.
+/// By port: the most that can still arrive after it decides to pause its neighbour, whatever the schedule makes of it.
 std::vector<std::uint64_t> headroom_bytes(const NetworkSpec& spec);
 
 }  // namespace fmsim::models

@@ -25,7 +25,8 @@ constexpr std::size_t entries_per_exchange = 1 << 21;
 double weight_scale(const NetworkSpec& spec) {
     // Scaled down first, so that the sum is finite for any weights.
     double total = 0;
-    for (const LinkSpec& link : spec.links) total += spec.profiles[link.profile].weight * 1e-18;
+    for (PortId port = 0; port < 2 * spec.links.size(); port += 2)
+        total += std::max(spec.profile_of(port).weight, spec.profile_of(port + 1).weight) * 1e-18;
     double scale = 1e6;
     while (total * scale > 4) scale /= 10;
     return scale;
@@ -78,6 +79,7 @@ private:
         std::uint32_t column;
         std::uint32_t port_number;
         Cost cost;
+        Cost cost_back;
     };
 
     struct Row {
@@ -92,7 +94,7 @@ private:
 
     Cost cost(PortId port) const {
         if (metric_ == Metric::hops) return 1;
-        const LinkProfile& link = topology_.profile(port / 2);
+        const LinkProfile& link = topology_.profile_of(port);
         if (metric_ == Metric::delay) return std::max<Cost>(link.delay.count(), 1);
         return static_cast<Cost>(std::max(std::floor(link.weight * weight_scale_ + 0.5), 1.0));
     }
@@ -161,10 +163,11 @@ private:
         Cost least = unreached;
         for (const Topology::Edge& edge : topology_.edges(from_here ? from : to)) {
             if (edge.peer != (from_here ? to : from) || !topology_.is_up(edge.port / 2)) continue;
-            const Cost here = cost(edge.port);
+            const PortId port = from_here ? edge.port : edge.port ^ 1;
+            const Cost here = cost(port);
             if (here < least) members_.clear();
             least = std::min(least, here);
-            if (here == least) members_.push_back(topology_.number_of(from_here ? edge.port : edge.port ^ 1));
+            if (here == least) members_.push_back(topology_.number_of(port));
         }
         return intern();
     }
@@ -199,7 +202,7 @@ private:
             for (std::uint32_t number = 0; number < edges.size(); ++number) {
                 const auto [peer, port] = edges[number];
                 if (anchors_[peer] != peer || !topology_.is_up(port / 2)) continue;
-                arcs_.push_back({routes_.columns_[peer], number, cost(port)});
+                arcs_.push_back({routes_.columns_[peer], number, cost(port), cost(port ^ 1)});
             }
         }
         first_arc_.push_back(arcs_.size());
@@ -226,14 +229,15 @@ private:
     /// Only where all of an anchor's links cost the same is each neighbour's direct link sure to be its best way.
     void classify(std::uint32_t column) {
         const auto own = arcs(column);
-        if (own.empty() || !std::ranges::all_of(own, [&](const Arc& arc) { return arc.cost == own[0].cost; })) {
-            return add_row({column}, {});
-        }
+        const auto is_alike = [&](const Arc& arc) {
+            return arc.cost == own[0].cost && arc.cost_back == own[0].cost_back;
+        };
+        if (own.empty() || !std::ranges::all_of(own, is_alike)) return add_row({column}, {});
         std::vector<std::uint32_t> neighbours;
         for (const Arc& arc : own) neighbours.push_back(arc.column);
         std::ranges::sort(neighbours);
         neighbours.erase(std::unique(neighbours.begin(), neighbours.end()), neighbours.end());
-        alike_[{own[0].cost, std::move(neighbours)}].push_back(column);
+        alike_[{own[0].cost_back, std::move(neighbours)}].push_back(column);
     }
 
     void add_row(const std::vector<std::uint32_t>& columns, std::span<const std::uint32_t> neighbours) {
@@ -257,8 +261,8 @@ private:
             if (column != origin && !forwards_[column]) return;
             const Cost here = onward_[column] = distance_[column];
             for (const Arc& arc : arcs(column)) {
-                if (here + arc.cost >= distance_[arc.column]) continue;
-                distance_[arc.column] = here + arc.cost;
+                if (here + arc.cost_back >= distance_[arc.column]) continue;
+                distance_[arc.column] = here + arc.cost_back;
                 on_closer(arc.column);
             }
         };
@@ -282,7 +286,8 @@ private:
     void fill_row(const Row& row, std::uint32_t* entries) {
         search(row.column);
         // The search's origin also needs a way to the others of its row: that of any of them to it.
-        if (!row.shared_neighbours.empty()) distance_[row.column] = 2 * arcs(row.column)[0].cost;
+        if (!row.shared_neighbours.empty())
+            distance_[row.column] = arcs(row.column)[0].cost + arcs(row.column)[0].cost_back;
         for (std::uint32_t column = 0; column < nodes_.size(); ++column) {
             members_.clear();
             for (const Arc& arc : arcs(column)) {

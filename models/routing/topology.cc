@@ -25,10 +25,10 @@ std::uint32_t Topology::number_of(PortId port) const {
 
 bool Topology::apply(const LinkChange& change) {
     if (states_.empty()) {
-        for (const LinkSpec& link : spec_.links) states_.push_back({link.profile, true});
+        for (const LinkSpec& link : spec_.links) states_.push_back({link.profiles, true});
     }
     LinkState& state = states_[change.link];
-    if (change.kind == LinkChange::Kind::set) return std::exchange(state.profile, change.profile) != change.profile;
+    if (change.kind == LinkChange::Kind::set) return std::exchange(state.profiles, change.profiles) != change.profiles;
     const bool up = change.kind == LinkChange::Kind::up;
     return std::exchange(state.up, up) != up;
 }

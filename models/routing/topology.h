@@ -27,17 +27,17 @@ public:
     }
     std::uint32_t number_of(PortId port) const;
 
-    std::uint32_t profile_number(LinkId link) const {
-        return states_.empty() ? spec_.links[link].profile : states_[link].profile;
+    std::uint32_t profile_number(PortId port) const {
+        return (states_.empty() ? spec_.links[port / 2].profiles : states_[port / 2].profiles)[port % 2];
     }
-    const LinkProfile& profile(LinkId link) const { return spec_.profiles[profile_number(link)]; }
+    const LinkProfile& profile_of(PortId port) const { return spec_.profiles[profile_number(port)]; }
     bool is_up(LinkId link) const { return states_.empty() || states_[link].up; }
     /// Returns whether the link is now different.
     bool apply(const LinkChange& change);
 
 private:
     struct LinkState {
-        std::uint32_t profile;
+        ProfilePair profiles;
         bool up;
     };
 

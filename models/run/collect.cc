@@ -86,8 +86,7 @@ Results collect_results(Rank& rank, sim::Team& team) {
     const std::vector<double> capacities = capacities_in_bytes(spec, end);
     for (PortId id = 0; id < results.ports.size(); ++id) {
         // The last packet counts whole, though the end may cut it.
-        results.ports[id].utilization =
-            std::min(static_cast<double>(results.ports[id].bytes) / capacities[id / 2], 1.0);
+        results.ports[id].utilization = std::min(static_cast<double>(results.ports[id].bytes) / capacities[id], 1.0);
     }
     return results;
 }

@@ -31,25 +31,31 @@ bool Schedule::follow_routes(Time time) {
 std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
     std::vector<sim::Channel> channels;
     channels.reserve(spec.links.size());
-    for (const LinkSpec& link : spec.links) channels.push_back({link.a, link.b, spec.profiles[link.profile].delay});
+    const auto least_delay = [&](ProfilePair profiles) {
+        return std::min(spec.profiles[profiles[0]].delay, spec.profiles[profiles[1]].delay);
+    };
+    for (const LinkSpec& link : spec.links) channels.push_back({link.a, link.b, least_delay(link.profiles)});
     for (const LinkChange& change : spec.changes) {
         Time& delay = channels[change.link].delay;
-        if (change.kind == LinkChange::Kind::set) delay = std::min(delay, spec.profiles[change.profile].delay);
+        if (change.kind == LinkChange::Kind::set) delay = std::min(delay, least_delay(change.profiles));
     }
     return channels;
 }
 
 std::vector<double> capacities_in_bytes(const NetworkSpec& spec, Time end) {
     std::vector<double> capacities;
-    capacities.reserve(spec.links.size());
-    for (const LinkSpec& link : spec.links) capacities.push_back(bytes_in(end, spec.profiles[link.profile].rate));
-    std::map<LinkId, std::uint32_t> profiles;
+    capacities.reserve(2 * spec.links.size());
+    for (PortId port = 0; port < 2 * spec.links.size(); ++port)
+        capacities.push_back(bytes_in(end, spec.profile_of(port).rate));
+    std::map<PortId, BitRate> rates;
     for (const LinkChange& change : spec.changes) {
         if (change.at >= end || change.kind != LinkChange::Kind::set) continue;
-        std::uint32_t& profile = profiles.try_emplace(change.link, spec.links[change.link].profile).first->second;
-        capacities[change.link] -= bytes_in(end - change.at, spec.profiles[profile].rate);
-        profile = change.profile;
-        capacities[change.link] += bytes_in(end - change.at, spec.profiles[profile].rate);
+        for (const PortId port : {2 * change.link, 2 * change.link + 1}) {
+            BitRate& rate = rates.try_emplace(port, spec.profile_of(port).rate).first->second;
+            capacities[port] -= bytes_in(end - change.at, rate);
+            rate = spec.profiles[change.profiles[port % 2]].rate;
+            capacities[port] += bytes_in(end - change.at, rate);
+        }
     }
     return capacities;
 }

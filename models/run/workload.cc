@@ -44,8 +44,8 @@ Workload::Workload(const Topology& topology, const Routes& routes)
         double delay = 0;
         for (const Topology::Edge& edge : path) {
             narrowest.bits_per_second =
-                std::min(narrowest.bits_per_second, topology.profile(edge.port / 2).rate.bits_per_second);
-            delay += in_seconds(topology.profile(edge.port / 2).delay);
+                std::min(narrowest.bits_per_second, topology.profile_of(edge.port).rate.bits_per_second);
+            delay += in_seconds(topology.profile_of(edge.port).delay);
         }
         const double packets = expected_packets(spec, flow, narrowest);
         const double bytes = packets * transport.payload_bytes;
@@ -55,7 +55,7 @@ Workload::Workload(const Topology& topology, const Routes& routes)
             bytes_per_second = std::min(bytes_per_second, static_cast<double>(transport.window_bytes) / (2 * delay));
         seconds = std::max(seconds, in_seconds(flow.start) + bytes / bytes_per_second + 2 * delay);
         for (const Topology::Edge& edge : path) {
-            const auto& edge_profile = topology.profile(edge.port / 2);
+            const auto& edge_profile = topology.profile_of(edge.port);
             const auto rate = static_cast<double>(edge_profile.rate.bits_per_second);
             seconds = std::max(seconds, busy_seconds[edge.port] += static_cast<double>(stride) * bytes * 8 / rate);
         }

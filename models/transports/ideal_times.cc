@@ -32,7 +32,7 @@ BitRate note_ideal_times(const RouteWalk& walk, const FlowSpec& flow, std::uint3
     Wide delay = 0, one_full = 0, one_empty = 0, slowest_full = 0, last_leaves = 0, sending = 0;
     BitRate line_rate;
     const bool arrives = walk(flow.from, flow.to, label, [&](const Topology::Edge& edge) {
-        const LinkProfile& link = topology.profile(edge.port / 2);
+        const LinkProfile& link = topology.profile_of(edge.port);
         if (line_rate == BitRate{}) line_rate = link.rate;
         const Wide full = time_on(link, full_bytes);
         const Wide last = time_on(link, last_bytes);
@@ -43,7 +43,7 @@ BitRate note_ideal_times(const RouteWalk& walk, const FlowSpec& flow, std::uint3
         last_leaves = std::max(last_leaves, full_packets ? one_full + (full_packets - 1) * slowest_full : 0) + last;
         sending = std::max(sending, full_packets * full + last);
     });
-    if (!arrives) return topology.profile(topology.edges(flow.from).front().port / 2).rate;
+    if (!arrives) return topology.profile_of(topology.edges(flow.from).front().port).rate;
 
     Wide handshake = 0;
     if (transport.kind == FlowKind::cbr) {
@@ -52,7 +52,7 @@ BitRate note_ideal_times(const RouteWalk& walk, const FlowSpec& flow, std::uint3
         Wide back = 0;
         const std::uint32_t ack_bytes = transport.kind == FlowKind::tcp ? header : roce_ack_bytes;
         walk(flow.to, flow.from, label, [&](const Topology::Edge& edge) {
-            const LinkProfile& link = topology.profile(edge.port / 2);
+            const LinkProfile& link = topology.profile_of(edge.port);
             back += wide(link.delay) + time_on(link, ack_bytes);
         });
         record.base_rtt = narrow(delay + one_full + back);

@@ -17,7 +17,7 @@ double capacity_of(std::span<const NodeId> hosts, Graph& graph) {
     double bits_per_second = 0;
     for (const NodeId host : hosts) {
         for (const PortId port : graph.ports_of(host)) {
-            const BitRate rate = spec.profiles[spec.links[port / 2].profile].rate;
+            const BitRate rate = spec.profile_of(port).rate;
             bits_per_second += static_cast<double>(rate.bits_per_second);
         }
     }

@@ -31,23 +31,21 @@ public:
 
     /// Profiles take far longer to make than changes, so they wait until the changes are known to be few enough.
     std::vector<models::LinkChange> finish() {
-        std::map<LinkId, std::uint32_t> profiles;
-        for (const auto& [keys, first, count] : settings_) {
-            for (models::LinkChange& change : std::span(changes_).subspan(first, count)) {
-                std::uint32_t& profile =
-                    profiles.emplace(change.link, graph_.spec().links[change.link].profile).first->second;
-                change.profile = profile = links_.profile_for(change.link, links_.read(*keys, profile));
-            }
+        std::map<LinkId, models::ProfilePair> latest;
+        for (const auto& [keys, port, number] : settings_) {
+            models::LinkChange& change = changes_[number];
+            auto& profiles = latest.emplace(change.link, graph_.spec().links[change.link].profiles).first->second;
+            change.profiles = profiles = links_.profiles_for(change.link, links_.read(*keys, profiles, port));
         }
         return std::move(changes_);
     }
 
 private:
-    /// A `set_link`, and where its changes are.
+    /// What a `set_link` does to one link, whose ends it names in the direction of `port`.
     struct Setting {
         Node* keys;
-        std::size_t first;
-        std::size_t count;
+        PortId port;
+        std::uint32_t change;
     };
 
     void add_change(const Node& cause, const models::LinkChange& change) {
@@ -71,12 +69,17 @@ private:
     }
 
     void set_links(Time at, Node& keys) {
-        keys.allow_keys({"between", "name", "rate", "delay", "loss"});
+        const Words changeable{"rate", "delay", "loss"};
+        keys.allow_keys(Words{"between", "name", "reverse"} + changeable);
         if (keys.find("between") && keys.find("name")) keys.fail("has both between and name; keep one");
-        if (!keys.find("rate") && !keys.find("delay") && !keys.find("loss")) keys.fail("needs a rate, delay or loss");
-        const std::vector<PortId> ports = graph_.read_links_of(keys);
-        settings_.push_back({&keys, changes_.size(), ports.size()});
-        for (const PortId port : ports) add_change(keys, {at, port / 2, Kind::set});
+        Node* reverse = keys.find("reverse");
+        if (reverse) reverse->allow_keys(changeable);
+        const auto is_set = [&](std::string_view key) { return keys.find(key) || (reverse && reverse->find(key)); };
+        if (std::ranges::none_of(changeable, is_set)) keys.fail("needs a rate, delay or loss");
+        for (const PortId port : graph_.read_links_of(keys)) {
+            settings_.push_back({&keys, port, static_cast<std::uint32_t>(changes_.size())});
+            add_change(keys, {at, port / 2, Kind::set});
+        }
     }
 
     Graph& graph_;

@@ -43,7 +43,7 @@ public:
     }
 
     void join(NodeId a, NodeId b, const LinkSettings& settings) {
-        graph_.add_link(a, b, links_.profile_for(graph_.next_link(), settings));
+        graph_.add_link(a, b, links_.profiles_for(graph_.next_link(), settings));
     }
 
     Node& keys;

@@ -24,8 +24,10 @@ public:
     /// Adds PREFIX0, PREFIX1 and so on, and returns the first.
     NodeId add_nodes(std::string_view prefix, std::uint32_t count, models::Role role);
     LinkId next_link() const { return static_cast<LinkId>(spec().links.size()); }
-    void add_link(NodeId a, NodeId b, std::uint32_t profile) { scenario_.spec.links.push_back({a, b, profile}); }
-    void set_profile(LinkId link, std::uint32_t profile) { scenario_.spec.links[link].profile = profile; }
+    void add_link(NodeId a, NodeId b, models::ProfilePair profiles) {
+        scenario_.spec.links.push_back({a, b, profiles});
+    }
+    void set_profiles(LinkId link, models::ProfilePair profiles) { scenario_.spec.links[link].profiles = profiles; }
     void name_link(LinkId link, const Node& name);
 
     /// The first node of that name.

@@ -36,7 +36,7 @@ static_assert(longest_sending + limits::link_delay < sim::never - sim::max_time)
 
 Time read_one_delay(const Node& node) { return read_time(node, limits::link_delay); }
 
-void read_delay(Node& node, LinkSettings& settings) {
+void read_delay(Node& node, DirectionSettings& settings) {
     if (node.is_list()) node.fail("is a list; a range is written {uniform: [1ms, 20ms]}");
     if (!node.is_map()) {
         settings.profile.delay = read_one_delay(node);
@@ -71,6 +71,27 @@ LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models:
 }
 
 LinkSettings LinkReader::read(Node& map, LinkSettings settings) {
+    if (settings[0] == settings[1]) {
+        settings.fill(read_direction(map, settings[0]));
+    } else {
+        // Reading for one direction may fill in queue keys, which must hold for both, as in the resolved text.
+        read_direction(map, settings[1]);
+        for (DirectionSettings& direction : settings) direction = read_direction(map, direction);
+    }
+    if (Node* reverse = map.find("reverse")) {
+        reverse->allow_keys(direction_keys());
+        settings[1] = read_direction(*reverse, settings[1]);
+    }
+    return settings;
+}
+
+LinkSettings LinkReader::read(Node& map, models::ProfilePair profiles, PortId port) {
+    const PortId there = port % 2, back = 1 - there;
+    const LinkSettings named = read(map, {{{spec_.profiles[profiles[there]]}, {spec_.profiles[profiles[back]]}}});
+    return {named[there], named[back]};
+}
+
+DirectionSettings LinkReader::read_direction(Node& map, DirectionSettings settings) {
     models::LinkProfile& profile = settings.profile;
     if (const Node* rate = map.find("rate")) profile.rate = read_positive_rate(*rate);
     if (Node* delay = map.find("delay")) read_delay(*delay, settings);
@@ -84,7 +105,12 @@ LinkSettings LinkReader::read(Node& map, LinkSettings settings) {
     return settings;
 }
 
-std::uint32_t LinkReader::profile_for(LinkId link, const LinkSettings& settings) {
+models::ProfilePair LinkReader::profiles_for(LinkId link, const LinkSettings& settings) {
+    const std::uint32_t forward = profile_for(link, settings[0]);
+    return {forward, settings[0] == settings[1] ? forward : profile_for(link, settings[1])};
+}
+
+std::uint32_t LinkReader::profile_for(LinkId link, const DirectionSettings& settings) {
     if (settings.delay_spread == Time{}) return intern(spec_.profiles, settings.profile);
     sim::Random random = Identity("delay").add(link).stream(spec_.seed);
     spec_.profiles.push_back(settings.profile);

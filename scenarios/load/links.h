@@ -1,14 +1,20 @@
 // The keys that describe a link and its queue.
 #pragma once
 
+#include <array>
+
 #include "scenarios/load/values.h"
 
 namespace fmsim::scenarios {
 
-struct LinkSettings {
+struct DirectionSettings {
     models::LinkProfile profile;
     Time delay_spread{};  ///< Each link draws its delay from `profile.delay` up to this much more.
+    friend bool operator==(const DirectionSettings&, const DirectionSettings&) = default;
 };
+
+/// From a link's first end to its second, and back.
+using LinkSettings = std::array<DirectionSettings, 2>;
 
 /// Reads link keys, and keeps the spec's tables of profiles and queues.
 class LinkReader {
@@ -17,17 +23,20 @@ public:
     LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec,
                std::vector<std::string>& warnings);
 
-    static Words keys() { return {"rate", "delay", "overhead", "loss", "weight", "queue"}; }
+    static Words keys() { return direction_keys() + Words{"reverse"}; }
     const LinkSettings& defaults() const { return defaults_; }
 
     /// `settings` with the link keys of `map` applied. The caller refuses unknown ones.
     LinkSettings read(Node& map, LinkSettings settings);
-    /// The present settings of a link with the keys of `map` applied.
-    LinkSettings read(Node& map, std::uint32_t profile) { return read(map, LinkSettings{spec_.profiles[profile]}); }
-    /// The profile that `link` gets from `settings`.
-    std::uint32_t profile_for(LinkId link, const LinkSettings& settings);
+    /// The same for a link that has `profiles`, and whose ends `map` names in the direction of `port`.
+    LinkSettings read(Node& map, models::ProfilePair profiles, PortId port);
+    /// The profiles that `link` gets from `settings`.
+    models::ProfilePair profiles_for(LinkId link, const LinkSettings& settings);
 
 private:
+    static Words direction_keys() { return {"rate", "delay", "overhead", "loss", "weight", "queue"}; }
+    DirectionSettings read_direction(Node& map, DirectionSettings settings);
+    std::uint32_t profile_for(LinkId link, const DirectionSettings& settings);
     models::QueueSpec read_queue(Node& map, models::QueueSpec queue);
     void warn_if_meant_as_packets(const Node* size);
     void drop_keys_of_other_kinds(Node& map, const models::QueueType& type) const;

@@ -52,6 +52,7 @@ struct TrafficEntry {
     std::string name;  ///< Its `name`, or else its position, from 0.
     models::FlowId first_flow = 0;
     std::uint32_t flows = 0;
+    bool is_collective = false;
 };
 
 struct Scenario {

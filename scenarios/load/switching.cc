@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+
 #include "models/survey.h"
 
 namespace fmsim::scenarios {
@@ -32,7 +34,9 @@ models::SwitchSpec read_switch(Node& keys) {
     const Node& pfc = keys.fill("pfc", "false");
     spec.pfc = read_flag(pfc);
     if (spec.pfc && spec.buffer_bytes == 0) pfc.fail("needs a shared buffer beside it, such as buffer: 32MB");
-    if (Node* ecn = keys.find("ecn")) spec.ecn = read_ramp(*ecn);
+    if (Node* ecn = keys.find("ecn")) {
+        if (const auto ramp = read_ramp(*ecn)) spec.marking = models::Marking::all, spec.ramp = *ramp;
+    }
     return spec;
 }
 

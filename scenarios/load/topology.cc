@@ -36,18 +36,19 @@ void read_lists(Node& topology, Graph& graph, LinkReader& links) {
         entry.allow_keys(keys);
         const auto [a, b] = graph.read_pair(entry.at("between"));
         const LinkId link = graph.next_link();
-        graph.add_link(a, b, links.profile_for(link, links.read(entry, links.defaults())));
+        graph.add_link(a, b, links.profiles_for(link, links.read(entry, links.defaults())));
         if (const Node* name = entry.find("name")) graph.name_link(link, *name);
     }
 }
 
 LinkSettings settings_of(const ImportedLink& link, LinkSettings settings) {
-    models::LinkProfile& profile = settings.profile;
-    profile.rate = link.rate.value_or(profile.rate);
-    profile.delay = link.delay.value_or(profile.delay);
-    profile.loss = link.loss.value_or(profile.loss);
-    profile.weight = link.weight.value_or(profile.weight);
-    if (link.delay) settings.delay_spread = {};
+    for (auto& [profile, delay_spread] : settings) {
+        profile.rate = link.rate.value_or(profile.rate);
+        profile.delay = link.delay.value_or(profile.delay);
+        profile.loss = link.loss.value_or(profile.loss);
+        profile.weight = link.weight.value_or(profile.weight);
+        if (link.delay) delay_spread = {};
+    }
     return settings;
 }
 
@@ -81,7 +82,7 @@ void read_imported(Node& topology, Graph& graph, LinkReader& links, Inputs& inpu
                                                    imported.nodes[link.a].name, imported.nodes[link.b].name,
                                                    format_time(limits::link_delay)));
         }
-        graph.add_link(link.a, link.b, links.profile_for(graph.next_link(), settings_of(link, links.defaults())));
+        graph.add_link(link.a, link.b, links.profiles_for(graph.next_link(), settings_of(link, links.defaults())));
     }
     warnings.insert(warnings.end(), imported.warnings.begin(), imported.warnings.end());
     warn_of_defaults(file.path, imported.links, warnings);
@@ -92,10 +93,10 @@ void read_overrides(Node& overrides, Graph& graph, LinkReader& links) {
     for (Node& entry : overrides.items()) {
         entry.allow_keys(keys);
         const std::vector<PortId> ports = graph.read_links_of(entry);
-        const auto read = [&](PortId port) { return links.read(entry, graph.spec().links[port / 2].profile); };
+        const auto read = [&](PortId port) { return links.read(entry, graph.spec().links[port / 2].profiles, port); };
         // Reading for one link may fill in queue keys, which must hold for all, as they will in the resolved text.
         std::ranges::for_each(ports, read);
-        for (const PortId port : ports) graph.set_profile(port / 2, links.profile_for(port / 2, read(port)));
+        for (const PortId port : ports) graph.set_profiles(port / 2, links.profiles_for(port / 2, read(port)));
         if (const Node* name = entry.find("name")) {
             if (ports.size() > 1) name->refuse(fmt::format("cannot name {} parallel links", ports.size()));
             graph.name_link(ports.front() / 2, *name);

@@ -111,6 +111,7 @@ Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReade
         total += plans_.emplace_back(kind.plan(entry)).flows;
         entry.check_total(total);
         scenario.entries.push_back({name ? name->text : std::to_string(scenario.entries.size())});
+        scenario.entries.back().is_collective = kind.plan == plan_collective;
     }
 }
 

@@ -28,7 +28,8 @@ void check_network(const models::NetworkSpec& spec) {
         return a != b && std::max(a, b) < spec.nodes.size();
     };
     for (const models::LinkSpec& link : spec.links) {
-        require(are_ends(link.a, link.b) && is_time(spec.profiles.at(link.profile).delay));
+        require(are_ends(link.a, link.b) && is_time(spec.profiles.at(link.profiles[0]).delay) &&
+                is_time(spec.profiles.at(link.profiles[1]).delay));
     }
     for (const models::FlowSpec& flow : spec.flows) {
         require(are_ends(flow.from, flow.to) && is_time(flow.start) && flow.transport < spec.transports.size());

@@ -23,7 +23,7 @@ std::vector<std::set<std::uint32_t>> next_hops_by_definition(const Topology& top
     std::vector<double> distance(topology.nodes(), 1e30);
     distance[to] = 0;
     const auto by_way_of = [&](const Topology::Edge& edge) {
-        const LinkProfile& link = topology.profile(edge.port / 2);
+        const LinkProfile& link = topology.profile_of(edge.port);
         if (!topology.is_up(edge.port / 2) || (edge.peer != to && !topology.forwards(edge.peer))) return 1e30;
         return distance[edge.peer] + (metric == Metric::hops ? 1
                                       : metric == Metric::weight
@@ -234,7 +234,7 @@ TEST_CASE("pause keeps a fabric lossless with no more buffer than the headroom")
         sim::Random random(seed, 0);
         Builder tree = Builder::fat_tree(4, {});
         for (LinkSpec& link : tree.links)
-            link.profile = tree.profile({gbps(10 + random.below(4) * 30), Time(random.below(3'000'000))});
+            link.profiles = tree.profile({gbps(10 + random.below(4) * 30), Time(random.below(3'000'000))});
         for (NodeId host = 2; host < 16; ++host) tree.flow(host, host % 2, 300'000, rdma());
         tree.switches = {least_pfc_buffer_bytes(tree) + seed % 2 * 40'000, true};
         const Outcome outcome = run_alone(tree);
@@ -284,7 +284,7 @@ TEST_CASE("a pause deadlock is an error that names its cycle") {
 
 TEST_CASE("a switch may have thousands of ports, and one link may be far longer than the rest") {
     Builder star = Builder::star(1500, {}, {.limit = {100'000, true}});
-    star.links[7].profile = star.profile({gbps(10), 10ms});
+    star.links[7].profiles = star.profile({gbps(10), 10ms});
     for (NodeId host = 0; host < 1500; ++host) star.flow(host, (host + 1) % 1500, 10'000, tcp());
     const Outcome alone = run_alone(star);
     for (const FlowResult& flow : alone.flows) REQUIRE(flow.delivered_bytes == 10'000);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "models/survey.h"
 #include "tests/models/runs.h"
@@ -11,13 +13,12 @@ using namespace std::chrono_literals;
 /// No expression here draws twice, as compilers order a call's arguments differently.
 class Generator {
 public:
-    explicit Generator(std::uint64_t seed) : random_(seed, 0x6e) {
+    Generator(std::uint64_t seed, const Registry& registry) : registry_(registry), random_(seed, 0x6e) {
         spec_.seed = seed;
         symmetric_ = random_.chance(0.4);
         add_graph();
         spec_.routing = {one_of<Metric>({Metric::hops, Metric::hops, Metric::delay, Metric::weight}),
-                         {one_of<const char*>({"ecmp", "ecmp", "spray", "none"})},
-                         one_of<Time>({0us, 0us, 30us})};
+                         any_model(registry_.path_choosers(), 0.3), one_of<Time>({0us, 0us, 30us})};
         if (random_.chance(0.4)) spec_.duration = moment() + 50us;
         for (std::uint64_t flows = 1 + random_.below(12); flows-- > 0;) add_flow();
         if (random_.chance(0.4)) add_changes();
@@ -34,7 +35,57 @@ private:
     }
     std::uint32_t below(std::size_t bound) { return static_cast<std::uint32_t>(random_.below(bound)); }
     Time moment() { return random_.chance(0.5) ? below(30) * 10us : Time(random_.below(400'000'000)); }
-    Value flag() { return {random_.chance(0.5) ? 1.0 : 0.0}; }
+
+    /// What a key is worth where its default of 0 means "none" or "automatic", in a run of under a millisecond.
+    Value typical_value(Unit unit) {
+        switch (unit) {
+            case Unit::time:
+                return {one_of({2e6, 2e7})};
+            case Unit::rate:
+                return {one_of({1e8, 1e9})};
+            case Unit::size:
+                return {one_of({1e3, 3e4})};
+            case Unit::queue_size:
+                return one_of<Value>({{5, true}, {6000, false}});
+            default:
+                return {1};
+        }
+    }
+
+    Value any_value(const Key& key) {
+        Value value = key.default_value;
+        if (key.unit == Unit::flag) return {random_.chance(0.5) ? 1.0 : 0.0};
+        // Defaults for the Internet would never come into play here.
+        const bool too_slow = key.unit == Unit::time && value.number > 1e8;
+        if (!too_slow && random_.chance(0.4)) return value;
+        if (too_slow || value.number == 0) {
+            value = typical_value(key.unit);
+        } else {
+            value.number *= one_of({0.5, 2.0, key.unit == Unit::number && value.number < 0.01 ? 50 : 0.1});
+        }
+        if (key.unit != Unit::number) value.number = std::ceil(value.number);
+        return {std::clamp(value.number, key.least, key.most), value.in_packets};
+    }
+
+    /// Values are drawn until the model accepts them together.
+    ModelChoice configured(const ModelType& type) {
+        for (std::vector<std::uint64_t> state(type.state_bytes / 8 + 1);;) {
+            ModelChoice model{type.name};
+            for (const Key& key : type.keys) model.values.push_back(any_value(key));
+            try {
+                type.construct(state.data(), Settings(type.keys, model.values));
+                return model;
+            } catch (const std::invalid_argument&) {
+                continue;
+            }
+        }
+    }
+
+    /// The first of a family is the usual one, and has a faster path of its own to test.
+    template <class Type>
+    ModelChoice any_model(const std::vector<Type>& family, double extra_share_of_first) {
+        return configured(family[random_.chance(extra_share_of_first) ? 0 : below(family.size())]);
+    }
 
     LinkProfile any_link() {
         return {.rate = one_of({gbps(1), gbps(10), gbps(10), gbps(100), mbps(3333)}),
@@ -46,18 +97,7 @@ private:
 
     QueueSpec any_queue() {
         const auto limit = one_of<QueueSize>({{1000, true}, {1000, true}, {12, true}, {2, true}, {20'000, false}});
-        const std::map<std::string, Value> quick_codel{{"target", {2e6}}, {"interval", {2e7}}, {"ecn", flag()}};
-        switch (below(7)) {
-            case 0:
-                return {choose("red", {{"weight", {0.1}}, {"ecn", flag()}}), limit};
-            case 1:
-                return {choose("codel", quick_codel), limit};
-            case 2:
-                return {choose("fq-codel", quick_codel), limit};
-            default:
-                return {choose("droptail", {{"ecn_threshold", one_of<Value>({{0, true}, {5, true}, {6000, false}})}}),
-                        limit};
-        }
+        return {any_model(registry_.queues(), 0.4), limit, random_.chance(0.3), random_.chance(0.8)};
     }
 
     void add_graph() {
@@ -65,7 +105,11 @@ private:
         const QueueSpec usual_queue = any_queue();
         const auto join = [&](NodeId a, NodeId b) {
             const LinkProfile link = symmetric_ ? usual_link : any_link();
-            if (a != b) spec_.link(a, b, link, symmetric_ ? usual_queue : any_queue());
+            if (a == b) return;
+            spec_.link(a, b, link, symmetric_ ? usual_queue : any_queue());
+            if (symmetric_ || random_.chance(0.8)) return;
+            const LinkProfile back = any_link();
+            spec_.links.back().profiles[1] = spec_.profile(back, any_queue())[1];
         };
         const std::uint32_t switches = 1 + below(7);
         spec_.nodes.assign(switches, Role::forwarder);
@@ -85,10 +129,10 @@ private:
 
     TransportSpec any_transport() {
         if (random_.chance(0.15)) return cbr(one_of({mbps(777), gbps(8)}), 700);
-        TransportSpec transport =
-            random_.chance(0.35) ? rdma(one_of({"dcqcn", "hpcc"})) : tcp(one_of({"newreno", "cubic", "dctcp"}));
-        if (transport.cc.name == "newreno" || transport.cc.name == "cubic")
-            transport.cc = choose(transport.cc.name, {{"ecn", flag()}});
+        const auto& controls = registry_.congestion_controls();
+        const CongestionControlType& control = controls[below(controls.size())];
+        TransportSpec transport = control.for_rdma && (!control.for_tcp || random_.chance(0.5)) ? rdma() : tcp();
+        transport.cc = configured(control);
         transport.min_rto = one_of<Time>({40us, 1ms});
         transport.max_timeouts = 5;
         transport.window_bytes = one_of({0, 0, 8000});
@@ -123,11 +167,16 @@ private:
             const LinkId link = below(spec_.links.size());
             const Time at = moment();
             if (random_.chance(0.3)) {
-                const LinkProfile drawn = any_link();
-                LinkProfile profile = spec_.profiles[spec_.links[link].profile];
-                profile.rate = drawn.rate, profile.delay = drawn.delay, profile.loss = drawn.loss;
-                spec_.changes.push_back({at, link, set, static_cast<std::uint32_t>(spec_.profiles.size())});
-                spec_.profiles.push_back(profile);
+                const std::array drawn{any_link(), any_link()};
+                const bool alike = random_.chance(0.7);
+                const auto first = static_cast<std::uint32_t>(spec_.profiles.size());
+                for (const PortId port : {2 * link, 2 * link + 1}) {
+                    const LinkProfile& changed = drawn[alike ? 0 : port % 2];
+                    LinkProfile profile = spec_.profile_of(port);
+                    profile.rate = changed.rate, profile.delay = changed.delay, profile.loss = changed.loss;
+                    spec_.profiles.push_back(profile);
+                }
+                spec_.changes.push_back({at, link, set, {first, first + 1}});
                 continue;
             }
             spec_.changes.push_back({at, link, down});
@@ -140,7 +189,8 @@ private:
         spec_.switches.pfc = random_.chance(0.7);
         spec_.switches.buffer_bytes =
             one_of({0, 20'000, 300'000}) + (spec_.switches.pfc ? least_pfc_buffer_bytes(spec_) : 10'000);
-        if (random_.chance(0.5)) spec_.switches.ecn = {3000, 30'000, 0.5, {}};
+        spec_.switches.marking = one_of({Marking::automatic, Marking::automatic, Marking::all, Marking::off});
+        if (random_.chance(0.7)) spec_.switches.ramp = {3000, 30'000, 0.5, {}, false};
     }
 
     void add_recording() {
@@ -151,6 +201,7 @@ private:
         if (!spec_.flows.empty()) spec_.record.flows = {below(spec_.flows.size())};
     }
 
+    const Registry& registry_;
     sim::Random random_;
     Builder spec_;
     /// Equal links and equal starts, for ties.
@@ -159,6 +210,6 @@ private:
 
 }  // namespace
 
-NetworkSpec random_network(std::uint64_t seed) { return Generator(seed).spec(); }
+NetworkSpec random_network(std::uint64_t seed, const Registry& registry) { return Generator(seed, registry).spec(); }
 
 }  // namespace fmsim::test

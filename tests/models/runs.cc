@@ -101,9 +101,10 @@ std::uint32_t intern(std::vector<T>& all, const T& value) {
 
 }  // namespace
 
-std::uint32_t Builder::profile(LinkProfile link, const QueueSpec& queue) {
+ProfilePair Builder::profile(LinkProfile link, const QueueSpec& queue) {
     link.queue = intern(queues, queue);
-    return intern(profiles, link);
+    const std::uint32_t number = intern(profiles, link);
+    return {number, number};
 }
 
 LinkId Builder::link(NodeId a, NodeId b, const LinkProfile& link, const QueueSpec& queue) {

@@ -23,7 +23,8 @@ TransportSpec cbr(BitRate rate, std::uint32_t payload_bytes);
 
 struct Builder : NetworkSpec {
     NodeId add(Role role);
-    std::uint32_t profile(LinkProfile link, const QueueSpec& queue = {});
+    /// The same in both directions.
+    ProfilePair profile(LinkProfile link, const QueueSpec& queue = {});
     LinkId link(NodeId a, NodeId b, const LinkProfile& link = {}, const QueueSpec& queue = {});
     FlowId flow(NodeId from, NodeId to, std::uint64_t bytes, const TransportSpec& transport, Time start = {});
 
@@ -52,8 +53,8 @@ Outcome run_alone(const NetworkSpec& spec, const Registry& registry = built_in_m
 Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_end,
                       const Registry& registry = built_in_models());
 
-/// A small network that may use any model.
-NetworkSpec random_network(std::uint64_t seed);
+/// A small network that may use any model of the registry, with any values of its keys.
+NetworkSpec random_network(std::uint64_t seed, const Registry& registry = built_in_models());
 
 /// Empty if `alone` conserves packets and a scrambled run agrees with it; else what is wrong.
 std::string fault_in(const NetworkSpec& spec, std::uint64_t seed, const Outcome& alone,

@@ -77,7 +77,7 @@ private:
 };
 
 inline const models::LinkProfile& profile_of(const scenarios::Scenario& scenario, models::LinkId link) {
-    return scenario.spec.profiles.at(scenario.spec.links.at(link).profile);
+    return scenario.spec.profiles.at(scenario.spec.links.at(link).profiles[0]);
 }
 
 }  // namespace fmsim::test

@@ -93,8 +93,8 @@ traffic:
     CHECK(rdma.kind == models::FlowKind::rdma);
     CHECK(std::tuple(rdma.payload_bytes, rdma.min_rto, rdma.max_timeouts) == std::tuple(4096, 1ms, 3));
     CHECK(value_of(registry.congestion_controls(), rdma.cc, "g") == 0.25);
-    CHECK(spec.switches.ecn.value().kmin_bytes == 100'000);
-    CHECK(spec.switches.ecn.value().kmax_bytes == 1'600'000);
+    CHECK(spec.switches.ramp.kmin_bytes == 100'000);
+    CHECK(spec.switches.ramp.kmax_bytes == 1'600'000);
 }
 
 TEST_CASE_METHOD(Loader, "a queue of another kind inherits the keys that it has too") {
@@ -381,7 +381,7 @@ events:
         changes += fmt::format("{}s{}{} ", change.at / 1s, "-+="[static_cast<int>(change.kind)], change.link);
     }
     CHECK(changes == "1s-0 1s-1 1s-1 1s-2 2s+0 3s+1 8s=1 9s=1 ");
-    CHECK(scenario.spec.profiles.at(scenario.spec.changes.back().profile) ==
+    CHECK(scenario.spec.profiles.at(scenario.spec.changes.back().profiles[0]) ==
           models::LinkProfile{{1'000'000}, 5ms, 0, profile_of(scenario, 1).queue, 0.5, 1});
 }
 

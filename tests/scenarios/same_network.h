@@ -13,14 +13,12 @@ inline bool same_network(const models::NetworkSpec& a, const models::NetworkSpec
         return std::ranges::equal(x, y, {}, fields, fields);
     };
     const auto whole = [](const models::NetworkSpec& s) {
-        const models::EcnRamp ramp = s.switches.ecn.value_or(models::EcnRamp{});
-        return std::tuple(s.seed, s.duration, s.nodes, s.queues, s.profiles, s.transports, s.switches.buffer_bytes,
-                          s.switches.pfc, s.switches.ecn.has_value(), ramp.kmin_bytes, ramp.kmax_bytes, ramp.pmax,
-                          ramp.per, s.routing.metric, s.routing.multipath, s.routing.convergence, s.record.interval,
-                          s.record.ports, s.record.flows, s.record.captures);
+        return std::tuple(s.seed, s.duration, s.nodes, s.queues, s.profiles, s.transports, s.switches, s.routing.metric,
+                          s.routing.multipath, s.routing.convergence, s.record.interval, s.record.ports, s.record.flows,
+                          s.record.captures);
     };
-    return whole(a) == whole(b) && same(a.links, b.links, [](auto l) { return std::tuple(l.a, l.b, l.profile); }) &&
-           same(a.changes, b.changes, [](auto c) { return std::tuple(c.at, c.link, c.kind, c.profile); }) &&
+    return whole(a) == whole(b) && same(a.links, b.links, [](auto l) { return std::tuple(l.a, l.b, l.profiles); }) &&
+           same(a.changes, b.changes, [](auto c) { return std::tuple(c.at, c.link, c.kind, c.profiles); }) &&
            same(a.flows, b.flows,
                 [](auto f) { return std::tuple(f.from, f.to, f.bytes, f.start, f.transport, f.gate); }) &&
            same(a.gates, b.gates, [](auto g) { return std::tuple(g.node, g.needs, g.gap); }) &&
