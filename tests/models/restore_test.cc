@@ -1,6 +1,7 @@
 // Restoring from saved state that is damaged behind a valid checksum. Each trial changes one byte of one value, on
 // one rank. A value that is wrong but possible, and any time or rate within a model's own state, is taken as it is.
 #include <cstring>
+#include <optional>
 
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
@@ -71,15 +72,19 @@ TEST_CASE("damaged state is refused, or the run goes on from it to its end or an
             std::byte& damaged = any_byte(places, random);
             const std::byte sound = std::exchange(damaged, std::byte{values[random.below(std::size(values))]});
             std::optional<Network> network;
+            std::optional<Results> results;
+            std::string error;
             try {
                 network.emplace(spec, registry, team, NetworkOptions{.saved = {&saved, 1}});
                 run_until(*network, spec.duration);
-                REQUIRE(network->collect().flows.size() == spec.flows.size());
-                ++restored;
-            } catch (const std::exception& error) {
-                if (!network) REQUIRE_THAT(error.what(), ContainsSubstring("saved") || ContainsSubstring("checkpoint"));
-                refused += !network;
+                results = network->collect();
+            } catch (const std::exception& thrown) {
+                error = thrown.what();
             }
+            if (!network) REQUIRE_THAT(error, ContainsSubstring("saved") || ContainsSubstring("checkpoint"));
+            if (results) REQUIRE(results->flows.size() == spec.flows.size());
+            refused += !network;
+            restored += results.has_value();
             damaged = sound;
         }
     }
