@@ -267,7 +267,7 @@ TEST_CASE("a pause deadlock is an error that names its cycle") {
     for (NodeId node = 0; node < 5; ++node) ring.link(node, (node + 1) % 5);
     for (NodeId node = 0; node < 5; ++node) ring.link(ring.add(Role::host), node);
     for (NodeId node = 0; node < 5; ++node) ring.flow(5 + node, 5 + (node + 2) % 5, 10'000'000, rdma());
-    ring.switches = {least_pfc_buffer_bytes(ring) + 20'000, true, EcnRamp{1'000'000, 2'000'000, 0, {}}};
+    ring.switches = {least_pfc_buffer_bytes(ring) + 20'000, true, Marking::off};
     ring.duration = GENERATE(Time(2ms), sim::never);
     const Registry registry = built_in_models();
     sim::Team team;

@@ -64,6 +64,36 @@ TEST_CASE("random networks have one answer, under any partition, protocol, timin
     }
 }
 
+TEST_CASE("random networks use every model of a registry, and vary each key") {
+    Registry registry = built_in_models();
+    registry.add<Restless>();
+    registry.add<DroptailByInterface>();
+    registry.add<ShortestQueue>();
+    std::vector<ModelChoice> controls, queues, choosers;
+    for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+        const NetworkSpec spec = random_network(seed, registry);
+        for (const TransportSpec& transport : spec.transports) controls.push_back(transport.cc);
+        for (const QueueSpec& queue : spec.queues) queues.push_back(queue.model);
+        choosers.push_back(spec.routing.multipath);
+    }
+    const auto check = [](const auto& family, const std::vector<ModelChoice>& drawn) {
+        for (const ModelType& type : family) {
+            CAPTURE(type.name);
+            CHECK(std::ranges::count(drawn, type.name, &ModelChoice::name) > 0);
+            for (std::size_t key = 0; key < type.keys.size(); ++key) {
+                CAPTURE(type.keys[key].name);
+                CHECK(std::ranges::any_of(drawn, [&](const ModelChoice& model) {
+                    return model.name == type.name && key < model.values.size() &&
+                           model.values[key] != type.keys[key].default_value;
+                }));
+            }
+        }
+    };
+    check(registry.congestion_controls(), controls);
+    check(registry.queues(), queues);
+    check(registry.path_choosers(), choosers);
+}
+
 TEST_CASE("the comparison notices a model whose outcome depends on the order of events") {
     Registry registry = built_in_models();
     registry.add<OrderDependent>();
