@@ -8,6 +8,7 @@
 
 #include "tests/e2e/sandbox.h"
 #include "tests/support/catch.h"
+#include "tests/support/skip.h"
 
 namespace fmsim::test {
 namespace {
@@ -185,8 +186,7 @@ TEST_CASE("a full disk is reported before simulating") {
         return box.start(shell + arguments).wait();
     };
     if (on_small_disk("true", {}).status != 0) {
-        WARN("skipped: this user may not mount a file system in a namespace of its own");
-        return;
+        return skip("this user may not mount a file system in a namespace of its own");
     }
     box.succeed(small_run + Words{"--out", "out"});
     const Outcome outcome = on_small_disk(R"(cp -r out disk/out && { cat /dev/zero >disk/filler 2>&-; "$@"; }

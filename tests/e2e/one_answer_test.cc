@@ -6,7 +6,6 @@
 
 #include "tests/e2e/sandbox.h"
 #include "tests/support/catch.h"
-#include "tests/support/shared_files.h"
 
 namespace fmsim::test {
 namespace {
@@ -146,11 +145,9 @@ double reference_value(const Sandbox& box, const Row& expected, const std::strin
 }
 
 TEST_CASE("every reference case is within its tolerance of ns-3") {
-    const auto cases = shared_path("reference/cases");
-    if (!cases) return;
     const Sandbox box;
     int checks = 0;
-    for (std::filesystem::path file : std::filesystem::directory_iterator(*cases)) {
+    for (std::filesystem::path file : std::filesystem::directory_iterator(FMSIM_SOURCE_DIR "/tests/reference/cases")) {
         if (file.extension() != ".yaml") continue;
         box.succeed({"run", file, "--out", "out", "--force"});
         const Row expected = flat_json(box.read(file.replace_extension(".expected.json")));

@@ -4,7 +4,6 @@
 
 #include "scenarios/text/files.h"
 #include "tests/scenarios/load_support.h"
-#include "tests/support/shared_files.h"
 
 namespace fmsim::test {
 namespace {
@@ -428,7 +427,7 @@ void load_every_scenario(const Loader& loader, const std::filesystem::path& fold
 
 TEST_CASE_METHOD(Loader, "the examples and the reference cases load, in every variant") {
     load_every_scenario(*this, FMSIM_SOURCE_DIR "/scenarios/examples");
-    if (const auto cases = shared_path("reference/cases")) load_every_scenario(*this, *cases);
+    load_every_scenario(*this, FMSIM_SOURCE_DIR "/tests/reference/cases");
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "scenarios/text/csv.h"
 #include "scenarios/text/files.h"
 #include "tests/support/catch.h"
+#include "tests/support/skip.h"
 
 using namespace fmsim;
 using namespace fmsim::scenarios;
@@ -103,7 +104,7 @@ std::vector<Row> table_of(const ReportRequest& request) {
 /// The text that Chromium shows for the page, after report_probe.html has tried it. Nothing without Chromium.
 std::optional<std::string> shown_text(const fs::path& page, const fs::path& scratch) {
     if (std::system("command -v chromium >/dev/null") != 0) {
-        WARN("skipped: chromium is not on PATH");
+        test::skip("chromium is not on PATH");
         return std::nullopt;
     }
     std::ofstream(scratch / "probed.html")
