@@ -6,6 +6,7 @@ fmsim_library(models
   links/held_ports.cc
   links/held_ports_archive.cc
   links/held_ports_state.cc
+  links/marking.cc
   links/ports.cc
   links/shared_buffer.cc
   network.cc

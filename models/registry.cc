@@ -8,6 +8,7 @@
 #include "models/congestion/dcqcn.h"
 #include "models/congestion/dctcp.h"
 #include "models/congestion/hpcc.h"
+#include "models/congestion/no_control.h"
 #include "models/congestion/reno.h"
 #include "models/queues/droptail.h"
 #include "models/queues/fq_codel.h"
@@ -23,6 +24,7 @@ Registry built_in_models() {
     registry.add<Dctcp>();
     registry.add<Dcqcn>();
     registry.add<Hpcc>();
+    registry.add<NoControl>();
     registry.add<Droptail>();
     registry.add<Red>();
     registry.add<Codel>();

@@ -4,6 +4,8 @@
 
 namespace fmsim::models {
 
+using namespace std::chrono_literals;
+
 RoceSenders::RoceSender& RoceSenders::make(FlowIndex flow) {
     RoceSender& sender = senders_[flows.source(flow).sender = senders_.take()] = {};
     open(sender, flow);
@@ -23,6 +25,7 @@ void RoceSenders::end(RoceSender& sender) {
 void RoceSenders::start(FlowIndex flow, BitRate line_rate) {
     RoceSender& sender = make(flow);
     sender.connection.line_rate = line_rate;
+    sender.timeout = sender.transport->min_rto != Time{} ? sender.transport->min_rto : 4ms;
     sender.paced_until = site.now();
     tell_control(sender, &CongestionControlType::on_start);
     offer(sender);
@@ -67,7 +70,7 @@ bool RoceSenders::take_ack(RoceSender& sender, const Event& ack) {
         ++sender.fruitless_returns;
     }
     if (shows_loss) tell_control(sender, &CongestionControlType::on_loss);
-    sender.deadline = sender.acked == sender.next ? sim::never : now + sender.transport->min_rto;
+    sender.deadline = sender.acked == sender.next ? sim::never : now + sender.timeout;
     tell_control(sender, ack, newly_acked_bytes);
     return false;
 }
@@ -106,8 +109,7 @@ void RoceSenders::offer(RoceSender& sender) {
             std::ranges::push_heap(turns, std::greater{});
         }
     }
-    if (!sender.card && sender.deadline == sim::never)
-        sender.deadline = site.now() + sender.backed_off(sender.transport->min_rto);
+    if (!sender.card && sender.deadline == sim::never) sender.deadline = site.now() + sender.backed_off(sender.timeout);
     arm(sender);
     if (joined) serve(joined);
 }
@@ -145,7 +147,7 @@ void RoceSenders::send(RoceSender& sender, Card& card) {
     const PortProfile& link = fabric.ports.profile(card.port->profile);
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
     sender.pace(now, bytes);
-    if (is_probe || sender.deadline == sim::never) sender.deadline = now + sender.backed_off(sender.transport->min_rto);
+    if (is_probe || sender.deadline == sim::never) sender.deadline = now + sender.backed_off(sender.timeout);
     site.count_sent();
     fabric.send_by(*card.port, packet);
     // A link that is down takes packets no faster than one that is up.
@@ -167,13 +169,15 @@ void RoceSenders::on_unpaused(const Port& port) {
 void RoceSenders::archive(Archive& archive, FlowId flow) {
     RoceSender& sender = archive.reading() ? make(flow) : senders_[flows.source(flow).sender];
     archive_sender(archive, sender);
+    archive("timeout", sender.timeout);
     archive("next", sender.next);
     archive("went_back_at", sender.went_back_at);
     archive("fruitless_returns", sender.fruitless_returns);
     archive("probe", sender.probe);
     archive("timed_out_at", sender.timed_out_at);
     archive.require(sender.acked <= sender.next && sender.next <= sender.sent &&
-                    sender.probe <= RoceSender::Probe::sent);
+                    sender.probe <= RoceSender::Probe::sent && sender.timeout > Time{} &&
+                    sender.timeout <= sim::max_time);
 }
 
 void RoceSenders::archive_card(Archive& archive, std::uint32_t card_number) {

@@ -29,6 +29,7 @@ public:
 
 private:
     struct RoceSender : Sender {
+        Time timeout{};
         /// The packet to send next; behind `sent` after going back.
         std::uint64_t next = 0;
         /// News of packets sent before this is no reason to go back.

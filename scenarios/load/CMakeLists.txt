@@ -12,9 +12,11 @@ target_sources(fmsim_scenarios PRIVATE
   graph.cc
   inputs.cc
   links.cc
+  migration.cc
   node.cc
   overrides.cc
   patterns.cc
+  queue_checks.cc
   reach.cc
   record.cc
   scenario.cc

@@ -23,7 +23,6 @@ inline constexpr std::uint64_t nodes = 10 * million;
 inline constexpr std::uint64_t links = 50 * million;
 inline constexpr std::uint64_t flows = 50 * million;
 inline constexpr std::uint64_t link_changes = 10 * million;
-inline constexpr std::uint64_t samples = 1'000'000'000;
 
 /// Other times are only ever added to the present, so sim::max_time does for them. A delay comes on top of a packet's
 /// sending time as well.

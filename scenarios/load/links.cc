@@ -5,12 +5,13 @@
 #include "models/core/wire_time.h"
 #include "scenarios/load/identity.h"
 #include "scenarios/load/limits.h"
-#include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
 namespace {
 
 constexpr std::string_view queue_example = "{kind: droptail, limit: 100p}";
+/// A queue with one of these marks as it says, and gets no default marks.
+constexpr std::array<std::string_view, 2> marking_keys{"ecn_threshold", "ecn"};
 
 bool has_key(const models::ModelType& type, std::string_view name) {
     return std::ranges::find(type.keys, name, &models::Key::name) != type.keys.end();
@@ -54,8 +55,8 @@ void read_delay(Node& node, DirectionSettings& settings) {
 }  // namespace
 
 LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec,
-                       std::vector<std::string>& warnings)
-    : registry_(registry), spec_(spec), warnings_(warnings) {
+                       Migration& migration)
+    : registry_(registry), spec_(spec), migration_(migration) {
     defaults.allow_keys(keys());
     defaults.fill("rate", "10Gbps");
     defaults.fill("delay", "1us");
@@ -65,9 +66,10 @@ LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models:
     Node& queue = defaults.fill_map("queue");
     queue.members(queue_example);
     queue.fill("kind", "droptail");
-    queue.fill("limit", "1000p");
+    queue.fill("limit", "auto");
     spec_.queues.push_back(read_queue(queue, {.model = {}}));
     defaults_ = read(defaults, LinkSettings{});
+    has_weights_ = defaults_[0].profile.weight != 1 || defaults_[1].profile.weight != 1;
 }
 
 LinkSettings LinkReader::read(Node& map, LinkSettings settings) {
@@ -99,7 +101,10 @@ DirectionSettings LinkReader::read_direction(Node& map, DirectionSettings settin
         profile.overhead_bytes = static_cast<std::uint32_t>(read_size(*overhead, 0, models::max_overhead_bytes));
     }
     if (const Node* loss = map.find("loss")) profile.loss = read_probability(*loss);
-    if (const Node* weight = map.find("weight")) profile.weight = read_positive_number(*weight);
+    if (const Node* weight = map.find("weight")) {
+        profile.weight = read_positive_number(*weight);
+        has_weights_ = true;
+    }
     if (Node* queue = map.find("queue"))
         profile.queue = intern(spec_.queues, read_queue(*queue, spec_.queues[profile.queue]));
     return settings;
@@ -132,29 +137,43 @@ models::QueueSpec LinkReader::read_queue(Node& map, models::QueueSpec queue) {
     }
     map.allow_keys(Words{"kind", "limit"} + names_of(type.keys));
 
+    const auto is_written = [&](std::string_view key) { return map.find(key) != nullptr; };
+    const bool decides_marks = std::ranges::any_of(marking_keys, is_written);
+    const auto is_inherited = [&](std::string_view key) {
+        return inherited && has_key(*inherited, key) && has_key(type, key);
+    };
+    queue.marks_by_default =
+        !decides_marks && (queue.marks_by_default || std::ranges::none_of(marking_keys, is_inherited));
     if (&type != inherited) {
         queue.model = convert(queue.model, inherited, type);
         fill_model_keys(map, type, queue.model);
+        // Written out, these would pass for the user's decision.
+        for (const std::string_view key : marking_keys) {
+            if (!decides_marks) map.erase(key);
+        }
     }
-    if (const Node* limit = map.find("limit")) queue.limit = read_queue_size(*limit);
+    if (Node* limit = map.find("limit")) {
+        queue.limits_shared_buffer = !is_auto(*limit);
+        queue.limit = is_auto(*limit) ? models::QueueSpec().limit : read_queue_size(*limit);
+        if (queue.limit.amount == 0 && limit->is_scalar())
+            migration_.refuse_size(*limit, "holds no packet; for no limit to speak of, write a large one, such as 1GB");
+        if (!is_auto(*limit)) note_size(limit);
+    }
     read_model_keys(map, type, queue.model);
     check_model(map, type, queue.model);
-    warn_if_meant_as_packets(map.find("limit"));
     for (const models::Key& key : type.keys) {
-        if (key.unit == models::Unit::queue_size) warn_if_meant_as_packets(map.find(key.name));
+        if (key.unit == models::Unit::queue_size) note_size(map.find(key.name));
     }
     return queue;
 }
 
-/// Most simulators count a queue in packets, and few users want one that holds less than a full packet.
-void LinkReader::warn_if_meant_as_packets(const Node* size) {
-    constexpr std::uint64_t full_packet_bytes = 1500;
-    if (!size || warned_of_bytes_ || !is_digits(size->text)) return;
-    const std::uint64_t bytes = read_size(*size);
-    if (bytes == 0 || bytes >= full_packet_bytes) return;
-    warnings_.push_back(
-        size->remark(fmt::format("has no unit, so it is {0} bytes; write {0}p for packets, or {0}B", bytes)));
-    warned_of_bytes_ = true;
+/// Most simulators count a queue in packets, and few users mean less than a full packet.
+void LinkReader::note_size(Node* size) {
+    constexpr double full_packet_bytes = 1500;
+    if (!size || !size->is_scalar()) return;
+    if (const auto bare = to_number(size->text); bare && *bare > 0 && *bare < full_packet_bytes)
+        migration_.refuse_size(*size, fmt::format("has no unit; write {0}p for packets, or {0}B for bytes", *bare));
+    queue_sizes_.push_back(size);
 }
 
 /// Lets `--set` and sweeps change the kind of a queue that the file configures as another.

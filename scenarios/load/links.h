@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "scenarios/load/migration.h"
 #include "scenarios/load/values.h"
 
 namespace fmsim::scenarios {
@@ -20,8 +21,7 @@ using LinkSettings = std::array<DirectionSettings, 2>;
 class LinkReader {
 public:
     /// `defaults` is `defaults.link`.
-    LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec,
-               std::vector<std::string>& warnings);
+    LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec, Migration& migration);
 
     static Words keys() { return direction_keys() + Words{"reverse"}; }
     const LinkSettings& defaults() const { return defaults_; }
@@ -33,18 +33,24 @@ public:
     /// The profiles that `link` gets from `settings`.
     models::ProfilePair profiles_for(LinkId link, const LinkSettings& settings);
 
+    /// Whether the keys read so far give any link a weight of its own.
+    bool has_weights() const { return has_weights_; }
+    /// The limits and thresholds written in queues so far, but those that are insisted on.
+    const std::vector<Node*>& queue_sizes() const { return queue_sizes_; }
+
 private:
     static Words direction_keys() { return {"rate", "delay", "overhead", "loss", "weight", "queue"}; }
     DirectionSettings read_direction(Node& map, DirectionSettings settings);
     std::uint32_t profile_for(LinkId link, const DirectionSettings& settings);
     models::QueueSpec read_queue(Node& map, models::QueueSpec queue);
-    void warn_if_meant_as_packets(const Node* size);
+    void note_size(Node* size);
     void drop_keys_of_other_kinds(Node& map, const models::QueueType& type) const;
 
     const models::Registry& registry_;
     models::NetworkSpec& spec_;
-    std::vector<std::string>& warnings_;
-    bool warned_of_bytes_ = false;
+    Migration& migration_;
+    bool has_weights_ = false;
+    std::vector<Node*> queue_sizes_;
     LinkSettings defaults_;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "models/core/wire_time.h"
 #include "scenarios/load/limits.h"
 #include "scenarios/text/strings.h"
 
@@ -66,6 +67,29 @@ Ids read_flows(const Node& selection, const Scenario& scenario) {
     return ids_in(std::move(ranges));
 }
 
+void check_samples(const Node& interval, double samples) {
+    if (samples > models::max_samples)
+        interval.refuse(fmt::format("gives more samples than the limit of {}", models::max_samples));
+}
+
+/// Of a run without a duration: as if every flow had the fastest link to itself.
+double least_samples(const models::NetworkSpec& spec) {
+    std::uint64_t fastest = 1;
+    for (const models::LinkProfile& link : spec.profiles) fastest = std::max(fastest, link.rate.bits_per_second);
+    const double interval = models::in_seconds(spec.record.interval);
+    const auto samples_during = [&](const models::FlowSpec& flow) {
+        const models::TransportSpec& transport = spec.transports[flow.transport];
+        const std::uint64_t rate = transport.kind == models::FlowKind::cbr ? transport.rate.bits_per_second : fastest;
+        const std::uint64_t before_last = flow.bytes - std::min<std::uint64_t>(flow.bytes, transport.payload_bytes);
+        return 8 * static_cast<double>(before_last) / static_cast<double>(rate) / interval;
+    };
+    double of_a_port = 0, of_flows = 0;
+    for (const models::FlowSpec& flow : spec.flows)
+        of_a_port = std::max(of_a_port, models::in_seconds(flow.start) / interval + samples_during(flow));
+    for (const FlowId flow : spec.record.flows) of_flows += samples_during(spec.flows[flow]);
+    return of_a_port * static_cast<double>(spec.record.ports.size()) + of_flows;
+}
+
 }  // namespace
 
 models::RecordSpec read_record(Node& record, Graph& graph) {
@@ -81,16 +105,19 @@ models::RecordSpec read_record(Node& record, Graph& graph) {
     // A flow is sampled only while it runs, so only the ports are sure to be sampled throughout.
     const std::size_t series = std::max<std::size_t>(spec.ports.size(), find_selection(record, "flows") ? 1 : 0);
     const Time duration = graph.spec().duration;
-    if (series > 0 && duration != sim::never && std::cmp_greater(duration / spec.interval, limits::samples / series)) {
-        interval.refuse(fmt::format("gives more samples than the limit of {}", limits::samples));
-    }
+    if (duration != sim::never)
+        check_samples(interval, static_cast<double>(series) * static_cast<double>(duration / spec.interval));
     return spec;
 }
 
 void read_recorded_flows(Node& record, Scenario& scenario) {
     models::RecordSpec& spec = scenario.spec.record;
     if (const Node* selection = find_selection(record, "flows")) spec.flows = read_flows(*selection, scenario);
-    if (spec.ports.empty() && spec.flows.empty()) spec.interval = {};
+    if (spec.ports.empty() && spec.flows.empty()) {
+        spec.interval = {};
+    } else if (scenario.spec.duration == sim::never) {
+        check_samples(record.at("interval"), least_samples(scenario.spec));
+    }
 }
 
 }  // namespace fmsim::scenarios

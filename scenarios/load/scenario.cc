@@ -7,7 +7,9 @@
 
 #include "scenarios/load/events.h"
 #include "scenarios/load/limits.h"
+#include "scenarios/load/migration.h"
 #include "scenarios/load/overrides.h"
+#include "scenarios/load/queue_checks.h"
 #include "scenarios/load/reach.h"
 #include "scenarios/load/record.h"
 #include "scenarios/load/switching.h"
@@ -20,7 +22,7 @@
 namespace fmsim::scenarios {
 namespace {
 
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t format_version = 2;
 
 enum class Flows : std::uint8_t { counted, made };
 
@@ -30,10 +32,11 @@ InputFile read_users_file(const std::filesystem::path& file, FileSnapshot* snaps
 
 /// Comes before all else, because a later version's keys would be refused with a less helpful cause.
 void check_version(Node& root) {
-    const Node& version = root.fill("version", std::to_string(format_version));
+    Node& version = root.fill("version", std::to_string(format_version));
     if (read_count(version, 1, std::numeric_limits<std::uint64_t>::max()) > format_version) {
-        version.refuse(fmt::format("needs a later fmsim: this one reads version {}", format_version));
+        version.refuse(fmt::format("needs a later fmsim: this one reads up to version {}", format_version));
     }
+    version.text = std::to_string(format_version);
 }
 
 Words top_keys() {
@@ -63,11 +66,41 @@ std::string resolved_text(Node& root) {
     return emit_yaml(root);
 }
 
-Scenario read_scenario(Node& root, const std::string& default_name, Inputs inputs, const models::Registry& registry,
+/// Of the flows that start too late to run, and of entries whose span has no arrival.
+void warn_of_idle_traffic(Node& traffic, Scenario& scenario) {
+    const models::NetworkSpec& spec = scenario.spec;
+    const auto is_late = [&](const models::FlowSpec& flow) { return flow.start >= spec.duration; };
+    const Node *first_late = nullptr, *first_empty = nullptr;
+    std::size_t late = 0, empty = 0;
+    auto keys = traffic.children.begin();
+    for (const TrafficEntry& entry : scenario.entries) {
+        late += std::ranges::count_if(std::span(spec.flows).subspan(entry.first_flow, entry.flows), is_late);
+        empty += entry.flows == 0;
+        if (late && !first_late) first_late = &*keys;
+        if (empty && !first_empty) first_empty = &*keys;
+        ++keys;
+    }
+    if (first_late) {
+        scenario.warnings.push_back(first_late->remark(
+            fmt::format("starts too late: in all, {} will never run, for starting at or after the duration of {}",
+                        counted(late, "flow"), format_time(spec.duration))));
+    }
+    if (first_empty) {
+        scenario.warnings.push_back(first_empty->remark(
+            empty == 1 ? "has no flow" : fmt::format("has no flow, and nor have {} more entries", empty - 1)));
+    }
+}
+
+Scenario read_scenario(std::string_view file, std::string_view text, const std::string& default_name,
+                       std::span<const Override> overrides, Inputs inputs, const models::Registry& registry,
                        Flows flows) {
+    Node root = parse_yaml(std::string(file), with_readable_name(text));
+    Migration migration(root);
+    const bool has_variants = root.is_map() && root.find("variants");
+    Scenario scenario;
+    scenario.warnings = apply_overrides(root, overrides);
     check_version(root);
     check_top_keys(root);
-    Scenario scenario;
     models::NetworkSpec& spec = scenario.spec;
     scenario.name = read_name(root.fill("name", default_name));
     spec.seed = read_count(root.fill("seed", "1"), 0, std::numeric_limits<std::uint64_t>::max());
@@ -75,26 +108,33 @@ Scenario read_scenario(Node& root, const std::string& default_name, Inputs input
 
     Node& defaults = root.fill_map("defaults");
     defaults.allow_keys({"link", "switch", "protocol", "tcp", "rdma"});
-    LinkReader links(defaults.fill_map("link"), registry, spec, scenario.warnings);
+    LinkReader links(defaults.fill_map("link"), registry, spec, migration);
     spec.switches = read_switch(defaults.fill_map("switch"));
     TransportReader transports(defaults, registry, spec);
     scenario.default_transport = transports.default_transport();
-    spec.routing = read_routing(root.fill_map("routing"), registry);
 
     Graph graph(scenario);
     read_topology(root.at("topology"), graph, links, inputs, scenario.warnings);
+    spec.routing = read_routing(root.fill_map("routing"), registry, links.has_weights());
     scenario.components = count_components(spec);
     if (Node* events = root.find("events")) spec.changes = read_events(*events, graph, links);
-    check_pfc_buffer(defaults.at("switch"), spec);
     std::optional<Traffic> traffic;
     if (Node* entries = root.find("traffic"); entries && !entries->items().empty())
         traffic.emplace(*entries, scenario, graph, transports, inputs);
+    // A variant may choose the algorithm.
+    if (!has_variants) transports.refuse_idle_parameters();
+    check_pfc_buffer(defaults.at("switch"), spec);
+    check_queue_sizes(links.queue_sizes(), defaults.at("switch"), registry, scenario, migration);
     Node* record = root.find("record");
     if (record) spec.record = read_record(*record, graph);
+    migration.finish();
     scenario.resolved.text = resolved_text(root);
 
     // Flows can take seconds and gigabytes, so they come after every check that can do without them.
-    if (traffic && flows == Flows::made) traffic->add_flows();
+    if (traffic && flows == Flows::made) {
+        traffic->add_flows();
+        warn_of_idle_traffic(root.at("traffic"), scenario);
+    }
     if (record && flows == Flows::made) read_recorded_flows(*record, scenario);
     scenario.resolved.inputs = inputs.take_copies();
     return scenario;
@@ -102,10 +142,8 @@ Scenario read_scenario(Node& root, const std::string& default_name, Inputs input
 
 Scenario load_file(const std::filesystem::path& file, const InputFile& content, Inputs inputs,
                    std::span<const Override> overrides, const models::Registry& registry, Flows flows = Flows::made) {
-    Node root = parse_yaml(file.string(), content.bytes);
-    const std::vector<std::string> warnings = apply_overrides(root, overrides);
-    Scenario scenario = read_scenario(root, utf8_or_latin1(file.stem().string()), std::move(inputs), registry, flows);
-    scenario.warnings.insert(scenario.warnings.begin(), warnings.begin(), warnings.end());
+    Scenario scenario = read_scenario(file.string(), content.bytes, utf8_or_latin1(file.stem().string()), overrides,
+                                      std::move(inputs), registry, flows);
     scenario.resolved.readers = content.readers;
     return scenario;
 }
@@ -130,9 +168,8 @@ Scenario load_stored_scenario(const std::filesystem::path& file, const models::R
 }
 
 Scenario load_scenario(ResolvedScenario resolved, const models::Registry& registry) {
-    Node root = parse_yaml("scenario.yaml", resolved.text);
-    apply_overrides(root, {});
-    Scenario scenario = read_scenario(root, "scenario", Inputs(std::move(resolved.inputs)), registry, Flows::made);
+    Scenario scenario = read_scenario("scenario.yaml", resolved.text, "scenario", {},
+                                      Inputs(std::move(resolved.inputs)), registry, Flows::made);
     scenario.resolved.readers = resolved.readers;
     return scenario;
 }

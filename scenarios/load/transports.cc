@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <span>
 
 namespace fmsim::scenarios {
@@ -19,13 +20,8 @@ constexpr Default tcp_defaults[] = {
     {"delayed_ack", "false"}, {"handshake", "true"}, {"window", "0B"},       {"max_timeouts", "15"},
 };
 constexpr Default rdma_defaults[] = {
-    {"cc", "dcqcn"}, {"mtu", "1000B"}, {"window", "0B"}, {"timeout", "4ms"}, {"max_timeouts", "15"},
+    {"cc", "dcqcn"}, {"mtu", "1000B"}, {"window", "0B"}, {"timeout", "auto"}, {"max_timeouts", "15"},
 };
-
-Node& fill_defaults(Node& map, std::span<const Default> defaults) {
-    for (const Default& entry : defaults) map.fill(entry.name, entry.text);
-    return map;
-}
 
 FlowKind read_protocol(const Node& node) { return read_choice(node, {"tcp", "rdma"}) ? FlowKind::rdma : FlowKind::tcp; }
 
@@ -36,7 +32,7 @@ void read_plain_keys(Node& map, models::TransportSpec& transport) {
         transport.payload_bytes = static_cast<std::uint32_t>(read_size(*payload, 1, models::max_payload_bytes));
     }
     if (const Node* timeout = map.find(is_tcp ? "min_rto" : "timeout"))
-        transport.min_rto = read_positive_time(*timeout);
+        transport.min_rto = !is_tcp && is_auto(*timeout) ? Time{} : read_positive_time(*timeout);
     if (const Node* window = map.find("window")) transport.window_bytes = read_size(*window);
     if (const Node* timeouts = map.find("max_timeouts")) {
         transport.max_timeouts = static_cast<std::uint32_t>(read_count(*timeouts, 1, most_counted));
@@ -59,9 +55,8 @@ TransportReader::TransportReader(Node& defaults, const models::Registry& registr
     : registry_(registry),
       spec_(spec),
       default_protocol_(read_protocol(defaults.fill("protocol", "tcp"))),
-      tcp_(read_defaults(fill_defaults(defaults.fill_map("tcp"), tcp_defaults), FlowKind::tcp, names_of(tcp_defaults))),
-      rdma_(read_defaults(fill_defaults(defaults.fill_map("rdma"), rdma_defaults), FlowKind::rdma,
-                          names_of(rdma_defaults))) {}
+      tcp_(read_defaults(defaults.fill_map("tcp"), FlowKind::tcp)),
+      rdma_(read_defaults(defaults.fill_map("rdma"), FlowKind::rdma)) {}
 
 FlowKind TransportReader::protocol_of(Node& entry) const {
     const Node* protocol = entry.find("protocol");
@@ -69,15 +64,47 @@ FlowKind TransportReader::protocol_of(Node& entry) const {
 }
 
 std::uint32_t TransportReader::read(Node& entry, FlowKind protocol) {
-    return intern(spec_.transports, read_keys(entry, of(protocol)));
+    const models::TransportSpec transport = read_keys(entry, of(protocol));
+    if (of(protocol).cc_is_default && !entry.find("cc")) {
+        for (const std::string_view name : of(protocol).algorithms) {
+            if (const Node* section = entry.find(name); section && name != transport.cc.name)
+                idle_sections_.push_back(section);
+        }
+    }
+    return intern(spec_.transports, transport);
 }
 
-TransportReader::Protocol TransportReader::read_defaults(Node& defaults, FlowKind kind, const Words& keys) const {
-    Protocol protocol{.defaults = &defaults, .transport = {.kind = kind, .cc = {}}};
+void TransportReader::refuse_idle_parameters() const {
+    std::vector<const Node*> idle = idle_sections_;
+    for (const Protocol* protocol : {&tcp_, &rdma_}) {
+        std::set<std::string_view> used;
+        for (const models::TransportSpec& transport : spec_.transports) {
+            if (transport.kind == protocol->transport.kind) used.insert(transport.cc.name);
+        }
+        if (!protocol->cc_is_default || used.empty()) continue;
+        for (const Node* section : protocol->sections) {
+            if (section->key != protocol->transport.cc.name && !used.contains(section->key)) idle.push_back(section);
+        }
+    }
+    if (idle.empty()) return;
+    idle.front()->fail(
+        fmt::format("has no effect, as the default congestion control is another; write cc: {} beside "
+                    "it, or name the one that you mean",
+                    idle.front()->key));
+}
+
+TransportReader::Protocol TransportReader::read_defaults(Node& defaults, FlowKind kind) const {
+    Protocol protocol{
+        .defaults = &defaults, .transport = {.kind = kind, .cc = {}}, .cc_is_default = !defaults.find("cc")};
+    const auto plain = kind == FlowKind::tcp ? std::span<const Default>(tcp_defaults) : rdma_defaults;
+    for (const Default& entry : plain) defaults.fill(entry.name, entry.text);
     for (const models::CongestionControlType& type : registry_.congestion_controls()) {
         if (kind == FlowKind::tcp ? type.for_tcp : type.for_rdma) protocol.algorithms.push_back(type.name);
     }
-    protocol.keys = keys + protocol.algorithms;
+    protocol.keys = names_of(plain) + protocol.algorithms;
+    for (const std::string_view name : protocol.algorithms) {
+        if (const Node* section = defaults.find(name)) protocol.sections.push_back(section);
+    }
     // A plugin that was not loaded shows best as an unknown `cc`, rather than as the key of its parameters.
     read_algorithm(defaults.at("cc"), protocol);
     defaults.allow_keys(protocol.keys);

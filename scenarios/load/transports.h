@@ -18,6 +18,8 @@ public:
     /// The transport of an entry. The caller refuses unknown keys.
     std::uint32_t read(Node& entry, models::FlowKind protocol);
     const models::TransportSpec& default_transport() const { return of(default_protocol_).transport; }
+    /// After the last entry: refuses the parameters of an algorithm that nothing uses because `cc` was forgotten.
+    void refuse_idle_parameters() const;
 
 private:
     struct Protocol {
@@ -25,9 +27,12 @@ private:
         Words keys;
         Words algorithms;
         models::TransportSpec transport;
+        bool cc_is_default = false;
+        /// The algorithms' parameters that the user wrote under `defaults`.
+        std::vector<const Node*> sections;
     };
 
-    Protocol read_defaults(Node& defaults, models::FlowKind kind, const Words& keys) const;
+    Protocol read_defaults(Node& defaults, models::FlowKind kind) const;
     models::TransportSpec read_keys(Node& map, const Protocol& protocol) const;
     const models::ModelType& read_algorithm(const Node& cc, const Protocol& protocol) const;
     const Protocol& of(models::FlowKind kind) const { return kind == models::FlowKind::tcp ? tcp_ : rdma_; }
@@ -37,6 +42,7 @@ private:
     models::FlowKind default_protocol_;
     Protocol tcp_;
     Protocol rdma_;
+    std::vector<const Node*> idle_sections_;
 };
 
 }  // namespace fmsim::scenarios

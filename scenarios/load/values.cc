@@ -96,7 +96,14 @@ std::uint64_t read_size(const Node& node, std::uint64_t least, std::uint64_t mos
     return bytes;
 }
 
-QueueSize read_queue_size(const Node& node) { return parse(node, parse_queue_size); }
+const Node& size_in(const Node& node) {
+    const bool insists = node.is_map() && node.children.size() == 1 && node.children.front().key == "exactly";
+    return insists ? node.children.front() : node;
+}
+
+QueueSize read_queue_size(const Node& node) { return parse(size_in(node), parse_queue_size); }
+
+bool is_auto(const Node& node) { return node.is_scalar() && equal_ignoring_case(trimmed(node.text), "auto"); }
 
 std::uint64_t read_count(const Node& node, std::uint64_t least, std::uint64_t most) {
     const std::uint64_t count = parse(node, parse_count);

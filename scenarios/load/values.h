@@ -24,7 +24,11 @@ Time read_positive_time(const Node& node);
 BitRate read_rate(const Node& node);
 BitRate read_positive_rate(const Node& node);
 std::uint64_t read_size(const Node& node, std::uint64_t least = 0, std::uint64_t most = max_size_bytes);
+/// The node, or the size in `{exactly: SIZE}`, which is taken however unlikely it is.
+const Node& size_in(const Node& node);
 QueueSize read_queue_size(const Node& node);
+/// Whether a value is left for fmsim to choose.
+bool is_auto(const Node& node);
 std::uint64_t read_count(const Node& node, std::uint64_t least, std::uint64_t most);
 /// A number or a percentage, from 0 to 1.
 double read_probability(const Node& node);

@@ -76,7 +76,7 @@ class Network:
         quick = {"target": "2us", "interval": "20us"}
         kinds: list[Keys] = [
             {"kind": "droptail"},
-            {"kind": "droptail", "ecn_threshold": self.one_of("5p", "6KB")},
+            {"kind": "droptail", "ecn_threshold": {"exactly": self.one_of("5p", "6KB")}},
             {"kind": "red", "weight": 0.1} | self.some_of(0.5, ecn=(True,)),
             {"kind": "codel"} | quick | self.some_of(0.5, ecn=(True,)),
             {"kind": "fq-codel"} | quick | self.some_of(0.3, quantum=("500B",)),
@@ -90,7 +90,7 @@ class Network:
             keys["pfc"] = self.chance(0.6)
             keys["buffer"] = self.one_of("4MB", "16MB") if keys["pfc"] else self.one_of("100KB", "4MB")
         if self.chance(0.2):
-            keys["ecn"] = {"kmin": "3KB", "kmax": "30KB", "pmax": 0.5, "per": 0}
+            keys["ecn"] = {"kmin": {"exactly": "3KB"}, "kmax": "30KB", "pmax": 0.5, "per": 0}
         return keys
 
     def tcp(self) -> Keys:

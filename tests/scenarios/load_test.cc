@@ -68,7 +68,7 @@ TEST_CASE_METHOD(Loader, "what a scenario leaves out takes the built-in defaults
     models::TransportSpec tcp = spec.transports.at(spec.flows.at(0).transport);
     tcp.cc.values.clear();
     CHECK(tcp == models::TransportSpec{});
-    CHECK_THAT(scenario.resolved.text, ContainsSubstring("version: 1\nname: s\nseed: 1\n"));
+    CHECK_THAT(scenario.resolved.text, ContainsSubstring("version: 2\nname: s\nseed: 1\n"));
     CHECK_THAT(scenario.resolved.text, ContainsSubstring("min_rto: 200ms"));
     CHECK_THAT(scenario.resolved.text, ContainsSubstring("beta: 0.7"));
 }
@@ -168,7 +168,7 @@ TEST_CASE_METHOD(Loader, "a mistake is reported with its place, its cause and th
     CHECK(refusal(chain + "duration:\n\nseed: 2\n") == "s.yaml:8:1: duration has no value");
 
     const std::pair<const char*, const char*> mistakes[] = {
-        {"version: 2\nlater_key: 1", "needs a later fmsim"},
+        {"version: 3\nlater_key: 1", "needs a later fmsim"},
         {"seed: [1", "a comma is missing, or a ] for the bracket on line 8"},
         {"    - {between: [a, b] rate: 1Gbps}", "a comma is missing, or a }"},
         {"seed:5\nname: x", "that each key has \": \" after it"},
@@ -229,9 +229,6 @@ TEST_CASE_METHOD(Loader, "a bare number that was likely meant otherwise gets a w
     const auto warnings = [&](const std::string& text) {
         return fmt::to_string(fmt::join(load(chain + text).warnings, "\n"));
     };
-    CHECK_THAT(warnings("defaults: {link: {queue: {limit: 100}}}"),
-               ContainsSubstring("s.yaml:8:34: defaults.link.queue.limit has no unit, so it is 100 bytes; write 100p"));
-    CHECK_THAT(warnings("defaults: {link: {queue: {ecn_threshold: 65}}}"), ContainsSubstring("write 65p"));
     CHECK(warnings("defaults: {link: {queue: {limit: 150000, ecn_threshold: 65B}}}").empty());
     const std::string flows = "traffic: [{kind: flows, sizes: 1000 bytes, stop: 1us, load: ";
     CHECK_THAT(warnings(flows + "30}]"), ContainsSubstring("a percentage is written 30%"));
