@@ -22,9 +22,11 @@ constexpr double worthwhile = 0.85;
 
 Survey describe(const Workload& workload, int ranks) {
     Survey survey{workload.partition(ranks)};
-    for (const sim::Channel& channel : workload.channels) {
+    for (std::size_t link = 0; link < workload.channels.size(); ++link) {
+        const sim::Channel& channel = workload.channels[link];
         if (survey.owners[channel.a] == survey.owners[channel.b]) continue;
         ++survey.cut_links;
+        if (channel.delay < survey.lookahead) survey.limiting_link = link;
         survey.lookahead = std::min(survey.lookahead, channel.delay);
     }
     return survey;

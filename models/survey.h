@@ -11,7 +11,8 @@ namespace fmsim::models {
 struct Survey {
     std::vector<std::int32_t> owners;  ///< Each node's rank.
     std::uint64_t cut_links = 0;
-    Time lookahead = sim::never;  ///< The least delay that a cut link ever has.
+    Time lookahead = sim::never;    ///< The least delay that a cut link ever has.
+    std::size_t limiting_link = 0;  ///< The first cut link with that delay, if any link is cut.
 };
 
 /// The partition that a run on `ranks` would use.

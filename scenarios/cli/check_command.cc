@@ -1,4 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
 
 #include "models/survey.h"
 #include "scenarios/cli/commands.h"
@@ -14,12 +16,20 @@ namespace {
 
 constexpr std::uint64_t large_route_bytes = 200'000'000;
 
+/// The ends of the link that limits the lookahead, as a list of two names; null if no link is cut.
+Json limiting_link_json(const Scenario& scenario, const models::Survey& survey) {
+    if (survey.cut_links == 0) return nullptr;
+    const models::LinkSpec& link = scenario.spec.links[survey.limiting_link];
+    return Json::array({std::string(scenario.node_names[link.a]), std::string(scenario.node_names[link.b])});
+}
+
 void say_json(const Scenario& scenario, int ranks, const models::Survey& survey, std::uint64_t route_bytes) {
     const models::NetworkSpec& spec = scenario.spec;
     say(fmt::format(R"({{"nodes": {}, "links": {}, "components": {}, "flows": {}, "ranks": {}, "cut_links": {}, )"
-                    R"("lookahead_ns": {}, "route_bytes": {}}})",
+                    R"("lookahead_ns": {}, "lookahead_link": {}, "route_bytes": {}}})",
                     spec.nodes.size(), spec.links.size(), scenario.components, spec.flows.size(), ranks,
                     survey.cut_links, survey.lookahead == sim::never ? "null" : nanoseconds_text(survey.lookahead),
+                    limiting_link_json(scenario, survey).dump(-1, ' ', true, Json::error_handler_t::replace),
                     route_bytes));
 }
 
@@ -31,6 +41,11 @@ void say_text(const Scenario& scenario, int ranks, const models::Survey& survey,
     say(fmt::format("  traffic  {}", counted(spec.flows.size(), "flow")));
     say(fmt::format("  ranks    {}, with {}{}", ranks, counted(survey.cut_links, "cut link"),
                     survey.lookahead == sim::never ? "" : " and a lookahead of " + rough_time(survey.lookahead)));
+    if (survey.cut_links > 0) {
+        const models::LinkSpec& link = spec.links[survey.limiting_link];
+        say(fmt::format("           which the link between {} and {} limits", scenario.node_names[link.a],
+                        scenario.node_names[link.b]));
+    }
     say(fmt::format("  routes   {} of memory on each rank", rough_bytes(route_bytes)));
 }
 
