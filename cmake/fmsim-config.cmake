@@ -1,5 +1,5 @@
-# find_package(fmsim) gives the libraries fmsim::fm, fmsim::sim, fmsim::models and fmsim::scenarios, and the command
-# as fmsim::fmsim.
+# find_package(fmsim) gives the libraries fmsim::fm, fmsim::sim, fmsim::models and fmsim::scenarios, the shared
+# library of the C interfaces as fmsim::c, and the command as fmsim::fmsim.
 include(CMakeFindDependencyMacro)
 
 # The libraries are C++ and static, so even a C program is linked as C++, and with what they use.
@@ -8,6 +8,7 @@ if(NOT CMAKE_CXX_COMPILER_LOADED)
 endif()
 find_dependency(Threads)
 find_dependency(fmt)
+find_dependency(OpenSSL)
 find_dependency(pugixml)
 find_dependency(yaml-cpp)
 list(PREPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")

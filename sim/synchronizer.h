@@ -6,10 +6,11 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 
 namespace fmsim::sim {
 
-/// What a synchronizer needs of the simulator on its rank. Its calls come only from inside Synchronizer::request.
+/// What a synchronizer needs of the simulator on its rank. It receives only inside Synchronizer::request.
 class Participant {
 public:
     virtual ~Participant() = default;
@@ -17,12 +18,18 @@ public:
     virtual void receive(int from, std::span<const std::byte> batch) = 0;
     /// A lower bound on the next local event, counting what was received; `never` when there is none.
     virtual Time next_event() = 0;
+
+    /// A rank and a time as the simulator's users know them.
+    virtual std::string describe(int rank) const { return "rank " + std::to_string(rank); }
+    virtual std::chrono::duration<double> in_seconds(Time time) const { return time; }
 };
 
 /// A rank that this one may send to, always at least `lookahead` (> 0) after the event that sends.
 struct Neighbour {
     int rank;
     Time lookahead;
+    /// Less than the lookahead: by so much a send may fall short of it after all.
+    Time margin{0};
 };
 
 struct Grant {

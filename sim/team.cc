@@ -1,11 +1,14 @@
 #include "sim/team.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <stdexcept>
 
 #include "sim/sync/collectives.h"
 #include "sim/sync/protocols.h"
+#include "sim/sync/reduction.h"
+#include "sim/waiting/launch_stats.h"
 
 namespace fmsim::sim {
 namespace {
@@ -21,26 +24,65 @@ Protocol choose_protocol(const RankGraph& graph) {
     return at_ease > 1 && at_ease >= hurried ? Protocol::null_message : Protocol::window;
 }
 
+/// How long a survey takes while no rank is busy. Ranks that began apart wait in turns, so several are timed together.
+std::chrono::nanoseconds time_idle_survey(fm::Endpoint& endpoint, Reduction& reduction, WallClock& clock) {
+    constexpr int trials = 3;
+    constexpr int surveys_per_trial = 4;
+    auto least = std::chrono::nanoseconds::max();
+    for (int trial = 0; trial < trials; ++trial) {
+        const std::chrono::nanoseconds began = clock.now();
+        for (int survey = 0; survey < surveys_per_trial; ++survey) {
+            reduction.start({}, {});
+            while (!reduction.advance()) endpoint.wait();
+            reduction.finish();
+        }
+        least = std::min(least, clock.now() - began);
+    }
+    return least / surveys_per_trial;
+}
+
+/// Whatever delays messages beyond their idle latency counts as a lack of bandwidth, which it cannot be where no rank
+/// sends much more than synchronisation itself does.
+void rule_out_bandwidth(std::span<RankReport> ranks) {
+    constexpr std::uint64_t few_bytes_per_grant = 128;
+    const auto sent_much = [](const RankReport& rank) { return rank.bytes_sent > few_bytes_per_grant * rank.grants; };
+    if (std::ranges::any_of(ranks, sent_much)) return;
+    for (RankReport& rank : ranks)
+        rank.time.waiting_for(WaitCause::latency) += std::exchange(rank.time.waiting_for(WaitCause::bandwidth), {});
+}
+
 }  // namespace
 
 struct Team::State {
-    fm::Endpoint* endpoint = nullptr;        ///< Null in a team of one,
+    State(fm::Endpoint* shared, const char* call, std::unique_ptr<WallClock> own_clock)
+        : endpoint(shared), clock(std::move(own_clock)), ledger{WaitMeter(*clock), call} {
+        if (!endpoint) return;
+        ledger.channel_waits.resize(endpoint->size());
+        collectives.emplace(*endpoint, ledger);
+    }
+
+    fm::Endpoint* endpoint;  ///< Null in a team of one,
+    std::unique_ptr<WallClock> clock;
+    Ledger ledger;
     std::optional<Collectives> collectives;  ///< which has none of these either.
-    SyncCounters counters;
+    bool measuring = false;
+    bool shows_stats = false;
+    std::chrono::nanoseconds survey_latency{};
 };
 
-Team::Team() : state_(std::make_unique<State>()) {}
+Team::Team() : state_(std::make_unique<State>(nullptr, "", make_system_clock())) {}
 
-Team::Team(fm::Endpoint& endpoint) : Team() {
-    if (endpoint.size() == 1) return;
-    state_->endpoint = &endpoint;
-    state_->collectives.emplace(endpoint);
-}
+Team::Team(fm::Endpoint& endpoint, const char* call) : Team(endpoint, call, make_system_clock()) {}
+
+Team::Team(fm::Endpoint& endpoint, const char* call, std::unique_ptr<WallClock> clock)
+    : state_(std::make_unique<State>(endpoint.size() == 1 ? nullptr : &endpoint, call, std::move(clock))) {}
 
 Team::~Team() = default;
 
 int Team::rank() const { return state_->endpoint ? state_->endpoint->rank() : 0; }
 int Team::size() const { return state_->endpoint ? state_->endpoint->size() : 1; }
+
+void Team::enter(const char* call) { state_->ledger.call = call; }
 
 void Team::broadcast(Bytes& block) {
     if (state_->collectives) state_->collectives->broadcast(block);
@@ -66,18 +108,49 @@ std::vector<Bytes> Team::all_gather(Bytes block) {
 
 std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& participant,
                                                 std::span<const Neighbour> neighbours, Time start, Time longest_step) {
-    const SyncSetup setup{participant, state_->counters, start, longest_step};
-    if (!state_->endpoint) return make_solo(setup, protocol == Protocol::automatic ? Protocol::window : protocol);
-
-    RankGraph graph(*this, neighbours);
-    if (protocol == Protocol::automatic) protocol = choose_protocol(graph);
-    const auto make = protocol == Protocol::window ? make_window : make_null_message;
-    auto synchronizer = make(*state_->endpoint, setup, std::move(graph));
-    // No rank may send before every rank has its handlers.
-    state_->endpoint->barrier();
-    return synchronizer;
+    State& state = *state_;
+    const SyncSetup setup{participant, state.ledger, start, longest_step};
+    const auto synchronizer_for = [&](RankGraph graph) {
+        if (protocol == Protocol::automatic) protocol = choose_protocol(graph);
+        if (!state.endpoint) return make_solo(setup, protocol);
+        return (protocol == Protocol::window ? make_window : make_null_message)(*state.endpoint, setup,
+                                                                                std::move(graph));
+    };
+    auto synchronizer = synchronizer_for(RankGraph(*this, neighbours));
+    if (state.endpoint) {
+        // No rank may send before every rank has its handlers.
+        const Waiting waiting(*state.endpoint, state.ledger);
+        state.endpoint->barrier();
+    }
+    if (!std::exchange(state.measuring, true)) start_measuring();
+    if (!state.shows_stats) return synchronizer;
+    return with_stats(std::move(synchronizer), *this, state.ledger, participant);
 }
 
-const SyncCounters& Team::counters() const { return state_->counters; }
+void Team::start_measuring() {
+    State& state = *state_;
+    std::optional<Reduction> reduction;
+    if (state.endpoint) reduction.emplace(*state.endpoint);
+    // No rank returns from this before every rank has the reduction's handler.
+    state.shows_stats = all_gather({std::byte{launched_with_stats()}}).front().front() != std::byte{0};
+    if (reduction) {
+        const Waiting waiting(*state.endpoint, state.ledger);
+        state.survey_latency = time_idle_survey(*state.endpoint, *reduction, *state.clock);
+    }
+    state.ledger.meter.start(state.survey_latency, reduction ? reduction->steps() : 1);
+    state.ledger.bytes_sent = 0;
+}
+
+std::vector<RankReport> Team::gather_reports() {
+    Ledger& ledger = state_->ledger;
+    const RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, state_->survey_latency,
+                         ledger.longest_channel_wait()};
+    const auto bytes = std::as_bytes(std::span(&own, 1));
+    std::vector<RankReport> ranks;
+    for (const Bytes& block : gather({bytes.begin(), bytes.end()}))
+        std::memcpy(&ranks.emplace_back(), block.data(), sizeof own);
+    rule_out_bandwidth(ranks);
+    return ranks;
+}
 
 }  // namespace fmsim::sim

@@ -16,12 +16,8 @@ namespace fmsim::sim {
 
 using Bytes = std::vector<std::byte>;
 
-struct SyncCounters {
-    std::uint64_t grants = 0;
-    std::uint64_t batches_sent = 0;
-    std::uint64_t bytes_sent = 0;
-    double waiting_seconds = 0;  ///< Wall-clock time inside Synchronizer::request.
-};
+class WallClock;
+struct RankReport;
 
 /// The ranks of one simulation, as the layers above messaging see them. Every rank makes the same calls in the same
 /// order; blocks may have any size.
@@ -29,12 +25,17 @@ class Team {
 public:
     /// A team of one, without messaging.
     Team();
-    /// `endpoint` must outlive the team.
-    explicit Team(fm::Endpoint& endpoint);
+    /// `endpoint` must outlive the team. `call` is as for enter, and ranks that give different ones do not meet.
+    explicit Team(fm::Endpoint& endpoint, const char* call = "Team");
+    Team(fm::Endpoint& endpoint, const char* call, std::unique_ptr<WallClock> clock);
     ~Team();
 
     int rank() const;
     int size() const;
+
+    /// Notes the public call that this rank is in from now on, as static text such as "Network::run". If the ranks
+    /// come to wait for each other, the error names it.
+    void enter(const char* call);
 
     /// Gives every rank the block of rank 0.
     void broadcast(Bytes& block);
@@ -49,10 +50,13 @@ public:
     /// still pause together. One synchronizer exists at a time.
     std::unique_ptr<Synchronizer> synchronize(Protocol protocol, Participant& participant,
                                               std::span<const Neighbour> neighbours, Time start, Time longest_step);
-    const SyncCounters& counters() const;
+    /// Gives rank 0 where every rank's time has gone since the first synchronize, and the others nothing.
+    std::vector<RankReport> gather_reports();
 
 private:
     struct State;
+    void start_measuring();
+
     std::unique_ptr<State> state_;
 };
 

@@ -42,6 +42,26 @@ foreach(sync IN ITEMS window null-message)
     fmsim launch --sync ${sync} -- remote_link_client : remote_link_server)
 endforeach()
 
+# One source is both the simulator as it was, which links nothing, and the federate.
+add_executable(ns_style_alone ns_style.cc)
+example(ns_style.cc fmsim::sim)
+target_compile_definitions(ns_style PRIVATE FEDERATED)
+run_example(ns_style_alone EXPECT "400 nodes sent [0-9]+ packets" COMMAND ns_style_alone)
+foreach(sync IN ITEMS window null-message)
+  foreach(ranks IN ITEMS 1 2 3 4 7)
+    run_example(ns_style_${sync}_${ranks} EXPECT "the same" COMMAND
+      sh -c "test \"$(\"$1\")\" = \"$(\"$0\" launch -n ${ranks} --sync ${sync} -- \"$2\")\" && echo the same"
+      fmsim ns_style_alone ns_style)
+  endforeach()
+endforeach()
+
+# A library that was built with a sanitizer cannot be loaded into a Python that was not.
+find_package(Python3 QUIET)
+if(Python3_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  run_example(ping_pong EXPECT "ball 6 reached federate 0 at 0.6 s" COMMAND
+    fmsim launch -n 2 -- Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/ping_pong.py fmsim::c)
+endif()
+
 example(relay.cc fmsim::scenarios)
 set(ring relay ${CMAKE_CURRENT_SOURCE_DIR}/relay.yaml)
 run_example(relay EXPECT "h0 had 20 transfers acknowledged" COMMAND ${ring})

@@ -28,14 +28,6 @@ std::string line_of(std::string_view text) {
     return line + '\n';
 }
 
-std::string scaled(double value, std::initializer_list<std::string_view> units) {
-    const std::string_view* unit = units.begin();
-    for (; value >= 999.5 && unit + 1 != units.end(); ++unit) value /= 1000;
-    return value >= 999.5 ? fmt::format("{:.0f} {}", value, *unit) : fmt::format("{:.3g} {}", value, *unit);
-}
-
-std::string rough_seconds(double seconds) { return scaled(seconds * 1e12, {"ps", "ns", "us", "ms", "s"}); }
-
 double seconds_of(auto duration) { return std::chrono::duration<double>(duration).count(); }
 
 std::string time_left(double seconds) {
@@ -55,10 +47,6 @@ void say(std::string_view text) { write(stdout, line_of(text)); }
 void say_warning(const std::string& text) { say_error("warning: " + text); }
 
 void say_error(std::string_view text) { write(stderr, "fmsim: " + line_of(text)); }
-
-std::string rough_time(sim::Time time) { return time.count() == 0 ? "0 s" : rough_seconds(seconds_of(time)); }
-
-std::string rough_bytes(std::uint64_t bytes) { return scaled(static_cast<double>(bytes), {"B", "KB", "MB", "GB"}); }
 
 std::string pasteable(const std::filesystem::path& path) {
     const std::string word = (path.string().starts_with('-') ? "." / path : path).string();
@@ -93,7 +81,7 @@ void ProgressLine::show(const Progress& progress) {
     text += spec_.duration != sim::never ? fmt::format(" of {} simulated", rough_time(spec_.duration))
                                          : fmt::format(" simulated, {} of {}", grouped(progress.flows_completed),
                                                        counted(spec_.flows.size(), "flow"));
-    text += fmt::format(", {} per second", rough_seconds(seconds_of(progress.now - first_->now) / elapsed));
+    text += fmt::format(", {} per second", rough_time((progress.now - first_->now) / elapsed));
     if (gained > 0) text += fmt::format(", about {} left", time_left((1 - share_done(progress)) * elapsed / gained));
     write(stderr, std::string(erase_line) + text.substr(0, terminal_columns() - 1));
     shown_ = true;
@@ -110,7 +98,7 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
     const RunFacts& run = summary.run;
     const FlowFigures& flows = summary.flows;
     say(fmt::format("{}: {} simulated in {} on {}{}", plan.scenario.name, rough_time(totals.simulated),
-                    rough_seconds(seconds_of(run.wall)), counted(run.ranks.size(), "rank"),
+                    rough_time(run.wall), counted(run.ranks.size(), "rank"),
                     run.ranks.size() > 1 ? " over " + run.transport : ""));
     say(fmt::format("  network  {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link")));
     say(fmt::format("  flows    {} of {} finished{}", grouped(flows.completed), grouped(spec.flows.size()),
@@ -120,6 +108,10 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
     say(fmt::format("  packets  {} sent, {} delivered, {} dropped, {} in flight", grouped(totals.packets_sent),
                     grouped(totals.packets_delivered), grouped(totals.packets_dropped),
                     grouped(totals.packets_in_flight)));
+    if (const std::optional<WaitingNote> note = waiting_note(run)) {
+        say("  waiting  " + note->finding);
+        say("  try      " + note->advice);
+    }
     say(fmt::format("  digest   {}", digest_text(totals.digest)));
     const std::filesystem::path& folder = plan.output->folder().path();
     say(fmt::format("  results  {}", folder.string()));

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "scenarios/run/runner.h"
+#include "sim/rough_figures.h"
 
 namespace fmsim::scenarios::cli {
 
@@ -14,9 +15,8 @@ void say(std::string_view text);
 void say_warning(const std::string& text);
 void say_error(std::string_view text);
 
-// Figures for people, to three digits: "12.5 ms", "3.2 GB".
-std::string rough_time(sim::Time time);
-std::string rough_bytes(std::uint64_t bytes);
+using sim::rough_bytes;
+using sim::rough_time;
 
 /// A path as one word of a command that the user may paste into a shell.
 std::string pasteable(const std::filesystem::path& path);

@@ -6,6 +6,7 @@
 #include "scenarios/cli/ns3_rank.h"
 #include "scenarios/text/input_error.h"
 #include "sim/protocol_names.h"
+#include "sim/waiting/launch_stats.h"
 
 namespace fmsim::scenarios::cli {
 namespace {
@@ -40,6 +41,7 @@ int launch_command(const LaunchArguments& arguments) {
 
     fm::LaunchPlan plan{{}, job.hosts, {}, job_options(arguments.job)};
     if (arguments.sync != sim::Protocol::automatic) plan.environment[sim::sync_variable] = name_of(arguments.sync);
+    if (arguments.stats) plan.environment[sim::stats_variable] = "1";
     if (plan.options.transport == fm::TransportKind::mpi)
         throw InputError("--transport mpi needs ranks that mpirun or srun started, not fmsim launch");
     for (std::size_t rank = 0; rank < ranks; ++rank) plan.commands.push_back(programs[rank * programs.size() / ranks]);

@@ -4,11 +4,13 @@
 #include <fmsim/sim/protocol.h>
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "scenarios/load/scenario.h"
 #include "scenarios/results/json.h"
+#include "sim/waiting/report.h"
 
 namespace fmsim::scenarios {
 
@@ -22,9 +24,6 @@ struct TransportUse {
 struct RankFacts {
     std::string host;
     std::uint64_t events = 0;
-    std::uint64_t grants = 0;
-    std::chrono::nanoseconds working{};
-    std::chrono::nanoseconds waiting{};
     std::uint64_t peak_rss_bytes = 0;
     std::uint64_t polls = 0;
     std::uint64_t stalls = 0;
@@ -40,10 +39,22 @@ struct RunFacts {
     std::chrono::nanoseconds wall{};
     sim::Time resumed_from{};
     std::vector<RankFacts> ranks;
-    std::vector<std::int32_t> owners;  ///< Each node's rank.
+    std::vector<sim::RankReport> reports;  ///< Where each rank's time went.
+    std::vector<std::int32_t> owners;      ///< Each node's rank.
 
     std::uint64_t events() const;
 };
+
+/// Why a run waited for much of its time, in words for its user.
+struct WaitingNote {
+    sim::WaitCause cause;
+    double share;
+    std::string finding;
+    std::string advice;
+};
+
+/// Nothing where the waiting is too little to matter.
+std::optional<WaitingNote> waiting_note(const RunFacts& run);
 
 Json run_json(const Scenario& scenario, const RunFacts& run);
 

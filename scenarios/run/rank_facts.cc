@@ -12,7 +12,7 @@ namespace fmsim::scenarios {
 void fields(auto& io, MaybeConst<TransportUse> auto& use) { io(use.transport, use.messages_sent, use.bytes_sent); }
 
 void fields(auto& io, MaybeConst<RankFacts> auto& r) {
-    io(r.host, r.events, r.grants, r.working, r.waiting, r.peak_rss_bytes, r.polls, r.stalls, r.blocked, r.transports);
+    io(r.host, r.events, r.peak_rss_bytes, r.polls, r.stalls, r.blocked, r.transports);
 }
 
 namespace {
@@ -46,13 +46,10 @@ std::uint64_t peak_rss_bytes() {
     return kibibytes * 1024;
 }
 
-void gather_rank_facts(RunFacts& run, std::uint64_t events, std::chrono::nanoseconds stepping, sim::Team& team,
+void gather_rank_facts(RunFacts& run, std::uint64_t events, std::chrono::nanoseconds /*stepping*/, sim::Team& team,
                        fm::Job* job) {
-    using std::chrono::nanoseconds;
-    const auto waiting =
-        std::chrono::round<nanoseconds>(std::chrono::duration<double>(team.counters().waiting_seconds));
-    RankFacts own{job ? job->host_of(job->rank()) : host_name(), events,  team.counters().grants,
-                  std::max(stepping - waiting, nanoseconds(0)),  waiting, peak_rss_bytes()};
+    run.reports = team.gather_reports();
+    RankFacts own{job ? job->host_of(job->rank()) : host_name(), events, peak_rss_bytes()};
     if (job) {
         add_messaging(own, job->endpoint());
         run.transport = job->transport();

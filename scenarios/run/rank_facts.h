@@ -12,7 +12,7 @@ namespace fmsim::scenarios {
 /// The most memory that this process has held.
 std::uint64_t peak_rss_bytes();
 
-/// Fills in `run.transport` and, on rank 0, `run.ranks`. `job` carries the team, or is null.
+/// Fills in `run.transport` and, on rank 0, `run.ranks` and `run.reports`. `job` carries the team, or is null.
 void gather_rank_facts(RunFacts& run, std::uint64_t events, std::chrono::nanoseconds stepping, sim::Team& team,
                        fm::Job* job);
 

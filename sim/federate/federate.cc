@@ -1,51 +1,23 @@
 #include <fmsim/fm/job.h>
 #include <fmsim/sim/federate.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
-#include <tuple>
 #include <utility>
 
+#include "sim/federate/inbox.h"
+#include "sim/federate/seconds.h"
 #include "sim/outboxes.h"
 #include "sim/protocol_names.h"
 
 namespace fmsim::sim {
 namespace {
 
+/// A message has its time both ways, and its receiver goes by the one that it counts in.
 struct MessageHeader {
     Time time;
+    double seconds;
     std::uint64_t length;
-};
-
-/// The messages that have arrived, in the order in which the host must see them.
-class Inbox {
-public:
-    void add(Federate::Message message) {
-        heap_.push_back({std::move(message), arrivals_++});
-        std::ranges::push_heap(heap_, later);
-    }
-    Time next() const { return heap_.empty() ? never : heap_.front().message.time; }
-    Federate::Message take() {
-        std::ranges::pop_heap(heap_, later);
-        Federate::Message message = std::move(heap_.back().message);
-        heap_.pop_back();
-        return message;
-    }
-    std::size_t clear() { return std::exchange(heap_, {}).size(); }
-
-private:
-    struct Entry {
-        Federate::Message message;
-        std::uint64_t arrival;  ///< For one sender, the order of arrival is the order sent.
-    };
-    static bool later(const Entry& a, const Entry& b) {
-        return std::tie(a.message.time, a.message.sender, a.arrival) >
-               std::tie(b.message.time, b.message.sender, b.arrival);
-    }
-
-    std::vector<Entry> heap_;
-    std::uint64_t arrivals_ = 0;
 };
 
 }  // namespace
@@ -54,7 +26,7 @@ class Federate::State final : public Participant {
 public:
     State(fm::Endpoint* borrowed, const FederateOptions& options)
         : job_(borrowed ? std::nullopt : std::optional(fm::Job::join())),
-          team_(borrowed ? *borrowed : job_->endpoint()),
+          team_(borrowed ? *borrowed : job_->endpoint(), "Federate::Federate"),
           lookahead_(team_.size(), never),
           outboxes_(team_.size()) {
         introduce(options);
@@ -90,44 +62,49 @@ public:
         lookahead_[to] = std::min({lookahead_[to], lookahead, max_time});
     }
 
-    /// The earliest time that a message to `to` may have; `never` if none may be sent.
-    Time earliest_send(int to) const { return to < 0 || to >= count() ? never : saturating_add(now_, lookahead_[to]); }
-
     void send(int to, Time time, const void* bytes, std::size_t length) {
-        if (time < earliest_send(to) || time > max_time || length > max_message_bytes)
-            throw FederateError(fmt::format("{} cannot send {} a message for {} ps: {}", describe(id()), describe(to),
-                                            time.count(), reason_against(to, time)));
-        Synchronizer& sync = synchronizer();
-        std::copy_n(static_cast<const std::byte*>(bytes), length, outboxes_.add(to, time, {time, length}));
-        if (outboxes_.full()) outboxes_.send(sync);
+        if (time < earliest_send(to, now_) || time > max_time || length > max_message_bytes) refuse_send(to, time);
+        post(to, {time, seconds_not_before(time), length}, bytes);
+    }
+
+    void send_seconds(int to, double seconds, const void* bytes, std::size_t length) {
+        const Time time = from_seconds(seconds);
+        const Time earliest = earliest_send(to, in_seconds_ && now_ != never ? nearest_time(granted_seconds_) : now_);
+        if (time > max_time || earliest - time > rounding_error(seconds) || length > max_message_bytes)
+            refuse_send(to, time);
+        if (seconds <= now_seconds())
+            throw FederateError(fmt::format("{} cannot send {} a message for {} s: that is not after its own time",
+                                            describe(id()), describe(to), seconds));
+        // A margin can be too narrow for the rounding. The receiver then checks that the message is not late.
+        const Time promised = saturating_add(now_, lookahead_[to] - rounding_margin(lookahead_[to]));
+        post(to, {std::min(std::max(time, promised), max_time), seconds, length}, bytes);
     }
 
     Time advance(Time next_event) {
-        if (next_event < now_ || (next_event > max_time && next_event != never))
-            throw FederateError(fmt::format("{} cannot advance to {} ps: {}", describe(id()), next_event.count(),
-                                            reason_against(next_event)));
+        check_advance(next_event);
+        in_seconds_ = false;
         host_next_ = next_event;
-        while (now_ != never && this->next_event() >= granted_) {
-            outboxes_.send(synchronizer());
-            const Grant grant = synchronizer().request(never, false);
-            granted_ = grant.before;
-            if (grant.ends_round) now_ = never;
-        }
-        return now_ = this->next_event();
+        wait_for_grant(leaving_ ? "Federate::leave" : "Federate::advance");
+        return now_;
     }
 
     double advance_seconds(double next_event) {
-        // A late grant loses digits as a double, and must not come back as a time in the past.
-        const Time asked =
-            next_event >= now_seconds_ ? std::max(from_seconds(next_event), now_) : from_seconds(next_event);
-        const Time granted = advance(asked);
-        const double seconds = granted == asked ? next_event : std::min(to_seconds(granted), next_event);
-        return now_seconds_ = std::max(now_seconds_, seconds);
+        // A grant's picosecond may lie a little after its double, which must not come back as a time in the past.
+        const Time asked = std::max(from_seconds(next_event), next_event >= now_seconds() ? now_ : Time{0});
+        check_advance(asked);
+        in_seconds_ = true;
+        inbox_.order_by_seconds();
+        host_next_ = asked;
+        host_next_seconds_ = next_event;
+        wait_for_grant("Federate::advance_seconds");
+        const Inbox::Entry* first = inbox_.first();
+        return granted_seconds_ = std::max(granted_seconds_, first ? std::min(first->seconds, next_event) : next_event);
     }
 
     std::optional<Message> receive() {
-        if (now_ == never || inbox_.next() > now_) return std::nullopt;
-        return inbox_.take();
+        const Inbox::Entry* first = inbox_.first();
+        if (!first || (in_seconds_ ? first->seconds > granted_seconds_ : first->message.time > now_)) return {};
+        return inbox_.take_first();
     }
 
     std::size_t leave() {
@@ -142,16 +119,59 @@ public:
     }
 
 private:
+    double now_seconds() const { return in_seconds_ ? granted_seconds_ : to_seconds(now_); }
+
+    /// The earliest time that a message to `to` may have if it is sent at `now`; `never` if none may be sent.
+    Time earliest_send(int to, Time now) const {
+        return to < 0 || to >= count() ? never : saturating_add(now, lookahead_[to]);
+    }
+
+    void post(int to, const MessageHeader& header, const void* bytes) {
+        team_.enter("Federate::send");
+        Synchronizer& sync = synchronizer();
+        std::copy_n(static_cast<const std::byte*>(bytes), header.length, outboxes_.add(to, header.time, header));
+        if (outboxes_.full()) outboxes_.send(sync);
+    }
+
+    void wait_for_grant(const char* call) {
+        while (now_ != never && next_event() >= granted_) {
+            team_.enter(call);
+            outboxes_.send(synchronizer());
+            const Grant grant = synchronizer().request(never, false);
+            granted_ = grant.before;
+            if (grant.ends_round) now_ = never;
+            if (!late_message_.empty()) fail(late_message_);
+        }
+        now_ = next_event();
+    }
+
+    /// The picosecond that the host is to be granted next. Each double has one picosecond, so once that is safe, every
+    /// message up to that double has come.
+    Time next_event() override {
+        const Inbox::Entry* first = inbox_.first();
+        if (!first || (in_seconds_ && first->seconds > host_next_seconds_)) return std::max(now_, host_next_);
+        if (in_seconds_) return std::max({now_, first->message.time, nearest_time(first->seconds)});
+        return std::max(now_, std::min(host_next_, first->message.time));
+    }
+
     void receive(int from, std::span<const std::byte> batch) override {
         Outboxes<MessageHeader>::unpack(batch, [&](const MessageHeader& header, std::span<const std::byte> bytes) {
+            if (header.seconds <= granted_seconds_)
+                late_message_ = fmt::format(
+                    "{} sent {} a message for {} s, but that was granted {} s already: at such a time, the channel's "
+                    "lookahead is lost in the rounding of a double; declare a longer one",
+                    describe(from), describe(id()), header.seconds, granted_seconds_);
             if (leaving_)
                 ++unreceived_;
             else
-                inbox_.add({header.time, from, {bytes.begin(), bytes.end()}});
+                inbox_.add({header.time, from, {bytes.begin(), bytes.end()}}, header.seconds);
         });
     }
 
-    Time next_event() override { return std::min(host_next_, inbox_.next()); }
+    [[noreturn]] void fail(const std::string& message) {
+        if (job_) job_->fail(message);
+        throw fm::JobFailed(id(), message);
+    }
 
     /// Each tells the others its choice of protocol, in one byte, and its name.
     void introduce(const FederateOptions& options) {
@@ -183,15 +203,26 @@ private:
         if (synchronizer_) return *synchronizer_;
         std::vector<Neighbour> neighbours;
         for (int to = 0; to < count(); ++to)
-            if (lookahead_[to] != never) neighbours.push_back({to, lookahead_[to]});
+            if (lookahead_[to] != never) neighbours.push_back({to, lookahead_[to], rounding_margin(lookahead_[to])});
         synchronizer_ = team_.synchronize(protocol_, *this, neighbours, Time{0}, never);
         return *synchronizer_;
     }
 
-    std::string describe(int federate) const {
+    std::string describe(int federate) const override {
         const bool named = federate >= 0 && federate < static_cast<int>(names_.size()) && !names_[federate].empty();
         return named ? fmt::format("federate {} ({})", federate, names_[federate])
                      : fmt::format("federate {}", federate);
+    }
+
+    void check_advance(Time next_event) const {
+        if (next_event < now_ || (next_event > max_time && next_event != never))
+            throw FederateError(fmt::format("{} cannot advance to {} ps: {}", describe(id()), next_event.count(),
+                                            reason_against(next_event)));
+    }
+
+    [[noreturn]] void refuse_send(int to, Time time) const {
+        throw FederateError(fmt::format("{} cannot send {} a message for {} ps: {}", describe(id()), describe(to),
+                                        time.count(), reason_against(to, time)));
     }
 
     std::string reason_against(Time time) const {
@@ -204,7 +235,7 @@ private:
         if (to < 0 || to >= count()) return "there is no such federate";
         if (lookahead_[to] == never) return "it declared no channel to it";
         if (time < now_ || time > max_time) return reason_against(time);
-        if (time < earliest_send(to))
+        if (time < earliest_send(to, now_))
             return fmt::format("that is under the lookahead of {} ps, as its time is {} ps", lookahead_[to].count(),
                                now_.count());
         return fmt::format("it is longer than the limit of {} bytes", max_message_bytes);
@@ -219,9 +250,12 @@ private:
     Inbox inbox_;
     std::unique_ptr<Synchronizer> synchronizer_;
     Time now_{0};
-    double now_seconds_ = 0;
     Time granted_{0};  ///< Exclusive: every message before it has arrived.
     Time host_next_{0};
+    bool in_seconds_ = false;  ///< Whether the last advance was in seconds.
+    double granted_seconds_ = 0;
+    double host_next_seconds_ = 0;
+    std::string late_message_;  ///< Why the federation cannot go on, if a message came after its time.
     std::size_t unreceived_ = 0;
     bool leaving_ = false;
     bool left_ = false;
@@ -246,12 +280,7 @@ double Federate::advance_seconds(double next_event) { return state_->advance_sec
 std::size_t Federate::leave() { return state_->leave(); }
 
 void Federate::send_seconds(int to, double time, const void* bytes, std::size_t length) {
-    const Time rounded = from_seconds(time);
-    const Time earliest = state_->earliest_send(to);
-    if (rounded >= earliest || earliest == never) return send(to, rounded, bytes, length);
-    // The host's now, its delay and their sum were each rounded to a double, and then to a picosecond.
-    const Time slack = Time{1} + from_seconds(4 * std::numeric_limits<double>::epsilon() * time);
-    send(to, earliest - rounded <= slack ? earliest : rounded, bytes, length);
+    state_->send_seconds(to, time, bytes, length);
 }
 
 }  // namespace fmsim::sim

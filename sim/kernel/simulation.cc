@@ -54,7 +54,7 @@ public:
     };
 
     SizedEngine(const ProcessLayout& layout, fm::Endpoint* endpoint)
-        : team_(endpoint ? std::make_unique<Team>(*endpoint) : std::make_unique<Team>()),
+        : team_(endpoint ? std::make_unique<Team>(*endpoint, "Simulation::Simulation") : std::make_unique<Team>()),
           lookahead_(layout.lookahead),
           channels_(channels_of(layout)),
           kernel_({assign_ranks(layout, channels_, *team_), channels_, layout.lookahead}, team_->rank(), team_->size(),
@@ -83,6 +83,7 @@ public:
     bool run(Time until, Handler handler, void* user) override {
         if (handler_)
             throw std::logic_error("a simulation cannot be run from its own handler, or after one has thrown");
+        team_->enter("Simulation::run");
         handler_ = handler;
         user_ = user;
         until = std::max(until, kernel_.reached());

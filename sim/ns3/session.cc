@@ -22,7 +22,8 @@ pid_t joined_process = 0;
 
 }  // namespace
 
-Session::Session() : job_(fm::Job::join({.compatibility = "the ns-3 adapter"})), team_(job_.endpoint()) {}
+Session::Session()
+    : job_(fm::Job::join({.compatibility = "the ns-3 adapter"})), team_(job_.endpoint(), "ns3::Simulator") {}
 
 Session& Session::get() {
     if (session) return *session;
@@ -78,6 +79,7 @@ void Session::finish() {
     if (session->running_ && session->team_.size() > 1)
         session->fail(fmt::format("rank {} called exit during Simulator::Run", session->team_.rank()));
     session->guard([] {
+        session->team_.enter("exit");
         session->agree("exits");
         settle_output_files(*session);
         session->job_.close();

@@ -137,6 +137,7 @@ void Simulator::in_context(std::uint32_t context, Work work) {
 
 void Simulator::Run() {
     session_.guard([&] {
+        session_.team().enter("ns3::Simulator::Run");
         if (stopped_apart_) session_.fail("Simulator::Run cannot go on after a Stop that not every rank made");
         session_.agree(fmt::format("runs {} nodes from {} with seed {} and run {}", ns3::NodeList::GetNNodes(),
                                    seconds(key_.ticks), ns3::RngSeedManager::GetSeed(), ns3::RngSeedManager::GetRun()));
@@ -202,6 +203,10 @@ Time Simulator::next_event() {
 }
 
 void Simulator::receive(int /*from*/, std::span<const std::byte> batch) { cut_links_.receive(batch, events_); }
+
+std::chrono::duration<double> Simulator::in_seconds(Time time) const {
+    return std::chrono::duration<double>(ns3::TimeStep(time.count()).GetSeconds());
+}
 
 /// Leaves every rank at one time, and says what the partition may have changed.
 void Simulator::conclude() {

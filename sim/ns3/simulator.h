@@ -70,6 +70,7 @@ private:
 
     void receive(int from, std::span<const std::byte> batch) override;
     Time next_event() override;
+    std::chrono::duration<double> in_seconds(Time time) const override;
 
     /// What is not a placed node counts as no context.
     std::uint32_t sender_of(std::uint32_t context) const { return context < senders_.size() - 1 ? context + 1 : 0; }

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <string_view>
 
 namespace fmsim::sim {
 namespace {
 
 /// A block travels in parts, as a message's length is limited and its receiver holds all of it once more.
 constexpr std::size_t part_bytes = std::size_t{4} << 20;
+/// The kinds of message. The one that ends a block carries its sender's critical path.
+constexpr int part_of_block = 0;
+constexpr int end_of_block = 1;
 
 Bytes join(const std::vector<Bytes>& blocks) {
     Bytes joined;
@@ -34,12 +38,20 @@ std::vector<Bytes> split(std::span<const std::byte> joined) {
     return blocks;
 }
 
+/// FNV-1a, which is the same in every build, from a basis that differs with the handler's number.
+std::uint32_t purpose_of(std::string_view call, int handler) {
+    std::uint32_t hash = 2166136261U + static_cast<std::uint32_t>(handler);
+    for (const char c : call) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+    return hash;
+}
+
 }  // namespace
 
-Collectives::Collectives(fm::Endpoint& endpoint)
-    : endpoint_(endpoint), handler_(endpoint, [this](fm::Message& message) { on_part(message); }) {
-    // No rank may send before every rank has its handler.
-    endpoint_.barrier();
+Collectives::Collectives(fm::Endpoint& endpoint, Ledger& ledger)
+    : endpoint_(endpoint), ledger_(ledger), handler_(endpoint, [this](fm::Message& message) { on_part(message); }) {
+    // No rank may send before every rank has its handler, nor to one that would take the blocks for something else.
+    const Waiting waiting(endpoint_, ledger_);
+    endpoint_.barrier(purpose_of(ledger_.call, handler_.id()));
 }
 
 /// Down a binomial tree: a rank's parent is its number without the highest bit.
@@ -68,28 +80,34 @@ std::vector<Bytes> Collectives::all_gather(Bytes block) {
 }
 
 void Collectives::send(int to, std::span<const std::byte> block) {
-    do {
+    const Waiting waiting(endpoint_, ledger_);
+    ledger_.bytes_sent += block.size();
+    while (!block.empty()) {
         const auto part = block.first(std::min(block.size(), part_bytes));
         block = block.subspan(part.size());
-        const int more_follows = block.empty() ? 0 : 1;
-        endpoint_.send(to, handler_.id(), part, more_follows);
-    } while (!block.empty());
+        // Files and results travel as blocks.
+        endpoint_.send_private(to, handler_.id(), part, part_of_block);
+    }
+    endpoint_.send(to, handler_.id(), std::as_bytes(std::span(&ledger_.meter.path(), 1)), end_of_block);
     endpoint_.flush();
 }
 
 Bytes Collectives::receive(int from) {
+    const Waiting waiting(endpoint_, ledger_);
     auto& whole = inboxes_[from].whole;
     while (whole.empty()) endpoint_.wait();
-    Bytes block = std::move(whole.front());
+    ledger_.meter.hear(whole.front().path, WaitMeter::Route::message);
+    Bytes block = std::move(whole.front().block);
     whole.pop_front();
     return block;
 }
 
-void Collectives::on_part(const fm::Message& message) {
+void Collectives::on_part(fm::Message& message) {
     Inbox& inbox = inboxes_[message.source()];
-    inbox.partial.insert(inbox.partial.end(), message.unread().begin(), message.unread().end());
-    const bool more_follows = message.envelope().src_id != 0;
-    if (!more_follows) inbox.whole.push_back(std::exchange(inbox.partial, {}));
+    if (message.envelope().src_id == part_of_block) return endpoint_.receive_private(message, inbox.partial);
+    CriticalPath path;
+    message.receive(&path, sizeof path);
+    inbox.whole.push_back({std::exchange(inbox.partial, {}), path});
 }
 
 }  // namespace fmsim::sim

@@ -5,29 +5,36 @@
 
 #include "sim/sync/scoped_handler.h"
 #include "sim/team.h"
+#include "sim/waiting/ledger.h"
 
 namespace fmsim::sim {
 
 /// Team's exchanges of blocks, for more than one rank.
 class Collectives {
 public:
-    explicit Collectives(fm::Endpoint& endpoint);
+    /// Waits until every rank has made its own, in a call of the same name.
+    Collectives(fm::Endpoint& endpoint, Ledger& ledger);
 
     void broadcast(Bytes& block);
     std::vector<Bytes> gather(Bytes block);
     std::vector<Bytes> all_gather(Bytes block);
 
 private:
+    struct Arrival {
+        Bytes block;
+        CriticalPath path;
+    };
     struct Inbox {
         Bytes partial;
-        std::deque<Bytes> whole;
+        std::deque<Arrival> whole;
     };
 
     void send(int to, std::span<const std::byte> block);
     Bytes receive(int from);
-    void on_part(const fm::Message& message);
+    void on_part(fm::Message& message);
 
     fm::Endpoint& endpoint_;
+    Ledger& ledger_;
     std::map<int, Inbox> inboxes_;
     ScopedHandler handler_;
 };

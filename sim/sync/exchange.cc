@@ -9,21 +9,25 @@ namespace fmsim::sim {
 Exchange::Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGraph& graph)
     : endpoint_(endpoint),
       setup_(setup),
+      meter_(setup.ledger.meter),
       graph_(graph),
       rank_(endpoint.rank()),
       reduction_(endpoint),
       place_(endpoint.size()),
       handler_(endpoint, [this](fm::Message& message) { on_batch(message); }) {}
 
-Exchange::Request::Request(Exchange& exchange) : exchange_(exchange), began_(std::chrono::steady_clock::now()) {
+Exchange::Request::Request(Exchange& exchange) : exchange_(exchange), waited_before_(exchange.meter_.waited()) {
     exchange_.deliver_held();
+    waiting_.emplace(exchange_.endpoint_, exchange_.setup_.ledger);
     exchange_.in_request_ = true;
 }
 
 Exchange::Request::~Request() {
     exchange_.in_request_ = false;
-    const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - began_;
-    exchange_.setup_.counters.waiting_seconds += waited.count();
+    waiting_.reset();
+    if (!channel_) return;
+    ChannelWait& sum = exchange_.setup_.ledger.channel_waits[channel_->from];
+    sum = {channel_->from, channel_->to, channel_->lookahead, sum.waited + exchange_.meter_.waited() - waited_before_};
 }
 
 void Exchange::send(int to, Time earliest, Time promised, std::span<const std::byte> batch) {
@@ -34,21 +38,25 @@ void Exchange::send(int to, Time earliest, Time promised, std::span<const std::b
             fmt::format("rank {} sent rank {} an event at {} ps, but its lookahead allows none before {} ps", rank_, to,
                         earliest.count(), promised.count()));
 
-    sent_.combine({.next = earliest, .bound = saturating_add(earliest, graph_.least_lookahead[to])});
+    sent_.combine(
+        {.next = earliest, .bound = saturating_add(earliest, graph_.least_lookahead[to]), .bounding_rank = to});
     std::uint32_t& place = place_[to];
     if (place >= notices_.size() || notices_[place].to != to) {
         place = static_cast<std::uint32_t>(notices_.size());
         notices_.push_back({to, 0});
     }
     ++notices_[place].batches;
-    ++setup_.counters.batches_sent;
-    setup_.counters.bytes_sent += batch.size();
+    setup_.ledger.bytes_sent += batch.size();
+    // Sending may wait for room, which short batches hardly fill before the next request.
+    std::optional<Waiting> waiting;
+    if (batch.size() >= WaitMeter::bytes_worth_timing) waiting.emplace(endpoint_, setup_.ledger);
     endpoint_.send(to, handler_.id(), batch, static_cast<int>(reduction_.started() % epochs), round_parity_);
 }
 
 void Exchange::start_survey(Time next, Time granted, bool wants_pause) {
     Tally own = std::exchange(sent_, {});
-    own.combine({next, saturating_add(next, graph_.least_lookahead[rank_]), granted, wants_pause});
+    own.combine(
+        {next, saturating_add(next, graph_.least_lookahead[rank_]), granted, wants_pause, rank_, meter_.path()});
     reduction_.start(own, notices_);
     notices_.clear();
     surveying_ = true;
@@ -59,7 +67,9 @@ std::optional<Tally> Exchange::poll_survey() {
     if (!reduction_.advance() || received < reduction_.batches_expected()) return std::nullopt;
     received = 0;
     surveying_ = false;
-    return reduction_.finish();
+    const Tally all = reduction_.finish();
+    meter_.hear(all.path, WaitMeter::Route::survey);
+    return all;
 }
 
 void Exchange::on_batch(const fm::Message& message) {
@@ -67,10 +77,18 @@ void Exchange::on_batch(const fm::Message& message) {
     ++received_[message.envelope().src_id];
     const int round_parity = message.envelope().dest_id;
     const auto batch = message.unread();
-    if (in_request_ && round_parity == round_parity_) return setup_.participant.receive(message.source(), batch);
+    if (in_request_ && round_parity == round_parity_) return deliver(message.source(), batch);
     HeldBatches& held = held_[round_parity];
     held.entries.push_back({message.source(), batch.size()});
     held.bytes.insert(held.bytes.end(), batch.begin(), batch.end());
+}
+
+/// Taking in a batch is work, though it falls within a wait.
+void Exchange::deliver(int from, std::span<const std::byte> batch) {
+    if (batch.size() < WaitMeter::bytes_worth_timing) return setup_.participant.receive(from, batch);
+    meter_.end_wait();
+    setup_.participant.receive(from, batch);
+    meter_.resume_wait();
 }
 
 void Exchange::deliver_held() {

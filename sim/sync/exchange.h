@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <optional>
 
 #include "sim/sync/protocols.h"
@@ -26,9 +25,14 @@ public:
         Request& operator=(const Request&) = delete;
         ~Request();
 
+        /// Puts the wait down to this channel's lookahead.
+        void held_back_by(const ChannelWait& channel) { channel_ = &channel; }
+
     private:
         Exchange& exchange_;
-        std::chrono::steady_clock::time_point began_;
+        std::optional<Waiting> waiting_;
+        WaitMeter::Duration waited_before_;
+        const ChannelWait* channel_ = nullptr;
     };
 
     /// `promised` is the time before which the receiver has been told to expect nothing.
@@ -60,10 +64,12 @@ private:
     };
 
     void on_batch(const fm::Message& message);
+    void deliver(int from, std::span<const std::byte> batch);
     void deliver_held();
 
     fm::Endpoint& endpoint_;
     SyncSetup setup_;
+    WaitMeter& meter_;
     const RankGraph& graph_;
     const int rank_;
     Reduction reduction_;

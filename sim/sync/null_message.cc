@@ -18,6 +18,11 @@ Time longest_lead(const RankGraph& graph, Time longest_step) {
     return graph.shortest == never ? longest_step : std::clamp(longest_step, many(graph.shortest), many(graph.longest));
 }
 
+struct Promise {
+    Time none_before;
+    CriticalPath path;
+};
+
 class NullMessage final : public Synchronizer {
 public:
     NullMessage(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph)
@@ -36,7 +41,7 @@ public:
     }
 
     Grant request(Time limit, bool wants_pause) override {
-        const Exchange::Request request(exchange_);
+        Exchange::Request request(exchange_);
         endpoint_.extract();
         int idle_promises = 0;
         for (;;) {
@@ -61,7 +66,10 @@ public:
             } else if (runnable) {
                 return grant(next, reach);
             } else if (arrivals() == arrivals_before) {
+                if (reach < cap) request.held_back_by(graph_.channels_here[least_promising()]);
                 endpoint_.wait();
+                // What this rank passes on next must include what it has waited for.
+                setup_.ledger.meter.settle();
             }
         }
     }
@@ -71,15 +79,16 @@ public:
 private:
     std::uint64_t arrivals() const { return exchange_.arrivals() + promises_received_; }
 
-    Time safe() const {
-        Time least = never;
-        for (const int sender : graph_.senders) least = std::min(least, held_[sender]);
-        return std::max(least, surveyed_bound_);
+    /// Requires that there is a sender.
+    int least_promising() const {
+        return std::ranges::min(graph_.senders, {}, [&](int sender) { return held_[sender]; });
     }
+
+    Time safe() const { return graph_.senders.empty() ? never : std::max(held_[least_promising()], surveyed_bound_); }
 
     /// No longer than the lookahead: two ranks that each took all they could would take turns, and never work at once.
     Grant grant(Time next, Time reach) {
-        ++setup_.counters.grants;
+        ++setup_.ledger.grants;
         granted_ = std::min(reach, saturating_add(next, graph_.least_lookahead[endpoint_.rank()]));
         return {granted_};
     }
@@ -89,9 +98,10 @@ private:
         // Until the round's first survey is back, a receiver may not have forgotten the last round's promises.
         if (horizon_ == round_start_ || earliest <= promised_from_) return false;
         promised_from_ = earliest;
-        for (const auto& [rank, lookahead] : graph_.receivers) {
-            given_[rank] = saturating_add(earliest, lookahead);
-            endpoint_.send(rank, handler_.id(), std::as_bytes(std::span(&given_[rank], 1)));
+        for (const Neighbour& to : graph_.receivers) {
+            given_[to.rank] = saturating_add(earliest, to.lookahead);
+            const Promise promise{given_[to.rank], setup_.ledger.meter.path()};
+            endpoint_.send(to.rank, handler_.id(), std::as_bytes(std::span(&promise, 1)));
             unflushed_ = true;
         }
         return true;
@@ -99,7 +109,10 @@ private:
 
     void on_promise(fm::Message& message) {
         ++promises_received_;
-        message.receive(&held_[message.source()], sizeof(Time));
+        Promise promise{};
+        message.receive(&promise, sizeof promise);
+        held_[message.source()] = promise.none_before;
+        setup_.ledger.meter.hear(promise.path, WaitMeter::Route::message);
     }
 
     /// Returns where the round ends, if it does. Ranks have different grants, so a pause takes two surveys: one tells
@@ -116,7 +129,10 @@ private:
 
     /// Events added between rounds void the promises, so those in transit must arrive before they are all forgotten.
     Grant end_round(Time end, Time next_anywhere) {
+        WaitMeter& meter = setup_.ledger.meter;
+        meter.settle();
         endpoint_.barrier();
+        meter.hear(meter.path(), WaitMeter::Route::survey);
         exchange_.begin_round();
         reset(end);
         return {end, true, next_anywhere};

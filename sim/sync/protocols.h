@@ -7,6 +7,7 @@
 #include "sim/sync/rank_graph.h"
 #include "sim/synchronizer.h"
 #include "sim/team.h"
+#include "sim/waiting/ledger.h"
 
 namespace fmsim::sim {
 
@@ -21,7 +22,7 @@ constexpr Time horizon(Time next, Time longest_step) {
 /// What every protocol starts from.
 struct SyncSetup {
     Participant& participant;
-    SyncCounters& counters;
+    Ledger& ledger;
     Time start;
     Time longest_step;
 };
@@ -41,7 +42,7 @@ public:
             return {granted_, true, earliest};
         }
         progressed_ = true;
-        ++setup_.counters.grants;
+        ++setup_.ledger.grants;
         granted_ = std::min({limit, bound, horizon(earliest, setup_.longest_step)});
         return {granted_};
     }

@@ -11,24 +11,30 @@ namespace {
 
 struct WireNeighbour {
     std::int64_t rank;
-    std::int64_t lookahead_ps;
+    Time lookahead;
+    Time declared;
 };
 
 }  // namespace
 
 RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
-    : lookahead_to(team.size(), never), least_lookahead(team.size(), never) {
-    for (const auto& [rank, lookahead] : neighbours) {
-        if (rank < 0 || rank >= team.size() || rank == team.rank() || lookahead <= Time{0})
+    : lookahead_to(team.size(), never),
+      least_lookahead(team.size(), never),
+      channels_here(team.size()),
+      shortest_channels(team.size()) {
+    std::vector<Time> declared(team.size(), never);
+    for (const auto& [rank, lookahead, margin] : neighbours) {
+        if (rank < 0 || rank >= team.size() || rank == team.rank() || lookahead <= margin)
             throw std::invalid_argument(fmt::format("rank {} of {} cannot send to rank {} with a lookahead of {} ps",
                                                     team.rank(), team.size(), rank, lookahead.count()));
-        lookahead_to[rank] = std::min({lookahead_to[rank], lookahead, max_time});
+        lookahead_to[rank] = std::min({lookahead_to[rank], lookahead - margin, max_time});
+        declared[rank] = std::min(declared[rank], lookahead);
     }
     std::vector<WireNeighbour> own;
     for (int rank = 0; rank < team.size(); ++rank) {
         if (lookahead_to[rank] == never) continue;
         receivers.push_back({rank, lookahead_to[rank]});
-        own.push_back({rank, lookahead_to[rank].count()});
+        own.push_back({rank, lookahead_to[rank], declared[rank]});
     }
 
     const auto own_bytes = std::as_bytes(std::span(own));
@@ -37,11 +43,17 @@ RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
         for (std::size_t at = 0; at < blocks[from].size(); at += sizeof(WireNeighbour)) {
             WireNeighbour to{};
             std::memcpy(&to, &blocks[from][at], sizeof(to));
-            const Time lookahead{to.lookahead_ps};
-            if (to.rank == team.rank()) senders.push_back(from);
-            least_lookahead[from] = std::min(least_lookahead[from], lookahead);
-            shortest = std::min(shortest, lookahead);
-            longest = std::max(longest, lookahead);
+            const ChannelWait channel{from, static_cast<std::int32_t>(to.rank), to.declared};
+            if (to.rank == team.rank()) {
+                senders.push_back(from);
+                channels_here[from] = channel;
+            }
+            if (to.lookahead < least_lookahead[from]) {
+                least_lookahead[from] = to.lookahead;
+                shortest_channels[from] = channel;
+            }
+            shortest = std::min(shortest, to.lookahead);
+            longest = std::max(longest, to.lookahead);
         }
     }
 }

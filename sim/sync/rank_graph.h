@@ -4,10 +4,11 @@
 
 #include "sim/synchronizer.h"
 #include "sim/team.h"
+#include "sim/waiting/report.h"
 
 namespace fmsim::sim {
 
-/// Which ranks may send to which, as far as one rank needs to know.
+/// Which ranks may send to which, as far as one rank needs to know. Lookaheads are without their margins.
 struct RankGraph {
     /// Learns it from the other ranks, which all do the same.
     RankGraph(Team& team, std::span<const Neighbour> neighbours);
@@ -18,6 +19,10 @@ struct RankGraph {
     std::vector<Time> least_lookahead;  ///< Of each rank to any other; `never` if it sends to none.
     Time shortest = never;              ///< The extremes of all ranks' lookaheads.
     Time longest{0};
+
+    /// By sender, and as declared: the channel to this rank, and the one with the sender's least lookahead.
+    std::vector<ChannelWait> channels_here;
+    std::vector<ChannelWait> shortest_channels;
 };
 
 }  // namespace fmsim::sim

@@ -6,9 +6,13 @@ namespace fmsim::sim {
 
 void Tally::combine(const Tally& other) {
     next = std::min(next, other.next);
-    bound = std::min(bound, other.bound);
+    if (other.bound < bound || (other.bound == bound && other.bounding_rank < bounding_rank)) {
+        bound = other.bound;
+        bounding_rank = other.bounding_rank;
+    }
     granted = std::max(granted, other.granted);
     pause |= other.pause;
+    path.catch_up(other.path);
 }
 
 Reduction::Reduction(fm::Endpoint& endpoint)

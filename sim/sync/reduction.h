@@ -3,25 +3,29 @@
 #include <fmsim/sim/time.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <type_traits>
 #include <vector>
 
 #include "sim/sync/scoped_handler.h"
+#include "sim/waiting/meter.h"
 
 namespace fmsim::sim {
 
 /// What the ranks combine. Combining the same part twice changes nothing, which lets the reduction use any rank count.
 struct Tally {
-    Time next = never;        ///< The earliest event.
-    Time bound = never;       ///< The earliest time that a batch not yet sent can hold.
-    Time granted{0};          ///< The furthest grant.
-    std::uint64_t pause = 0;  ///< Not 0 if any rank wants one.
+    Time next = never;               ///< The earliest event.
+    Time bound = never;              ///< The earliest time that a batch not yet sent can hold.
+    Time granted{0};                 ///< The furthest grant.
+    std::uint32_t pause = 0;         ///< Not 0 if any rank wants one.
+    std::int32_t bounding_rank = 0;  ///< Whose lookahead gives the bound.
+    CriticalPath path;
 
     void combine(const Tally& other);
 };
-static_assert(sizeof(Tally) == 32 && std::is_trivially_copyable_v<Tally>, "a Tally travels as its bytes");
+static_assert(sizeof(Tally) == 56 && std::is_trivially_copyable_v<Tally>, "a Tally travels as its bytes");
 
 /// Tells a rank that it has been sent so many batches.
 struct Notice {
@@ -47,6 +51,9 @@ public:
     /// Once all steps are taken: the batches that were sent to this rank.
     std::uint64_t batches_expected() const;
     Tally finish();
+
+    /// The number of steps that one takes.
+    int steps() const { return std::bit_width(static_cast<unsigned>(ranks_ - 1)); }
 
     /// Grows with each message handled.
     std::uint64_t arrivals() const { return arrivals_; }

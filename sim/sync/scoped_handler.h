@@ -13,13 +13,7 @@ public:
         : endpoint_(endpoint), id_(endpoint.add_handler(std::move(handler))) {}
     ScopedHandler(const ScopedHandler&) = delete;
     ScopedHandler& operator=(const ScopedHandler&) = delete;
-    ~ScopedHandler() {
-        try {
-            endpoint_.set_handler(id_, {});
-        } catch (const fm::Error&) {
-            // The job has failed, and runs no more handlers.
-        }
-    }
+    ~ScopedHandler() { endpoint_.remove_handler(id_); }
 
     int id() const { return id_; }
 

@@ -18,12 +18,16 @@ public:
     }
 
     Grant request(Time limit, bool wants_pause) override {
-        const Exchange::Request request(exchange_);
+        Exchange::Request request(exchange_);
         exchange_.start_survey(std::max(setup_.participant.next_event(), grants_.granted()), {}, wants_pause);
         std::optional<Tally> all;
         while (!(all = exchange_.poll_survey())) endpoint_.wait();
         const Grant grant = grants_.next(all->next, all->bound, limit, all->pause != 0);
-        if (grant.ends_round) exchange_.begin_round();
+        if (grant.ends_round) {
+            exchange_.begin_round();
+        } else if (grant.before == all->bound) {
+            request.held_back_by(graph_.shortest_channels[all->bounding_rank]);
+        }
         return grant;
     }
 

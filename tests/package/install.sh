@@ -16,6 +16,13 @@ fi
 runs_a_scenario "$prefix/bin/fmsim" "$prefix/share/fmsim/examples"
 links_with_pkg_config "$prefix"
 
+# The shared library has every call and variable of the C headers, and nothing else.
+library=$(find "$prefix" -name libfmsim.so)
+nm -D --defined-only --just-symbols "$library" | sort >exported
+cat "$prefix"/include/fmsim/{federate,fm}.h | grep -v '^typedef\|^#' |
+    grep -oP '^\w[\w *]* \K(fmsim|FML?)_\w+(?=[(;])' | sort >declared
+diff declared exported || fail "libfmsim.so does not export what the C headers declare"
+
 # Each installed header may include only installed headers.
 (cd "$prefix/include" && find fmsim -name '*.h' ! -name mpi.h -printf '#include <%p>\n') >headers.cc
 $CXX -std=c++20 -fsyntax-only -I "$prefix/include" headers.cc

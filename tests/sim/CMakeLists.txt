@@ -3,7 +3,9 @@ add_library(fmsim_fake_job STATIC ../support/fake_job.cc ../support/fiber.cc)
 fmsim_configure(fmsim_fake_job)
 target_link_libraries(fmsim_fake_job PUBLIC fmsim::sim)
 
-fmsim_test(sync_test SOURCES federate_test.cc partition_test.cc synchronizer_test.cc LIBRARIES fmsim_fake_job)
+fmsim_test(sync_test SOURCES federate_test.cc partition_test.cc simulated_cluster.cc synchronizer_test.cc
+  waiting_test.cc LIBRARIES fmsim_fake_job)
+
 
 if(TARGET fmsim_ns3)
   add_executable(ns3_program ns3/program.cc)

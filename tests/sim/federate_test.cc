@@ -1,9 +1,11 @@
 #include <fmsim/federate.h>
 #include <fmsim/sim/federate.h>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <set>
 
 #include "tests/support/catch.h"
 #include "tests/support/fake_job.h"
@@ -160,6 +162,120 @@ TEST_CASE("rounding neither breaks the lookahead nor withholds the own event of 
             federate.send_seconds(other, own_event + delay, nullptr, 0);
         }
     });
+}
+
+TEST_CASE("messages within one picosecond are granted as the doubles that were sent, in their order") {
+    const double start = GENERATE(0.3, 1e6 / 3);
+    const auto ulps_later = [&](int count) { return start + count * (std::nextafter(start, INFINITY) - start); };
+    federation(3, GENERATE(Protocol::window, Protocol::null_message), 1, [&](Federate& federate) {
+        if (federate.id() != 0) {
+            federate.declare_channel(0, 1us);
+            for (const int ulps : federate.id() == 1 ? std::vector{4, 3, 1} : std::vector{3, 0}) {
+                const std::string text = std::to_string(federate.id());
+                federate.send_seconds(0, ulps_later(ulps), text.data(), text.size());
+            }
+            return;
+        }
+        const std::vector<std::string> expected{"2", "1", "", "12", "1"};
+        for (int ulps = 0; ulps < 5; ++ulps) {
+            REQUIRE(federate.advance_seconds(ulps <= 2 ? ulps_later(2) : INFINITY) == ulps_later(ulps));
+            CHECK(receive_all(federate) == expected[ulps]);
+        }
+        CHECK(federate.advance_seconds(INFINITY) == INFINITY);
+    });
+}
+
+TEST_CASE("a host that steps by its lookahead has each step's input at that step's grant") {
+    const auto [step, first] = GENERATE(table<double, double>(
+        {{1.0 / 60, 0}, {0.1, 4e7}, {1e-6 / 3, 0}, {2e-9 / 3, 1e13}, {1e-9, 1e15}, {2.6e-12, 0}, {1e-12, 1e9}}));
+    CAPTURE(step, first);
+    federation(2, GENERATE(Protocol::window, Protocol::null_message), 1, [step = step, first = first](Federate& host) {
+        host.declare_channel(1 - host.id(), from_seconds(step));
+        int on_time = 0;
+        for (int k = 0; k <= 300; ++k) {
+            const double now = (first + k) * step;
+            on_time += host.advance_seconds(now) == now && host.receive() && !host.receive();
+            host.send_seconds(1 - host.id(), (first + k + 1) * step, nullptr, 0);
+        }
+        CHECK(on_time == 300);
+    });
+}
+
+TEST_CASE("hosts with double time run their events in one order on any number of federates") {
+    // Sums of these differ in their last digits with the order of the terms, so near ties are everywhere.
+    static constexpr std::array delays{0.1 / 3, 0.2 / 3, 0.1, 0.1 + 1e-13};
+    constexpr int entities = 12;
+    const double start = GENERATE(0.0, 2e5 / 3);
+    using Event = std::tuple<double, int, int, int>;  // Time, sender, the sender's count, receiver.
+    const auto run = [&](int count, Protocol protocol) {
+        std::vector<std::vector<Event>> seen(entities);
+        federation(count, protocol, count, [&](Federate& federate) {
+            for (int to = 0; to < count; ++to)
+                if (to != federate.id()) federate.declare_channel(to, from_seconds(delays[0]));
+            std::set<Event> queue;
+            for (int entity = federate.id(); entity < entities; entity += count)
+                queue.emplace(start, entity, 0, entity);
+            for (double now = 0; now != INFINITY;) {
+                now = federate.advance_seconds(queue.empty() ? INFINITY : std::get<0>(*queue.begin()));
+                while (const auto message = federate.receive()) {
+                    std::array<int, 3> ids{};
+                    std::memcpy(ids.data(), message->bytes.data(), sizeof ids);
+                    queue.emplace(now, ids[0], ids[1], ids[2]);
+                }
+                while (!queue.empty() && std::get<0>(*queue.begin()) == now) {
+                    const Event event = queue.extract(queue.begin()).value();
+                    const int self = std::get<3>(event);
+                    seen[self].push_back(event);
+                    const auto sent = static_cast<int>(seen[self].size());
+                    if (now > start + 4) continue;
+                    const std::array ids{self, sent, (self + std::get<1>(event) + sent) % entities};
+                    const double time = now + delays[(self + sent) % delays.size()];
+                    if (ids[2] % count == federate.id())
+                        queue.emplace(time, ids[0], ids[1], ids[2]);
+                    else
+                        federate.send_seconds(ids[2] % count, time, ids.data(), sizeof ids);
+                }
+            }
+        });
+        return seen;
+    };
+    const auto expected = run(1, Protocol::window);
+    CHECK(expected[0].size() > 20);
+    for (int count = 2; count <= 4; ++count)
+        for (const Protocol protocol : {Protocol::window, Protocol::null_message})
+            CHECK((run(count, protocol) == expected));
+}
+
+TEST_CASE("a grant in seconds covers every picosecond that its double stands for") {
+    // Here a double has steps of 116 ps, and the sender's window is far shorter.
+    constexpr Time start = 1'000'000s;
+    federation(2, GENERATE(Protocol::window, Protocol::null_message), 1, [&](Federate& federate) {
+        if (federate.id() == 0) {
+            federate.declare_channel(1, Time{5});
+            for (int i = 0; i < 100; ++i) federate.send(1, federate.advance(start + Time{7 * i}) + Time{5}, nullptr, 0);
+            return;
+        }
+        int received = 0;
+        for (double last = 0, now = 0; (now = federate.advance_seconds(INFINITY)) != INFINITY; last = now) {
+            CHECK(now > last);
+            while (federate.receive()) ++received;
+        }
+        CHECK(received == 100);
+    });
+}
+
+TEST_CASE("a lookahead that a double cannot tell from none is an error, not another order") {
+    const auto send_from = [](double now, double time) {
+        federation(2, Protocol::window, 1, [&](Federate& federate) {
+            if (federate.id() == 1) return void(federate.advance_seconds(time));
+            federate.declare_channel(1, Time{1});
+            federate.advance_seconds(now);
+            federate.send_seconds(1, time, nullptr, 0);
+        });
+    };
+    CHECK_THROWS_WITH(send_from(1e6, 1e6 + 1e-12), ContainsSubstring("not after its own time"));
+    CHECK_THROWS_WITH(send_from(0.6e-12, 1.4e-12), ContainsSubstring("declare a longer one"));
+    CHECK_NOTHROW(send_from(0.6e-12, 1.6e-12));
 }
 
 TEST_CASE("the C interface runs alone, and reports a refusal") {

@@ -126,35 +126,36 @@ function seriesCard(plot, runs) {
   return plotCard(plot.heading, draw, { choices: views.map((view) => view.text), remark });
 }
 
-/** Whether other rank counts would pay, judged from where this run's time went. */
+/** Why the ranks waited, or else whether more of them would pay. */
 function rankAdvice(facts) {
+  if (facts.waiting) return `${facts.waiting.finding}. What to try: ${facts.waiting.advice}.`;
   const ranks = facts.per_rank;
-  const working = ranks.map((rank) => rank.working_seconds);
-  const waitingShare = 1 - sum(working) / (sum(working) + sum(ranks.map((rank) => rank.waiting_seconds)) || 1);
-  const simulating = most(ranks.map((rank) => rank.working_seconds + rank.waiting_seconds));
-  const eventsPerStep = facts.events / Math.max(1, sum(ranks.map((rank) => rank.grants)));
-  const imbalance = most(working) / (sum(working) / ranks.length || 1);
-  const seedsInstead = "To use more cores, run seeds side by side with fmsim sweep.";
-  if (facts.wall_seconds < 0.5) return `The run took under half a second, so more ranks will not help. ${seedsInstead}`;
-  if (simulating < facts.wall_seconds / 2)
+  const working = sum(ranks.map((rank) => rank.working_seconds));
+  const waiting = sum(ranks.map((rank) => rank.waiting_seconds));
+  if (facts.wall_seconds < 0.5)
+    return "The run took under half a second, so more ranks will not help. To use more cores, run seeds side by side with fmsim sweep.";
+  if ((working + waiting) / ranks.length < facts.wall_seconds / 2)
     return "Over half of the time went to setting up and writing results, so more ranks will help little.";
   if (ranks.length === 1)
     return "Most of the time went to simulating, on one rank. With cores to spare, try -n 2; fmsim check -n 2 shows the partition and its lookahead.";
-  const waited = `The ranks waited ${quantity(waitingShare, UNITS.share)} of the time`;
-  if (waitingShare < 0.3) return `${waited}. They are well used, and more may help if there are cores for them.`;
-  if (imbalance > 1.4) {
-    return (
-      `${waited}, and rank ${working.indexOf(most(working))} did ${digits(imbalance, 2)} times its share of the work. ` +
-      `More ranks will not help while the traffic meets in one place. ${seedsInstead}`
-    );
-  }
-  if (eventsPerStep < 200) {
-    return (
-      `${waited}: each had only ${digits(eventsPerStep)} events between two synchronisations. ` +
-      `More ranks will not help, and fewer may be faster, unless the traffic or the cut links' delay grows. ${seedsInstead}`
-    );
-  }
-  return `${waited}, though their work was even. Either they shared cores or the load moved between them, so more ranks will not help here.`;
+  const waited = `The ranks waited ${quantity(waiting / (working + waiting), UNITS.share)} of the time.`;
+  if (!ranks[0].waiting_for) return `${waited} The release that made these results did not measure why.`;
+  return `${waited} They are well used, and more may help if there are cores for them.`;
+}
+
+const WAIT_CAUSES = [
+  ["slower_rank_seconds", "waiting for a slower rank"],
+  ["latency_seconds", "for latency"],
+  ["bandwidth_seconds", "for bandwidth"],
+  ["cpu_seconds", "for a CPU"],
+];
+
+/** A rank's time as pairs of a name and seconds. Results from before 0.2 do not tell the causes of waiting apart. */
+function timeParts(rank) {
+  const waits = rank.waiting_for
+    ? WAIT_CAUSES.map(([key, name]) => [name, rank.waiting_for[key]])
+    : [["waiting for other ranks", rank.waiting_seconds]];
+  return [["working", rank.working_seconds], ...waits];
 }
 
 function rankCards(run) {
@@ -164,8 +165,9 @@ function rankCards(run) {
     longestWorking.length > 64 ? [...longestWorking.slice(0, 32), ...longestWorking.slice(-32)] : facts.per_rank;
   const rows = shown.map((rank) => ({
     name: `rank ${rank.rank}`,
-    parts: [rank.working_seconds * 1e9, rank.waiting_seconds * 1e9],
+    parts: timeParts(rank).map(([, time]) => time * 1e9),
   }));
+  const partNames = timeParts(shown[0]).map(([name]) => name);
   const lines = [
     ["Wall-clock time", `${seconds(facts.wall_seconds)}, of which ${seconds(facts.setup_seconds)} set-up`],
     ["Events", digits(facts.events)],
@@ -178,7 +180,7 @@ function rankCards(run) {
     html("p", { class: "advice wide" }, rankAdvice(facts)),
     plotCard(
       "Work and waiting",
-      () => barPlot(rows, { title: "Wall-clock time", units: UNITS.time }, ["working", "waiting for other ranks"]),
+      () => barPlot(rows, { title: "Wall-clock time", units: UNITS.time }, partNames),
       { remark: shown.length < facts.ranks ? "The 32 ranks with the most work, and the 32 with the least." : "" },
     ),
     tableCard(

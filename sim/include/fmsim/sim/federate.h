@@ -79,9 +79,10 @@ public:
     /// The last grant; at first 0.
     Time now() const;
 
-    /// For hosts that count seconds in a double. A time that misses the lookahead only by rounding is raised to it.
+    /// For hosts that count seconds in a double. `time` may miss the lookahead by rounding, as `now + delay` does.
     void send_seconds(int to, double time, const void* bytes, std::size_t length);
-    /// A grant of the host's own event is exactly `next_event`. Infinity stands for `never`.
+    /// Grants exactly `next_event`, or exactly the double that the next message was sent for. Every message up to and
+    /// at that double is ready, and none for a later one. Infinity stands for `never`.
     double advance_seconds(double next_event);
 
     /// Ends this federate's part and waits until the run is over. The others go on, with what it has sent.
