@@ -23,8 +23,11 @@ std::unique_ptr<AddressedTransport> open_gm_transport(const GmOptions& options);
 struct MpiWorld {
     int rank = 0;
     int ranks = 0;
-    /// Destroying it finalises MPI, if opening it initialised MPI. That waits for all ranks, so a failed job leaks it.
+    /// If opening one initialised MPI, that is finalised once the process exits and all are destroyed. It waits for all
+    /// ranks, so a failed job leaks its transport.
     std::unique_ptr<Transport> transport;
+    /// Which of the programs on mpirun's command line this is.
+    int program = 0;
 };
 
 /// `communicator` points to a host program's MPI_Comm, to be used instead of MPI_COMM_WORLD.

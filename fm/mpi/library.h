@@ -26,18 +26,23 @@ struct Library {
 #define FMSIM_MPI_CALL(name) decltype(MPI_##name)* const name = library.function<decltype(MPI_##name)>("MPI_" #name)
     FMSIM_MPI_CALL(Init_thread);
     FMSIM_MPI_CALL(Initialized);
+    FMSIM_MPI_CALL(Query_thread);
+    FMSIM_MPI_CALL(Is_thread_main);
     FMSIM_MPI_CALL(Finalize);
     FMSIM_MPI_CALL(Finalized);
     FMSIM_MPI_CALL(Error_string);
     FMSIM_MPI_CALL(Comm_dup);
     FMSIM_MPI_CALL(Comm_free);
+    FMSIM_MPI_CALL(Comm_get_attr);
     FMSIM_MPI_CALL(Comm_rank);
     FMSIM_MPI_CALL(Comm_size);
     FMSIM_MPI_CALL(Comm_set_errhandler);
     FMSIM_MPI_CALL(Isend);
     FMSIM_MPI_CALL(Issend);
     FMSIM_MPI_CALL(Irecv);
+    FMSIM_MPI_CALL(Iprobe);
     FMSIM_MPI_CALL(Test);
+    FMSIM_MPI_CALL(Testsome);
     FMSIM_MPI_CALL(Wait);
     FMSIM_MPI_CALL(Cancel);
     FMSIM_MPI_CALL(Get_count);

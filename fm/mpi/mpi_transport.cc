@@ -1,87 +1,28 @@
-#include <fmt/core.h>
-
-#include <array>
-
 #include "fm/backends.h"
-#include "fm/mpi/library.h"
+#include "fm/mpi/communicator.h"
 #include "fm/outbox.h"
+#include "fm/resequencer.h"
 
 namespace fmsim::fm::mpi {
 namespace {
 
 constexpr std::size_t batch_bytes = 64 * 1024 - 256;  ///< Leaves room for MPI's header within a 64 KiB eager limit.
-constexpr std::size_t posted_receives = 8;
+constexpr std::size_t first_receives = 8;
+constexpr unsigned idle_polls_per_probe = 16;
 constexpr int tag = 0;
-
-/// A duplicate of a communicator, so that its messages never meet the host program's.
-class Communicator {
-public:
-    Communicator(const Library& mpi, const MPI_Comm* borrowed) : mpi_(mpi) {
-        int started = 0, finished = 0;
-        mpi_.Initialized(&started);
-        mpi_.Finalized(&finished);
-        if (finished) throw std::runtime_error("MPI has been finalised, and cannot start again in this process");
-        if (borrowed && !started)
-            throw std::runtime_error("the lent communicator is not from a running " FMSIM_MPI_LIBRARY);
-        if (!started) {
-            int provided = 0;
-            check(mpi_.Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
-            owns_mpi_ = true;
-        }
-        check(mpi_.Comm_dup(borrowed ? *borrowed : mpi_.world, &handle), "MPI_Comm_dup");
-        mpi_.Comm_set_errhandler(handle, mpi_.errors_return);
-        mpi_.Comm_rank(handle, &rank);
-        mpi_.Comm_size(handle, &size);
-    }
-    Communicator(const Communicator&) = delete;
-
-    ~Communicator() {
-        if (!usable()) return;
-        mpi_.Comm_free(&handle);
-        if (owns_mpi_) mpi_.Finalize();
-    }
-
-    /// False once the host program has finalised MPI.
-    bool usable() const {
-        int finished = 0;
-        mpi_.Finalized(&finished);
-        return !finished;
-    }
-
-    /// `peer` is given where the call concerns one.
-    void check(int result, const char* call, int peer = any) const {
-        if (result == MPI_SUCCESS) return;
-        char reason[MPI_MAX_ERROR_STRING] = "";
-        int length = 0;
-        mpi_.Error_string(result, reason, &length);
-        const std::string message = fmt::format("{} failed: {}", call, reason);
-        if (peer != any) throw PeerUnreachable(peer, message);
-        throw std::runtime_error(message);
-    }
-
-    MPI_Comm handle{};
-    int rank = 0, size = 0;
-
-private:
-    const Library& mpi_;
-    bool owns_mpi_ = false;
-};
 
 class MpiTransport final : public Transport, Outbox::Carrier {
 public:
     explicit MpiTransport(const MPI_Comm* borrowed)
-        : communicator_(mpi_, borrowed), outbox_(*this, communicator_.size, batch_bytes), sends_(communicator_.size) {
-        for (Receive& receive : receives_) {
-            receive.bytes = allocate(batch_bytes);
-            post(receive);
-        }
+        : communicator_(borrowed), outbox_(*this, communicator_.size, batch_bytes), sends_(communicator_.size) {
+        while (receives_.size() < first_receives) add_receive();
     }
 
     ~MpiTransport() override {
         if (!communicator_.usable()) return;
-        for (Receive& receive : receives_) {
-            mpi_.Cancel(&receive.request);
-            mpi_.Wait(&receive.request, MPI_STATUS_IGNORE);
+        for (MPI_Request& request : receives_) {
+            mpi_.Cancel(&request);
+            mpi_.Wait(&request, MPI_STATUS_IGNORE);
         }
     }
 
@@ -89,28 +30,29 @@ public:
 
     std::string_view name() const override { return "mpi"; }
     std::size_t max_frame_bytes() const override { return outbox_.max_frame_bytes(); }
-    bool try_send(int to, const Frame& frame) override { return outbox_.try_send(to, frame); }
+
+    bool try_send(int to, const Frame& frame) override {
+        communicator_.check_thread();
+        return outbox_.try_send(to, frame);
+    }
 
     bool flush() override {
+        communicator_.check_thread();
         outbox_.flush();
         complete_sends();
         return outbox_.flush();
     }
 
     bool poll(Receiver& receiver) override {
+        communicator_.check_thread();
         const bool sent = complete_sends();
-        std::size_t received = 0;
-        while (received < posted_receives && receive_batch(receiver)) ++received;
+        const bool received = receive_batches(receiver);
+        const bool added = !received && ++idle_polls_ % idle_polls_per_probe == 0 && add_receive_if_all_are_taken();
         outbox_.advance();
-        return sent || received > 0;
+        return sent || received || added;
     }
 
 private:
-    struct Receive {
-        MPI_Request request;
-        std::byte* bytes;
-    };
-
     std::byte* allocate(std::size_t bytes) override { return memory_.emplace_back(bytes).data(); }
 
     /// An ordinary send may complete while MPI stores it at the receiver, without limit. So one in every window is
@@ -131,7 +73,7 @@ private:
         bool completed = false;
         std::erase_if(sending_to_, [&](int to) {
             auto& sends = sends_[to];
-            while (!sends.empty() && test(sends.front(), MPI_STATUS_IGNORE, to)) {
+            while (!sends.empty() && has_completed(sends.front(), to)) {
                 sends.erase(sends.begin());
                 outbox_.complete(to);
                 completed = true;
@@ -141,39 +83,73 @@ private:
         return completed;
     }
 
-    bool test(MPI_Request& request, MPI_Status* status, int peer) {
+    bool has_completed(MPI_Request& send, int to) {
         int done = 0;
-        communicator_.check(mpi_.Test(&request, &done, status), "MPI_Test", peer);
+        communicator_.check(mpi_.Test(&send, &done, MPI_STATUS_IGNORE), "MPI_Test", to);
         return done;
     }
 
-    void post(Receive& receive) {
-        communicator_.check(mpi_.Irecv(receive.bytes, batch_bytes, mpi_.byte, MPI_ANY_SOURCE, tag, communicator_.handle,
-                                       &receive.request),
+    void add_receive() {
+        receives_.emplace_back();
+        buffers_.emplace_back();
+        completed_.emplace_back();
+        statuses_.emplace_back();
+        post(receives_.size() - 1);
+    }
+
+    void post(std::size_t index) {
+        if (spare_buffers_.empty()) spare_buffers_.push_back(allocate(batch_bytes));
+        buffers_[index] = spare_buffers_.back();
+        spare_buffers_.pop_back();
+        communicator_.check(mpi_.Irecv(buffers_[index], batch_bytes, mpi_.byte, MPI_ANY_SOURCE, tag,
+                                       communicator_.handle, &receives_[index]),
                             "MPI_Irecv");
     }
 
-    /// MPI matches a sender's messages to receives in order, so taking these in turn keeps that order.
-    bool receive_batch(Receiver& receiver) {
-        Receive& receive = receives_[next_receive_];
-        MPI_Status status;
-        if (!test(receive.request, &status, any)) return false;
-        int length = 0;
-        mpi_.Get_count(&status, mpi_.byte, &length);
-        deliver_frames(ByteView(receive.bytes, length), status.MPI_SOURCE, receiver);
-        post(receive);
-        next_receive_ = (next_receive_ + 1) % posted_receives;
+    /// A receive that has matched a long batch may need its sender's help to complete, and that sender may be busy.
+    bool add_receive_if_all_are_taken() {
+        if (receives_.size() >= Outbox::max_in_flight * sends_.size()) return false;
+        int unmatched = 0;
+        communicator_.check(mpi_.Iprobe(MPI_ANY_SOURCE, tag, communicator_.handle, &unmatched, MPI_STATUS_IGNORE),
+                            "MPI_Iprobe");
+        if (!unmatched) return false;
+        for (std::size_t count = 0; count < Outbox::max_in_flight; ++count) add_receive();
         return true;
     }
 
-    const Library mpi_;
+    bool receive_batches(Receiver& receiver) {
+        int count = 0;
+        communicator_.check(mpi_.Testsome(static_cast<int>(receives_.size()), receives_.data(), &count,
+                                          completed_.data(), statuses_.data()),
+                            "MPI_Testsome");
+        for (int number = 0; number < count; ++number) {
+            const int source = statuses_[number].MPI_SOURCE;
+            int length = 0;
+            mpi_.Get_count(&statuses_[number], mpi_.byte, &length);
+            const std::span<std::byte> batch(buffers_[completed_[number]], length);
+            order_.add(source, sequence_of(batch), batch, [&](std::span<std::byte> in_turn) {
+                deliver_frames(in_turn, source, receiver);
+                spare_buffers_.push_back(in_turn.data());
+            });
+            post(completed_[number]);
+        }
+        return count > 0;
+    }
+
     std::vector<std::vector<std::byte>> memory_;  ///< Outlives the communicator, and so any send left in flight.
     Communicator communicator_;
+    const Library& mpi_ = communicator_.library();
     Outbox outbox_;
     std::vector<std::vector<MPI_Request>> sends_;  ///< By peer, oldest first.
     std::vector<int> sending_to_;
-    std::array<Receive, posted_receives> receives_{};
-    std::size_t next_receive_ = 0;
+    // Parallel arrays, as MPI_Testsome takes them. The last two hold its results.
+    std::vector<MPI_Request> receives_;
+    std::vector<std::byte*> buffers_;
+    std::vector<int> completed_;
+    std::vector<MPI_Status> statuses_;
+    std::vector<std::byte*> spare_buffers_;
+    Resequencer<std::span<std::byte>> order_;
+    unsigned idle_polls_ = 0;
 };
 
 }  // namespace
@@ -181,5 +157,6 @@ private:
 
 fmsim::fm::MpiWorld fmsim::fm::open_mpi_world(const void* communicator) {
     auto transport = std::make_unique<mpi::MpiTransport>(static_cast<const MPI_Comm*>(communicator));
-    return {transport->communicator().rank, transport->communicator().size, std::move(transport)};
+    const mpi::Communicator& ranks = transport->communicator();
+    return {ranks.rank, ranks.size, std::move(transport), ranks.program()};
 }
