@@ -11,7 +11,7 @@ if(FMSIM_GM AND GM_INCLUDE_DIR AND GM_LIBRARY)
   target_link_libraries(fmsim_fm PRIVATE ${GM_LIBRARY})
 elseif(FMSIM_GM AND LIBFABRIC_INCLUDE_DIR)
   target_sources(fmsim_fm PRIVATE
-    gm_transport.cc port.cc fabric/delivery.cc fabric/gm.cc fabric/provider.cc fabric/wire.cc)
+    gm_transport.cc port.cc fabric/delivery.cc fabric/gm.cc fabric/kallsyms.cc fabric/provider.cc fabric/wire.cc)
   target_include_directories(fmsim_fm PRIVATE fabric)
   target_include_directories(fmsim_fm SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
   set_target_properties(fmsim_fm PROPERTIES FMSIM_HAS_LIBFABRIC ON)

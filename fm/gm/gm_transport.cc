@@ -39,8 +39,7 @@ class GmTransport final : public AddressedTransport, Outbox::Carrier {
 public:
     explicit GmTransport(const GmOptions& options)
         : fabric_address_(attach_port(port_.get(), {options.local_address, !options.hardware_only})),
-          outbox_(*this, options.ranks, gm_max_length_for_size(large_size)),
-          send_tokens_(gm_num_send_tokens(port_.get())) {
+          outbox_(*this, options.ranks, gm_max_length_for_size(large_size)) {
         const gm_size_t sizes = gm_size_t{1} << small_size | gm_size_t{1} << large_size;
         check(gm_set_acceptable_sizes(port_.get(), GM_LOW_PRIORITY, sizes), "set GM's sizes");
         check(gm_set_acceptable_sizes(port_.get(), GM_HIGH_PRIORITY, 0), "set GM's sizes");
@@ -71,6 +70,8 @@ public:
         for (const std::string& address : addresses) on_fabric.push_back(address.substr(sizeof(PortAddress)));
         map_ports(port_.get(), on_fabric);
         for (const std::string& address : addresses) add_peer(address);
+        send_tokens_ = gm_num_send_tokens(port_.get());
+        tokens_per_peer_ = std::max(send_tokens_ / static_cast<unsigned>(peers_.size()), 1U);
         greet_neighbours(rank);
     }
 
@@ -167,7 +168,7 @@ private:
 
     bool start_send(int to, const Outbox::Batch& batch) override {
         Peer& peer = peers_[to];
-        if (send_tokens_ == 0 || peer.recovering) return false;
+        if (send_tokens_ == 0 || peer.callbacks_due >= tokens_per_peer_ || peer.recovering) return false;
         spend_token(peer);
         const unsigned size = gm_min_size_for_length(batch.size) <= small_size ? small_size : large_size;
         gm_send_with_callback(port_.get(), batch.bytes, size, batch.size, GM_LOW_PRIORITY, peer.node, peer.port,
@@ -208,7 +209,8 @@ private:
     Port port_;
     FabricAddress fabric_address_;
     Outbox outbox_;
-    unsigned send_tokens_;
+    unsigned send_tokens_ = 0;
+    unsigned tokens_per_peer_ = 0;  ///< Or busy peers would come to hold them all.
     std::vector<Peer> peers_;
     std::map<std::pair<unsigned, unsigned>, int> rank_at_;  ///< By node and port.
     std::optional<PeerUnreachable> failure_;                ///< Kept for poll: nothing may be thrown through GM.

@@ -23,11 +23,11 @@ Plain read_front(std::span<const std::byte> packet) {
 
 }  // namespace
 
-Delivery::Delivery(const FabricOptions& options) : wire_(options), send_timeout_(options.send_timeout) {}
+Delivery::Delivery(const FabricOptions& options) : wire_(open_wire(options)), send_timeout_(options.send_timeout) {}
 
 void Delivery::add_peer(PortName name, const Wire::Address& address) {
-    wire_.add_peer(address);
-    if (address.name == wire_.address().name) own_index_ = static_cast<std::uint32_t>(by_index_.size());
+    wire_->add_peer(address);
+    if (address.name == wire_->address().name) own_index_ = static_cast<std::uint32_t>(by_index_.size());
     by_index_.push_back(&(peers_[name] = Peer{.name = name, .on_wire = by_index_.size()}));
 }
 
@@ -61,7 +61,7 @@ bool Delivery::thaw(PortName to, unsigned priority, bool drop) {
 
 void Delivery::advance() {
     for (int taken = 0; taken < packets_per_round && arrivals.empty(); ++taken) {
-        const auto packet = wire_.receive();
+        const auto packet = wire_->receive();
         if (packet.size() < sizeof(Header)) {
             note_unreachable_peers();  // Only now, or a peer's last receipts would come too late.
             break;
@@ -82,7 +82,7 @@ void Delivery::advance() {
 }
 
 void Delivery::note_unreachable_peers() {
-    while (const auto index = wire_.take_unreachable_peer()) {
+    while (const auto index = wire_->take_unreachable_peer()) {
         Peer& peer = *by_index_[*index];
         if (peer.reachability == GM_SUCCESS) peer.reachability = GM_SEND_TARGET_NODE_UNREACHABLE;
         activate(peer);
@@ -112,17 +112,17 @@ void Delivery::close() {
     };
     for (const auto deadline = Clock::now() + linger; Clock::now() < deadline; std::this_thread::yield()) {
         // Data is left unread, since the client may have freed its buffers.
-        const auto packet = wire_.receive();
+        const auto packet = wire_->receive();
         if (packet.size() >= sizeof(Header) && read_front<Header>(packet).kind == Kind::closed) take(packet);
         std::erase_if(untold, tell);
-        if (untold.empty() && !wire_.sending()) return;
+        if (untold.empty() && !wire_->sending()) return;
     }
 }
 
 bool Delivery::transmit(Peer& peer, Header header, std::span<const std::byte> payload) {
     header.sender = own_index_;
     header.receipts = {peer.in[0].receipt, peer.in[1].receipt};
-    if (!wire_.try_send(peer.on_wire, std::as_bytes(std::span(&header, 1)), payload)) return false;
+    if (!wire_->try_send(peer.on_wire, std::as_bytes(std::span(&header, 1)), payload)) return false;
     peer.contacted = true;
     peer.owed_receipt = false;
     return true;

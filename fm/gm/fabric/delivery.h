@@ -59,7 +59,7 @@ public:
 
     explicit Delivery(const FabricOptions& options);
 
-    const Wire::Address& address() const { return wire_.address(); }
+    const Wire::Address& address() const { return wire_->address(); }
     /// Every port adds the same peers in the same order, itself included.
     void add_peer(PortName name, const Wire::Address& address);
 
@@ -137,7 +137,7 @@ private:
     bool store(Peer& peer, std::span<const std::byte> packet, bool out_of_time);
     void store_held(Peer& peer, Incoming& path);
 
-    Wire wire_;
+    std::unique_ptr<Wire> wire_;
     Clock::duration send_timeout_;
     std::uint32_t own_index_ = 0;
     std::map<PortName, Peer> peers_;

@@ -19,8 +19,10 @@ using namespace fmsim::fm::gm;
 namespace {
 
 // As in GM 2.0.21.
-constexpr unsigned send_tokens = 61, receive_tokens = 254;
+constexpr unsigned least_send_tokens = 61, receive_tokens = 254;
 constexpr std::size_t max_fast_bytes = 128;
+/// A card completes a send by itself. Here that takes a call by the receiver, so a busy one keeps its tokens.
+constexpr unsigned send_tokens_per_peer = 8;
 /// Myrinet cards had 16 ports, too few for a rank on each of today's cores.
 constexpr unsigned last_port = 255;
 
@@ -30,6 +32,11 @@ struct PortAddress {
     HostName host;
     std::uint64_t port;
     Wire::Address wire;
+};
+
+struct PinnedBlock {
+    std::unique_ptr<std::byte[]> bytes;
+    std::size_t length;
 };
 
 void require(bool rule_kept, const char* offence) {
@@ -49,7 +56,7 @@ struct gm_port {
     void require_pinned(const void* memory, std::size_t length) const {
         const auto* start = static_cast<const std::byte*>(memory);
         const auto block = pinned.lower_bound(start);
-        require(block != pinned.end() && start + length <= block->first + block->second.size(),
+        require(block != pinned.end() && start + length <= block->first + block->second.length,
                 "a message or buffer lies outside the memory from gm_dma_malloc");
     }
 
@@ -63,9 +70,9 @@ struct gm_port {
     /// Bound to an abstract name, which is unique in a network namespace and vanishes with the process.
     const fmsim::fm::Descriptor claim{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     std::vector<HostName> hosts{HostName{}};  ///< By node id, from 1.
-    std::map<const std::byte*, std::vector<std::byte>, std::greater<>> pinned;
+    std::map<const std::byte*, PinnedBlock, std::greater<>> pinned;
     std::optional<Delivery> delivery;
-    unsigned sends_out = 0, buffers_out = 0;
+    unsigned send_tokens = least_send_tokens, sends_out = 0, buffers_out = 0;
     gm_recv_event event{};
     std::array<std::byte, max_fast_bytes> fast_message{};
 };
@@ -121,6 +128,7 @@ void fmsim::fm::gm::map_ports(gm_port* port, std::span<const FabricAddress> addr
         const auto node = static_cast<unsigned>(host - port->hosts.begin() + 1);
         port->network().add_peer({node, static_cast<unsigned>(address.port)}, address.wire);
     }
+    port->send_tokens = std::max(least_send_tokens, send_tokens_per_peer * static_cast<unsigned>(addresses.size()));
 }
 
 gm_status_t gm_open(gm_port** port, unsigned unit, unsigned port_id, const char*, gm_api_version) {
@@ -190,8 +198,8 @@ gm_status_t gm_host_name_to_node_id_ex(gm_port* port, unsigned, const char* name
 
 void* gm_dma_malloc(gm_port* port, gm_size_t length) {
     try {
-        std::vector<std::byte> block(std::max(length, gm_size_t{1}));
-        std::byte* start = block.data();
+        PinnedBlock block{std::make_unique_for_overwrite<std::byte[]>(length), length};
+        std::byte* start = block.bytes.get();
         port->pinned.emplace(start, std::move(block));
         return start;
     } catch (const std::bad_alloc&) {
@@ -203,7 +211,7 @@ void gm_dma_free(gm_port* port, void* memory) {
     require(port->pinned.erase(static_cast<const std::byte*>(memory)) == 1, "the memory is not from gm_dma_malloc");
 }
 
-unsigned gm_num_send_tokens(gm_port*) { return send_tokens; }
+unsigned gm_num_send_tokens(gm_port* port) { return port->send_tokens; }
 unsigned gm_num_receive_tokens(gm_port*) { return receive_tokens; }
 
 gm_status_t gm_set_acceptable_sizes(gm_port* port, gm_priority priority, gm_size_t mask) {

@@ -7,18 +7,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
 #include <optional>
 #include <string_view>
 
+#include "fm/gm/fabric/kallsyms.h"
 #include "fm/shared_library.h"
 
 namespace fmsim::fm::gm {
 namespace {
 
-/// Best first. Only the first two are used without being named: shm stays within a machine, sockets is deprecated,
-/// and udp loses messages under load. psm3 also runs on plain sockets (fi_psm3(7)), and verbs reaches its hardware too.
-constexpr std::array<std::string_view, 8> software_providers{"net",     "tcp", "shm", "sm2",
-                                                             "sockets", "udp", "lnx", "psm3"};
+/// Best first. Only the first two are used without being named: shm stays within a machine, and sockets is deprecated.
+/// psm3 also runs on plain sockets (fi_psm3(7)), and verbs reaches its hardware too.
+constexpr std::array<std::string_view, 7> software_providers{"net", "tcp", "shm", "sm2", "sockets", "lnx", "psm3"};
 constexpr long trusted_software_providers = 2;
 
 /// Sets what libfabric reads while it loads, unless the user has.
@@ -56,18 +57,30 @@ std::optional<std::string> source_ip(const fi_info& info) {
     return text;
 }
 
+bool is_loopback_or_link_local(std::string_view ip) {
+    return ip.starts_with("127.") || ip == "::1" || ip.starts_with("fe80:");
+}
+
 /// Lower is better; nothing for a provider that must not be used.
 std::optional<long> cost(const fi_info& info, const FabricOptions& options, bool named_by_user) {
     const std::string_view layers = info.fabric_attr->prov_name;  // As in "verbs;ofi_rxm".
-    const auto software = std::ranges::find(software_providers, layers.substr(0, layers.find(';')));
-    const bool on_job_network = source_ip(info).value_or(options.local_ip) == options.local_ip;
-    // A fabric usually has addresses of its own, beside the Ethernet on which the job starts.
-    if (software == software_providers.end()) return on_job_network ? 0 : 1;
+    // rxd, which makes datagrams reliable, loses messages under load. The address tables of libfabric's upper layers
+    // take only IP addresses for those of sockets, and verbs offers native ones as well.
+    if (layers.find("ofi_rxd") != layers.npos || info.addr_format == FI_SOCKADDR_IB) return std::nullopt;
 
+    const std::string ip = source_ip(info).value_or(options.local_ip);
+    const auto software = std::ranges::find(software_providers, layers.substr(0, layers.find(';')));
+    if (software == software_providers.end()) {
+        if (ip == options.local_ip) return 0;
+        // A fabric usually has addresses of its own, beside the Ethernet on which the job starts. All ranks must choose
+        // the same kind.
+        if (is_loopback_or_link_local(ip)) return std::nullopt;
+        return ip.find(':') == ip.npos ? 1 : 2;
+    }
     const long position = software - software_providers.begin();
     const bool allowed = named_by_user || (options.allow_software && position < trusted_software_providers);
-    if (!allowed || !on_job_network) return std::nullopt;
-    return 2 + position;
+    if (!allowed || ip != options.local_ip) return std::nullopt;
+    return 3 + position;
 }
 
 }  // namespace
@@ -86,7 +99,18 @@ void Libfabric::check(long result, const char* call) const {
     if (result < 0) throw std::runtime_error(fmt::format("{} failed: {}", call, strerror(static_cast<int>(-result))));
 }
 
-ProviderInfo choose_provider(const Libfabric& library, const FabricOptions& options) {
+std::vector<const fi_info*> usable_offers(const fi_info* offers, const FabricOptions& options, bool named) {
+    std::multimap<long, const fi_info*> by_cost;
+    for (const fi_info* offer = offers; offer; offer = offer->next) {
+        if (const auto offer_cost = cost(*offer, options, named)) by_cost.emplace(*offer_cost, offer);
+    }
+    std::vector<const fi_info*> usable;
+    for (const auto& [offer_cost, offer] : by_cost) usable.push_back(offer);
+    return usable;
+}
+
+std::vector<ProviderInfo> find_providers(const Libfabric& library, const FabricOptions& options) {
+    const KallsymsHidden hidden(reinterpret_cast<void*>(library.getinfo));
     fi_info* first = nullptr;
     const int result = library.getinfo(FI_VERSION(1, 9), nullptr, nullptr, 0, requirements(library).get(), &first);
     if (result != -FI_ENODATA) library.check(result, "fi_getinfo");
@@ -95,16 +119,15 @@ ProviderInfo choose_provider(const Libfabric& library, const FabricOptions& opti
     // libfabric has applied FI_PROVIDER already. A list that starts with ^ only excludes.
     const char* filter = std::getenv("FI_PROVIDER");
     const bool named = filter && *filter && *filter != '^';
-    const fi_info* best = nullptr;
-    long best_cost = 0;
-    for (const fi_info* offer = first; offer; offer = offer->next) {
-        const auto offer_cost = cost(*offer, options, named);
-        if (!offer_cost || (best && *offer_cost >= best_cost)) continue;
-        best = offer;
-        best_cost = *offer_cost;
+    std::vector<ProviderInfo> providers;
+    for (const fi_info* offer : usable_offers(first, options, named)) {
+        if (!providers.emplace_back(library.dupinfo(offer), library.freeinfo)) throw std::bad_alloc();
     }
-    if (best) return {library.dupinfo(best), library.freeinfo};
-    if (named) throw std::runtime_error(fmt::format("FI_PROVIDER={} offers nothing at {}", filter, options.local_ip));
+    if (!providers.empty()) return providers;
+    if (named)
+        throw std::runtime_error(
+            fmt::format("FI_PROVIDER={} offers no reliable endpoint at {} (those that need ofi_rxd do not count)",
+                        filter, options.local_ip));
     throw std::runtime_error(options.allow_software ? "libfabric has no provider at " + options.local_ip
                                                     : "libfabric finds no fabric hardware");
 }

@@ -4,6 +4,7 @@
 #include <rdma/fabric.h>
 
 #include <memory>
+#include <vector>
 
 #include "fm/gm/mapper.h"
 
@@ -27,7 +28,10 @@ struct Libfabric {
 
 using ProviderInfo = std::unique_ptr<fi_info, decltype(&fi_freeinfo)>;
 
-/// The best provider of reliable, ordered, tagged messages. Throws std::runtime_error if `options` admit none.
-ProviderInfo choose_provider(const Libfabric& library, const FabricOptions& options);
+/// Those of the linked list `offers` that may be used, best first. `named` says that the user chose them.
+std::vector<const fi_info*> usable_offers(const fi_info* offers, const FabricOptions& options, bool named);
+
+/// The providers of reliable, ordered, tagged messages, best first. Throws std::runtime_error if `options` admit none.
+std::vector<ProviderInfo> find_providers(const Libfabric& library, const FabricOptions& options);
 
 }  // namespace fmsim::fm::gm

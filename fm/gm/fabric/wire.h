@@ -5,11 +5,13 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "fm/gm/fabric/provider.h"
+#include "fm/resequencer.h"
 
 namespace fmsim::fm::gm {
 
@@ -24,13 +26,15 @@ public:
     struct Address {
         std::uint64_t secret;  ///< The only tag that this wire receives.
         std::array<char, 64> provider;
+        std::uint64_t format;
         std::array<char, 256> name;
     };
 
-    explicit Wire(const FabricOptions& options);
+    /// Throws std::runtime_error if the endpoint does not open, or cannot address itself.
+    Wire(const Libfabric& library, ProviderInfo provider);
 
     const Address& address() const { return address_; }
-    /// Peers are numbered from 0 in the order in which they are added.
+    /// Peers are numbered from 0 in the order in which they are added. All wires add the same, themselves included.
     void add_peer(const Address& address);
 
     /// Sends `header` and `payload` as one packet. False means: call receive(), then try again.
@@ -39,20 +43,27 @@ public:
     std::span<const std::byte> receive();
     /// A peer to which a send has failed since the last call.
     std::optional<std::size_t> take_unreachable_peer();
-    bool sending() const { return free_slots_.size() < send_slots; }
+    bool sending() const { return sends_in_flight_ > 0; }
 
 private:
-    static constexpr std::size_t receive_slots = 64, send_slots = 64;
+    static constexpr std::size_t slots_per_block = 64;
 
+    /// Goes before each packet.
+    struct Label {
+        std::uint32_t sender, sequence;
+    };
     struct Slot {
         fi_context2 context;  ///< First, so that a completion's context is the slot's address.
-        std::size_t peer = 0;
-        std::optional<std::size_t> received;
-        alignas(64) std::array<std::byte, max_packet_bytes> bytes;
+        void* descriptor;
+        bool receives;
+        std::size_t peer, length;
+        alignas(64) Label label;
+        std::array<std::byte, max_packet_bytes> bytes;
     };
     struct Peer {
         fi_addr_t address;
         std::uint64_t secret;
+        std::uint32_t next_sequence = 0;
     };
     struct Close {
         void operator()(auto* object) const { fi_close(&object->fid); }
@@ -62,28 +73,41 @@ private:
 
     template <class Object>
     Handle<Object> open(const char* call, auto&& opener);
-    void register_slots();
+    /// Adds a block of new slots to `unused`.
+    void add_slots(std::vector<Slot*>& unused, bool receives);
+    fi_addr_t insert(const Address& address);
     void post_receives();
     void read_completions();
     void complete(void* context, std::size_t length, bool failed);
 
     Libfabric library_;
     ProviderInfo provider_;
-    std::vector<Slot> slots_;  ///< The receive slots, then the send slots.
+    std::vector<std::unique_ptr<Slot[]>> blocks_;
     // Closed from last to first, as libfabric requires.
     Handle<fid_fabric> fabric_;
     Handle<fid_domain> domain_;
     Handle<fid_av> peer_table_;
     Handle<fid_cq> completions_;
-    Handle<fid_mr> registration_;
+    std::vector<Handle<fid_mr>> registrations_;
     Handle<fid_ep> endpoint_;
 
-    void* descriptor_ = nullptr;
     Address address_{};
+    fi_addr_t own_address_ = FI_ADDR_NOTAVAIL;
+    std::uint32_t own_number_ = 0;
     std::vector<Peer> peers_;
-    std::vector<Slot*> free_slots_;
     std::vector<std::size_t> unreachable_;
-    std::uint64_t posted_ = 0, delivered_ = 0;  ///< Counts of receive slots, which are used in a ring.
+
+    /// There are as many as were ever needed, since a busy peer may keep those that were sent to it.
+    std::vector<Slot*> free_send_slots_;
+    std::size_t sends_in_flight_ = 0;
+
+    std::vector<Slot*> unposted_receive_slots_;
+    Resequencer<Slot*> order_;
+    std::deque<Slot*> received_;
 };
+
+/// The wire of the first of `providers` that opens. Throws std::runtime_error with the first one's reason if none does.
+std::unique_ptr<Wire> open_wire(const Libfabric& library, std::vector<ProviderInfo> providers);
+std::unique_ptr<Wire> open_wire(const FabricOptions& options);
 
 }  // namespace fmsim::fm::gm
