@@ -3,7 +3,8 @@ find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
 find_library(SODIUM_LIBRARY sodium REQUIRED)
 
 fmsim_library(fm
-  clock.cc deadlock.cc endpoint.cc engine.cc inbox.cc job_key.cc outbox.cc outgoing.cc pacing.cc sealer.cc waiting.cc
+  clock.cc deadlock.cc endpoint.cc engine.cc inbox.cc job_key.cc long_messages.cc outbox.cc outgoing.cc
+  pacing.cc sealer.cc waiting.cc
   c/libsynk.cc c/nodeinfo.cc
   job/children.cc job/control_link.cc job/cpus.cc job/environment.cc job/hosts.cc job/job.cc job/launch.cc
   job/monitor.cc job/remote_script.cc job/rendezvous.cc job/roster.cc job/standalone.cc job/wiring.cc

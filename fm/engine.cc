@@ -14,13 +14,14 @@ Endpoint::Engine::Engine(const EngineSetup& setup)
       sealer_(setup.sealer),
       report_blocked_(setup.report_blocked),
       peers_(setup.routes.size()),
-      inbox_(size()) {
+      inbox_(size()),
+      cause_(setup.rank) {
     peers_[rank_].counters.transport = "self";
     for (int rank = 0; rank < size(); ++rank) {
         if (rank == rank_) continue;
         Transport* transport = setup.routes[rank];
         peers_[rank].transport = transport;
-        peers_[rank].max_frame_bytes = transport->max_frame_bytes();
+        peers_[rank].max_frame_bytes = std::min(transport->max_frame_bytes(), longest_eager_bytes);
         peers_[rank].counters.transport = transport->name();
         if (std::ranges::count(transports_, transport) == 0) transports_.push_back(transport);
     }
@@ -32,13 +33,14 @@ void Endpoint::Engine::post(int to, const FrameHeader& header, std::span<const B
     send_batch();
     Peer& peer = peers_[to];
     if (from_user && !std::exchange(peer.sent_since_barrier, true)) sent_since_barrier_.push_back(to);
+    if (from_user && in_handler_) peers_[cause_].forwarded_to.insert(to);
     const Frame frame{parts, sizeof header + header.length};
     if (frame.size <= peer.max_frame_bytes && peer.backlog.empty() && peer.transport->try_send(to, frame)) {
         unflushed_ = true;
         if (from_user) batch_.open(to, peer.max_frame_bytes);
     } else if (to == rank_) {
         post_to_self(header, parts.subspan(1));
-        if (may_wait && inbox_.bytes() > queue_limit_bytes) handle_own_flood();
+        if (may_wait && inbox_.bytes_from(rank_) > queue_limit_bytes) handle_own_flood();
         return;
     } else {
         post_later(to, Outgoing(header, parts.subspan(1)), may_wait);
@@ -65,6 +67,7 @@ void Endpoint::Engine::post_control(int to, FrameKind kind, int step, std::int32
 
 void Endpoint::Engine::post_to_self(const FrameHeader& header, std::span<const ByteView> pieces) {
     StoredMessage message(rank_, header);
+    if (in_handler_) message.cause = cause_;
     Frame{pieces, header.length}.copy_to(message.bytes.get());
     inbox_.add(std::move(message));
 }
@@ -72,7 +75,7 @@ void Endpoint::Engine::post_to_self(const FrameHeader& header, std::span<const B
 void Endpoint::Engine::post_later(int to, Outgoing message, bool may_wait) {
     Peer& peer = peers_[to];
     if (peer.backlog.empty()) {
-        unflushed_ |= message.advance(*peer.transport, to);
+        if (!message.needs_clearance()) unflushed_ |= message.advance(*peer.transport, to);
         if (message.sent()) return;
         backlogged_.push_back(to);
     }
@@ -82,24 +85,36 @@ void Endpoint::Engine::post_later(int to, Outgoing message, bool may_wait) {
 }
 
 void Endpoint::Engine::keep_copy(Outgoing& message) {
-    message.keep_copy();
-    backlog_bytes_ += message.copied_bytes();
-    if (clogged()) budget_ = 0;
+    message.keep_copy(cause_);
+    count_backlog(cause_, static_cast<std::ptrdiff_t>(message.copied_bytes()));
+}
+
+// While a rank's messages are paused, their handlers add nothing to the backlogs.
+void Endpoint::Engine::count_backlog(int cause, std::ptrdiff_t more_bytes) {
+    std::size_t& bytes = peers_[cause].backlog_caused_bytes;
+    bytes += more_bytes;
+    inbox_.set_paused(cause, bytes > queue_limit_bytes);
+}
+
+bool Endpoint::Engine::advance_backlog(int to) {
+    Peer& peer = peers_[to];
+    bool moved = false;
+    while (!peer.backlog.empty() && may_advance(to)) {
+        Outgoing& message = peer.backlog.front();
+        moved |= message.advance(*peer.transport, to);
+        if (!message.sent()) break;
+        if (message.cause() != any)
+            count_backlog(message.cause(), -static_cast<std::ptrdiff_t>(message.copied_bytes()));
+        peer.clearance = Clearance::unasked;
+        peer.backlog.pop_front();
+        ++peer.backlog_sent;
+    }
+    return moved;
 }
 
 bool Endpoint::Engine::advance_backlogs() {
     bool moved = false;
-    for (const int to : backlogged_) {
-        Peer& peer = peers_[to];
-        while (!peer.backlog.empty()) {
-            Outgoing& message = peer.backlog.front();
-            moved |= message.advance(*peer.transport, to);
-            if (!message.sent()) break;
-            backlog_bytes_ -= message.copied_bytes();
-            peer.backlog.pop_front();
-            ++peer.backlog_sent;
-        }
-    }
+    for (const int to : backlogged_) moved |= advance_backlog(to);
     std::erase_if(backlogged_, [&](int to) { return peers_[to].backlog.empty(); });
     unflushed_ |= moved;
     return moved;
@@ -118,13 +133,14 @@ bool Endpoint::Engine::progress(std::size_t budget, Polling polling) try {
     const std::size_t handled_before = handled_bytes_;
     bool moved = !backlogged_.empty() && advance_backlogs();
     flush_transports();
-    budget_ = clogged() ? 0 : budget;
-    if (!inbox_.empty()) handle_stored();
-    // A clogged rank must receive, or two of them would wait for each other.
-    if (budget_ > 0 || polling == Polling::always || (budget > 0 && clogged())) {
+    budget_ = budget;
+    if (inbox_.can_take()) handle_stored();
+    if (budget_ > 0 || polling == Polling::always) {
+        const Duration polled_at = requests_to_send_.empty() ? Duration() : clock_.now();
         for (Transport* transport : transports_) moved |= transport->poll(*this);
         if (deferred_error_) std::rethrow_exception(std::exchange(deferred_error_, nullptr));
-        if (!inbox_.empty()) handle_stored();
+        if (inbox_.can_take()) handle_stored();
+        if (!requests_to_send_.empty()) moved |= clear_next_sender(polled_at, polling);
     }
     flush_transports();
     return moved || handled_bytes_ != handled_before;
@@ -152,22 +168,27 @@ inline void Endpoint::Engine::take_message(int source, ByteView& frame) {
     const ByteView payload =
         bytes.subspan(sizeof header, std::min<std::size_t>(header.length, bytes.size() - sizeof header));
     frame = bytes.subspan(sizeof header + payload.size());
-    if (budget_ > 0 && inbox_.may_bypass(source, header, payload)) {
-        handle(source, header, payload.data());
+    if (header.kind == FrameKind::request_to_send) [[unlikely]] {
+        on_request_to_send(source, header);
+    } else if (header.kind == FrameKind::clear_to_send) [[unlikely]] {
+        on_clear_to_send(source);
+    } else if (budget_ > 0 && inbox_.may_bypass(source, header, payload)) {
+        handle(source, source, header, payload.data());
     } else {
-        inbox_.add(source, header, payload);
+        const bool ends_message = inbox_.add(source, header, payload);
+        if (header.length > longest_eager_bytes) on_long_frame(source, ends_message);
     }
 }
 
 void Endpoint::Engine::handle_stored() {
-    // What handlers send to this rank meanwhile waits for the next round, or a round might never end.
-    for (std::size_t left = inbox_.size(); left > 0 && budget_ > 0; --left) {
+    // What handlers send to this rank meanwhile cannot keep a round from ending.
+    for (std::size_t left = inbox_.size(); left > 0 && budget_ > 0 && inbox_.can_take(); --left) {
         const StoredMessage message = inbox_.take();
-        handle(message.source, message.header, message.bytes.get());
+        if (!message.spent) handle(message.source, message.cause, message.header, message.bytes.get());
     }
 }
 
-[[gnu::always_inline]] inline void Endpoint::Engine::handle(int source, const FrameHeader& header,
+[[gnu::always_inline]] inline void Endpoint::Engine::handle(int source, int cause, const FrameHeader& header,
                                                             const std::byte* payload) {
     if (header.kind != FrameKind::message) return handle_control(source, header);
     if (header.handler >= max_handlers || !handlers_[header.handler]) [[unlikely]]
@@ -186,6 +207,7 @@ void Endpoint::Engine::handle_stored() {
         }
     } const scope{*this};
     in_handler_ = true;
+    cause_ = cause;
     const ProfiledCall profiled(*this, Call::handler, source, header.length);
     Message message(envelope_of(source, header), payload);
     handlers_[header.handler](message);
@@ -222,6 +244,9 @@ void Endpoint::Engine::linger() {
     std::erase_if(transports_, [&](Transport* transport) {
         try {
             transport->poll(*this);
+            // A handler in a peer's last barrier may have sent a long message.
+            if (!requests_to_send_.empty()) clear_next_sender(clock_.now(), Polling::always);
+            transport->flush();
             return false;
         } catch (const PeerUnreachable&) {
             return true;

@@ -6,6 +6,7 @@
 #include <exception>
 #include <list>
 #include <map>
+#include <set>
 
 #include "fm/batch.h"
 #include "fm/clock.h"
@@ -35,8 +36,8 @@ struct EngineSetup {
     std::function<void(const BlockedRank&)> report_blocked = [](const BlockedRank&) {};
 };
 
-/// What an Endpoint does once a call has passed its checks: engine.cc moves messages, pacing.cc bounds how many
-/// are on their way, and waiting.cc waits for them.
+/// What an Endpoint does once a call has passed its checks: engine.cc moves messages, pacing.cc and long_messages.cc
+/// bound how many are on their way, and waiting.cc waits for them.
 class Endpoint::Engine : private Receiver {
 public:
     explicit Engine(const EngineSetup& setup);
@@ -54,8 +55,13 @@ private:
     class ProfiledCall;
     enum class Polling { within_budget, always };
 
-    /// How much may wait in this rank's own memory before it pushes back, and how much a sender's window holds.
+    /// How much a sender's window holds, and how much one rank's messages may add to the backlogs before they pause.
     static constexpr std::size_t queue_limit_bytes = std::size_t{4} << 20;
+    /// A sender that is silent for this long in its turn has gone on to other work, and the next one is cleared too.
+    static constexpr Duration longest_idle_turn = std::chrono::milliseconds(100);
+
+    /// How far the long message at the front of a backlog has come.
+    enum class Clearance { unasked, asked, asked_urgently, given };
 
     struct Peer {
         Transport* transport = nullptr;
@@ -68,6 +74,12 @@ private:
         std::uint64_t others_sent = 0, others_handled = 0;
         std::uint64_t window_start = 0;  ///< The weight_sent() at the last request for room.
         int unanswered = 0;              ///< Requests for room made for this rank's own sake.
+        Clearance clearance = Clearance::unasked;
+
+        // What this peer's messages set off. Only the peer is held back for it.
+        std::size_t backlog_caused_bytes = 0;
+        std::set<int> forwarded_to;  ///< Where their handlers have sent since its last request for room.
+        bool cleared = false;        ///< It may send a long message, and has not finished.
 
         /// Roughly the memory that the messages would take in an inbox.
         std::uint64_t weight_sent() const { return counters.bytes_sent + 64 * counters.messages_sent; }
@@ -79,6 +91,11 @@ private:
         int source;
         std::int32_t ticket;
         int awaited;
+    };
+
+    struct RequestToSend {
+        int source;
+        bool urgent = false;
     };
 
     int size() const { return static_cast<int>(peers_.size()); }
@@ -101,8 +118,8 @@ private:
     void post_to_self(const FrameHeader& header, std::span<const ByteView> pieces);
     void post_later(int to, Outgoing message, bool may_wait);
     void keep_copy(Outgoing& message);
-    /// No handler runs meanwhile, since it might add to the backlogs.
-    bool clogged() const { return backlog_bytes_ > queue_limit_bytes; }
+    void count_backlog(int cause, std::ptrdiff_t more_bytes);
+    bool advance_backlog(int to);
     bool advance_backlogs();
     void flush_transports();
 
@@ -111,7 +128,7 @@ private:
     void on_frame(int source, ByteView frame) noexcept override;
     void take_message(int source, ByteView& frame);
     void handle_stored();
-    void handle(int source, const FrameHeader& header, const std::byte* payload);
+    void handle(int source, int cause, const FrameHeader& header, const std::byte* payload);
     void handle_unset(int source, int handler);
     void handle_control(int source, const FrameHeader& header);
 
@@ -122,6 +139,16 @@ private:
     void on_room_grant(int source, const FrameHeader& grant);
     /// For a probe that looks past the stored messages: what it seeks may be waiting for room.
     void make_room_out_of_turn();
+
+    bool try_send_at_once(int to, const FrameHeader& header);
+    /// Whether the first message of the backlog may go. If it needs clearance, this asks for it.
+    bool may_advance(int to);
+    void on_request_to_send(int source, const FrameHeader& request);
+    void on_clear_to_send(int source);
+    void on_long_frame(int source, bool ends_message);
+    /// Follows a poll, and so the handling of what was stored before. Only silence until the poll began counts against
+    /// a sender: the time since may have gone into handlers. Returns whether it cleared one.
+    bool clear_next_sender(Duration polled_at, Polling polling);
 
     /// Makes progress until `done`, or for at most `limit`. Returns done().
     template <class Done>
@@ -165,12 +192,16 @@ private:
 
     Batch batch_;
     std::vector<int> backlogged_;
-    std::size_t backlog_bytes_ = 0;
     bool unflushed_ = false;
 
     std::map<std::int32_t, PassedOn> passed_on_;  ///< By this rank's own ticket.
     std::int32_t last_ticket_ = 0;
 
+    std::vector<RequestToSend> requests_to_send_;  ///< Oldest first.
+    int turn_ = any;                               ///< The sender that was cleared last, until its message is whole.
+    Duration turn_moved_at_ = {};
+
+    int cause_;  ///< Of the message that is being handled, or was last.
     std::size_t budget_ = 0;
     std::size_t handled_bytes_ = 0;  ///< Ever, and free to wrap.
     std::exception_ptr deferred_error_;

@@ -10,10 +10,9 @@ Outgoing::Outgoing(const FrameHeader& header, std::span<const ByteView> pieces)
 }
 
 bool Outgoing::advance(Transport& transport, int to) {
-    const std::size_t room = transport.max_frame_bytes() - sizeof header_;
     bool moved = false;
     while (!sent()) {
-        const std::size_t payload_bytes = std::min(room, unsent_bytes_);
+        const std::size_t payload_bytes = std::min(transport.frame_bytes_for(to) - sizeof header_, unsent_bytes_);
         gather_next_frame(payload_bytes);
         if (!transport.try_send(to, {parts_, sizeof header_ + payload_bytes})) break;
         drop_front(payload_bytes);
@@ -23,7 +22,8 @@ bool Outgoing::advance(Transport& transport, int to) {
     return moved;
 }
 
-void Outgoing::keep_copy() {
+void Outgoing::keep_copy(int cause) {
+    cause_ = cause;
     copied_bytes_ = sizeof *this + unsent_bytes_;
     if (unsent_bytes_ == 0) return;
     copy_ = std::make_unique_for_overwrite<std::byte[]>(unsent_bytes_);

@@ -15,8 +15,10 @@ public:
     /// Hands over as many frames as fit. Returns whether any did.
     bool advance(Transport& transport, int to);
     bool sent() const { return header_.kind == FrameKind::continuation && unsent_bytes_ == 0; }
-    /// Copies what is still unsent, so that the sender may reuse its memory.
-    void keep_copy();
+    bool needs_clearance() const { return header_.length > longest_eager_bytes; }
+    /// Copies what is still unsent, so that the sender may reuse its memory. That counts against the rank `cause`.
+    void keep_copy(int cause);
+    int cause() const { return cause_; }
     /// The memory that keep_copy has tied up.
     std::size_t copied_bytes() const { return copied_bytes_; }
 
@@ -31,6 +33,7 @@ private:
     std::vector<ByteView> parts_;
     std::unique_ptr<std::byte[]> copy_;
     std::size_t copied_bytes_ = 0;
+    int cause_ = any;
 };
 
 }  // namespace fmsim::fm

@@ -3,8 +3,8 @@
 // A transport pushes back only while its receiver stops polling, and a rank whose handlers' sends are stuck cannot
 // stop: two such ranks would deadlock. So it goes on receiving, and stores what comes. To bound that, a sender follows
 // each window of messages with a request for room, and waits while two are unanswered. A request is answered in its
-// turn among the messages, once the ranks to which handlers have meanwhile sent a window have answered requests of
-// their own.
+// turn among the messages, once the ranks to which their handlers have sent, and whose windows are full, have answered
+// requests of their own.
 //
 // Nothing here can deadlock. Every rank that waits receives, so every backlog drains and handlers resume; and a request
 // waits only for later ones, which form a tree of bounded depth.
@@ -33,9 +33,9 @@ void Endpoint::Engine::request_room(int to, std::int32_t ticket, int hops) {
 void Endpoint::Engine::on_room_request(int source, const FrameHeader& request) {
     const std::int32_t ticket = last_ticket_ = last_ticket_ % INT32_MAX + 1;
     int awaited = 0;
-    // Handlers may keep messages going round for ever, and a request must not follow them.
-    for (int to = 0; to < size() && request.handler < size(); ++to) {
-        if (to == rank_ || !peers_[to].window_is_full()) continue;
+    for (const int to : std::exchange(peers_[source].forwarded_to, {})) {
+        // Handlers may keep messages going round for ever, and a request must not follow them.
+        if (to == rank_ || !peers_[to].window_is_full() || request.handler >= size()) continue;
         ++awaited;
         request_room(to, ticket, request.handler + 1);
     }
@@ -57,7 +57,7 @@ void Endpoint::Engine::on_room_grant(int source, const FrameHeader& grant) {
 
 void Endpoint::Engine::make_room_out_of_turn() {
     try {
-        for (const StoredMessage& message : inbox_.take_pacing()) handle_control(message.source, message.header);
+        for (const StoredMessage& message : inbox_.spend_pacing()) handle_control(message.source, message.header);
         flush_transports();
     } catch (const PeerUnreachable& peer) {
         supervisor_.lose(peer);

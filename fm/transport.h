@@ -64,6 +64,9 @@ public:
     virtual std::string_view name() const = 0;
     /// At least 64.
     virtual std::size_t max_frame_bytes() const = 0;
+    /// The longest frame that has to wait for no rank but `to`. It is less than the most while busy peers tie up memory
+    /// that all share, and at least 64.
+    virtual std::size_t frame_bytes_for(int /*to*/) { return max_frame_bytes(); }
     /// Takes a copy of the whole frame, or returns false if there is no room until a later poll.
     [[nodiscard]] virtual bool try_send(int to, const Frame& frame) = 0;
     /// Advances sends, and delivers a bounded amount from each peer. Returns whether anything moved.

@@ -99,6 +99,8 @@ bool Endpoint::Engine::sleep(Duration waited, Duration limit) try {
     const bool was_unflushed = unflushed_;
     const auto moved = [&] { return progress() || unflushed_ != was_unflushed; };
     if (moved()) return true;
+    // Nothing wakes us when a turn has been idle for too long.
+    if (!requests_to_send_.empty()) limit = std::min(limit, longest_idle_turn / 4);
     if (!will_be_woken) {
         sleep_on(descriptors_, std::min({waited / 8, longest_nap, limit}));
         return false;
@@ -115,7 +117,7 @@ bool Endpoint::Engine::sleep(Duration waited, Duration limit) try {
 }
 
 bool Endpoint::Engine::try_report_blocked() {
-    if (!backlogged_.empty() || unflushed_ || !inbox_.empty()) return false;
+    if (!backlogged_.empty() || unflushed_ || inbox_.size() > 0) return false;
     BlockedRank report(rank_, outer_call_ != nullptr ? outer_call_ : waiting_call_);
     for (int rank = 0; rank < size(); ++rank) {
         const Peer& peer = peers_[rank];
@@ -160,7 +162,7 @@ void Endpoint::Engine::wait_for_room(Peer& peer) {
 }
 
 void Endpoint::Engine::handle_own_flood() {
-    stall(peers_[rank_], [&] { return !clogged(); });
+    stall(peers_[rank_], [&] { return !inbox_.is_paused(rank_); });
     progress();
 }
 

@@ -21,7 +21,13 @@ enum class FrameKind : std::uint16_t {
     room_request,  ///< Ends a window of messages. `src_id` is a ticket, and `handler` counts the ranks that passed it
                    ///< on.
     room_grant,    ///< Answers the request with that ticket.
+    /// Comes before a long message. `handler` is 1 if it is urgent. This and its answer may stand between any frames.
+    request_to_send,
+    clear_to_send,
 };
+
+/// A message that is longer waits for a clear_to_send.
+inline constexpr std::size_t longest_eager_bytes = std::size_t{4} << 20;
 
 struct FrameHeader {
     std::uint32_t length = 0;  ///< Of the whole message.

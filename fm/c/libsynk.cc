@@ -98,6 +98,7 @@ public:
         require(!unread_, "a handler cannot wait at a barrier");
         handle_registered();
         in_barrier_ = true;
+        const CallName name(job_.endpoint(), "FML_Barrier");
         job_.endpoint().barrier();
         in_barrier_ = false;
     }
@@ -200,8 +201,12 @@ void FM_initialize(const char*) {
 
 void FM_finalize() {
     if (!joined) return;
-    guarded(__func__, [] { joined->job().close(); });
+    guarded(__func__, [] {
+        const CallName name(joined->job().endpoint(), "FM_finalize");
+        joined->job().close();
+    });
     delete std::exchange(joined, nullptr);
+    handlers.fill(nullptr);
 }
 
 ULONG FM_register_handler(ULONG id, FM_handler* handler) {

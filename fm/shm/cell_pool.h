@@ -13,25 +13,44 @@ public:
     CellPool(std::byte* segment, Region& region, std::size_t members)
         : segment_(segment), region_(&region), lent_(members) {}
 
-    /// Null while none is free. One receiver gets at most half of a class, so that a busy one holds up no other.
+    /// Null while none is free, or the target has its share.
     Cell* take(std::uint32_t target, std::size_t frame_bytes) {
-        region_->returned.drain(segment_, [&](Cell& cell) {
-            --lent_[cell.target][cell.size_class];
-            free_[cell.size_class].push_back(&cell);
-        });
+        collect_returned();
         std::uint32_t size_class = 0;
         while (size_classes[size_class].frame_bytes < frame_bytes) ++size_class;
-        if (lent_[target][size_class] >= size_classes[size_class].cells / 2) return nullptr;
+        if (has_its_share(target, size_class) || is_used_up(size_class)) return nullptr;
         Cell* cell = take_from(size_class);
-        if (cell == nullptr) return nullptr;
         ++lent_[target][size_class];
         cell->target = target;
         cell->size_class = size_class;
         return cell;
     }
 
+    /// The size up to which no cell is missing because other targets hold it.
+    std::size_t frame_bytes_for(std::uint32_t target) {
+        collect_returned();
+        std::size_t next = 1;
+        while (next < size_classes.size() && (has_its_share(target, next) || !is_used_up(next))) ++next;
+        return size_classes[next - 1].frame_bytes;
+    }
+
 private:
     using Counts = std::array<std::size_t, size_classes.size()>;
+
+    void collect_returned() {
+        region_->returned.drain(segment_, [&](Cell& cell) {
+            --lent_[cell.target][cell.size_class];
+            free_[cell.size_class].push_back(&cell);
+        });
+    }
+
+    bool has_its_share(std::uint32_t target, std::size_t size_class) const {
+        return lent_[target][size_class] == size_classes[size_class].cells_per_receiver;
+    }
+
+    bool is_used_up(std::size_t size_class) const {
+        return free_[size_class].empty() && touched_[size_class] == cells_of_class(size_class, lent_.size());
+    }
 
     Cell* take_from(std::size_t size_class) {
         if (std::vector<Cell*>& free = free_[size_class]; !free.empty()) {
@@ -39,10 +58,9 @@ private:
             free.pop_back();
             return cell;
         }
-        if (touched_[size_class] == size_classes[size_class].cells) return nullptr;
         const std::size_t start =
-            start_of_class(size_class) + touched_[size_class]++ * size_classes[size_class].cell_bytes();
-        return reinterpret_cast<Cell*>(&region_->cells[start]);
+            start_of_class(size_class, lent_.size()) + touched_[size_class]++ * size_classes[size_class].cell_bytes();
+        return reinterpret_cast<Cell*>(reinterpret_cast<std::byte*>(region_) + start);
     }
 
     std::byte* segment_ = nullptr;

@@ -25,6 +25,7 @@ public:
 
     std::string_view name() const override { return "shm"; }
     std::size_t max_frame_bytes() const override { return size_classes.back().frame_bytes; }
+    std::size_t frame_bytes_for(int to) override { return pool_.frame_bytes_for(member_of_rank_[to]); }
     std::string address() const override { return doorbell_.address(); }
     bool flush() override { return true; }
 
@@ -42,7 +43,7 @@ public:
         checked(mapping == MAP_FAILED ? -1 : 0, "cannot map shared memory");
         segment_ = static_cast<std::byte*>(mapping);
         for (std::size_t index = 0; index < members_.size(); ++index)
-            members_[index].region = static_cast<Region*>(mapping) + index;
+            members_[index].region = reinterpret_cast<Region*>(segment_ + index * region_bytes(members_.size()));
         own_ = members_[self_].region;
         pool_ = CellPool(segment_, *own_, members_.size());
     }
@@ -93,7 +94,7 @@ private:
         std::uint32_t small_frames = 0;
     };
 
-    std::size_t segment_bytes() const { return members_.size() * sizeof(Region); }
+    std::size_t segment_bytes() const { return members_.size() * region_bytes(members_.size()); }
 
     // The file has no name, so it vanishes with the last process that maps it, however that ends.
     Descriptor create_segment() const {

@@ -1,4 +1,4 @@
-add_executable(fm_ranks ranks/contract.cc ranks/main.cc ranks/scenes.cc)
+add_executable(fm_ranks ranks/busy.cc ranks/contract.cc ranks/main.cc ranks/scenes.cc)
 fmsim_configure(fm_ranks)
 target_compile_options(fm_ranks PRIVATE -O1)
 target_link_libraries(fm_ranks PRIVATE fmsim_fm fmt::fmt)
@@ -7,7 +7,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_compile_definitions(fm_ranks PRIVATE FMSIM_SANITIZED)
 endif()
 
-fmsim_test(fm_parts_test SOURCES pacing_test.cc parts_test.cc LIBRARIES fmsim_fm)
+fmsim_test(fm_parts_test SOURCES deadlock_test.cc pacing_test.cc parts_test.cc LIBRARIES fmsim_fm)
 
 add_executable(shm_race_test shm_race_test.cc)
 fmsim_configure(shm_race_test)
@@ -30,10 +30,21 @@ add_test(NAME shm_race_test
 
 get_target_property(has_libfabric fmsim_fm FMSIM_HAS_LIBFABRIC)
 if(has_libfabric)
-  fmsim_test(gm_test SOURCES gm_test.cc LIBRARIES fmsim_fm)
+  fmsim_test(gm_test SOURCES gm_test.cc provider_test.cc LIBRARIES fmsim_fm)
   target_include_directories(gm_test PRIVATE ${PROJECT_SOURCE_DIR}/fm/gm/fabric)
+  target_include_directories(gm_test SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
 else()
   fmsim_skipped_test(gm_test "built without libfabric")
+endif()
+
+get_target_property(has_mpi fmsim_fm FMSIM_HAS_MPI)
+if(has_mpi)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_executable(mpi_threads mpi_threads.cc)
+  fmsim_configure(mpi_threads)
+  target_link_libraries(mpi_threads PRIVATE fmsim_fm MPI::MPI_CXX)
+  add_dependencies(fm_ranks mpi_threads)
 endif()
 
 fmsim_test(nodeinfo_test SOURCES nodeinfo_test.cc LIBRARIES fmsim_fm)

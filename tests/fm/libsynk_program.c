@@ -92,6 +92,7 @@ int main(int argc, char** argv) {
         if (!strcmp(task, "unregistered")) send_number(0, 9, 0);
         if (!strcmp(task, "no-such-node")) send_number(FM_numnodes, reply_id, 0);
         if (!strcmp(task, "exit")) return 4;
+        if (!strcmp(task, "skip-barrier")) return 0;
         if (!strcmp(task, "ask-at-barrier")) {
             send_number(0, answer_id, 0);
             while (!handled) FM_extract(~0u);
@@ -100,6 +101,13 @@ int main(int argc, char** argv) {
     FML_Barrier();
     FM_extract(~0u);
     FML_FinalBarrier();
+    if (!strcmp(task, "twice")) {
+        FM_finalize();
+        FM_initialize(NULL);
+        CHECK(FM_register_handler(0, read_pieces) == 0);
+        if (FM_nodeid == FM_numnodes - 1) pieces(0);
+        FML_Barrier();
+    }
     /* Many programs never call FM_finalize. */
     if (strcmp(task, "pieces")) FM_finalize();
     return 0;

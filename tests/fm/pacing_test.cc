@@ -19,6 +19,7 @@ public:
         : inner_(std::move(inner)), others_(others) {}
     std::string_view name() const override { return inner_->name(); }
     std::size_t max_frame_bytes() const override { return inner_->max_frame_bytes(); }
+    std::size_t frame_bytes_for(int to) override { return inner_->frame_bytes_for(to); }
     bool try_send(int to, const Frame& frame) override { return inner_->try_send(to, frame); }
     bool flush() override { return inner_->flush(); }
     bool poll(Receiver& receiver) override {
@@ -88,6 +89,25 @@ TEST_CASE("a slow rank at the end of a chain of handlers holds back the first") 
     }
     while (pending > 0) ranks[0].extract();
     REQUIRE(most <= 8 * mebibyte + data.size());
+}
+
+TEST_CASE("a slow rank holds back a sender whose messages a relay first passes on to itself") {
+    const std::vector<std::byte> data(64 << 10);
+    Ranks ranks(3);
+    int turns = 0;
+    ranks.others = [&] {
+        ranks[1].extract();
+        if (++turns % 50 == 0) ranks[2].extract(1);
+    };
+    std::size_t pending = 0, most = 0;
+    ranks[1].set_handler(0, [&](Message& message) { ranks[1].send(1, 1, message.unread()); });
+    ranks[1].set_handler(1, [&](Message& message) { ranks[1].send(2, 0, message.unread()); });
+    ranks[2].set_handler(0, [&](Message&) { pending -= data.size(); });
+    for (int number = 0; number < 1000; ++number) {
+        most = std::max(most, pending += data.size());
+        ranks[0].send(1, 0, data);
+    }
+    REQUIRE(most <= 16 * mebibyte);
 }
 
 TEST_CASE("handlers that keep a flood going round for ever hold up no sender") {

@@ -4,6 +4,7 @@
 
 #include "fm/clock.h"
 #include "fm/job/fields.h"
+#include "fm/resequencer.h"
 #include "fm/shm/shm_transport.h"
 #include "fm/wire.h"
 #include "fm/yield_policy.h"
@@ -52,14 +53,14 @@ TEST_CASE("frames of protocol version 3 are understood") {
 
 TEST_CASE("a frame that breaks the protocol fails the job and names its sender") {
     using Frames = std::vector<std::string>;
-    const Frames frames =
-        GENERATE(Frames{"short"}, Frames{frame({.length = 1}, "ab")},
-                 Frames{frame({.length = 2}, "a"), frame({.length = 2, .kind = FrameKind::continuation}, "bc")},
-                 Frames{frame({.length = 2'000'000'000})}, Frames{frame({.kind = FrameKind::continuation})},
-                 Frames{frame({.length = 2}, "a"), frame({.length = 1}, "b")},
-                 Frames{frame({.handler = 99, .kind = FrameKind::barrier})},
-                 Frames{frame({.kind = FrameKind::fence_reply})}, Frames{frame({.kind = FrameKind::room_grant})},
-                 Frames{frame({.kind = FrameKind::room_grant, .src_id = 5})}, Frames{frame({.kind = FrameKind{77}})});
+    const Frames frames = GENERATE(
+        Frames{"short"}, Frames{frame({.length = 1}, "ab")},
+        Frames{frame({.length = 2}, "a"), frame({.length = 2, .kind = FrameKind::continuation}, "bc")},
+        Frames{frame({.length = 2'000'000'000})}, Frames{frame({.kind = FrameKind::continuation})},
+        Frames{frame({.length = 2}, "a"), frame({.length = 1}, "b")},
+        Frames{frame({.handler = 99, .kind = FrameKind::barrier})}, Frames{frame({.kind = FrameKind::fence_reply})},
+        Frames{frame({.kind = FrameKind::room_grant})}, Frames{frame({.kind = FrameKind::room_grant, .src_id = 5})},
+        Frames{frame({.kind = FrameKind::clear_to_send})}, Frames{frame({.kind = FrameKind{77}})});
     const auto endpoint = make_endpoint(0, 2, std::make_unique<Playback>(frames));
     endpoint->set_handler(0, [](Message&) {});
     REQUIRE_THROWS_WITH(endpoint->extract(), ContainsSubstring("rank 1 is lost"));
@@ -90,6 +91,21 @@ TEST_CASE("a shared-memory poll takes a bounded amount from each peer, and a ful
     while (ranks[0]->poll(counter)) {
     }
     REQUIRE(counter.frames[1] == flood);
+}
+
+TEST_CASE("receives that complete out of turn wait only for their own source") {
+    Resequencer<char> order;
+    std::string used;
+    const auto add = [&](int source, int sequence, char item) {
+        order.add(source, sequence, item, [&](char in_turn) { used += in_turn; });
+    };
+    add(0, 2, 'c');
+    add(0, 1, 'b');
+    add(3, 0, 'X');
+    REQUIRE(used == "X");
+    add(0, 0, 'a');
+    add(0, 3, 'd');
+    REQUIRE(used == "Xabcd");
 }
 
 TEST_CASE("the clock keeps the system's time, with the TSC and without") {

@@ -17,6 +17,10 @@ std::vector<std::pair<std::string, Case>> contract_cases();
 /// Jobs that go wrong, and other single scenes.
 std::map<std::string, Case> scenes();
 
+void busy_receivers(fm::Job& job);
+void busy_clients(fm::Job& job);
+void busy_senders(fm::Job& job);
+
 inline void expect(bool holds, const char* claim, int line) {
     if (!holds) throw std::logic_error("line " + std::to_string(line) + ": expected " + claim);
 }

@@ -70,9 +70,9 @@ std::size_t heap_bytes() {
 /// Fails if this rank's memory grows by much of what passes through it.
 class MemoryWatch {
 public:
-    void check() const {
+    void check([[maybe_unused]] std::size_t allowed = 48 * mebibyte) const {
 #if !defined(FMSIM_SANITIZED)
-        EXPECT(heap_bytes() < at_start_ + 48 * mebibyte);
+        EXPECT(heap_bytes() < at_start_ + allowed);
 #endif
     }
 
@@ -236,6 +236,40 @@ void mutual_replies_stay_bounded(Job& job) { answer_floods(job, 3, 64 << 10); }
 // A rank's replies to itself would queue behind all of its requests.
 void long_replies_stay_bounded(Job& job) { answer_floods(job, job.size() > 1 ? 1 : 0, 0); }
 
+void long_messages_take_turns(Job& job) {
+    const Bytes data = noise(12 * mebibyte);
+    const MemoryWatch memory;
+    int received = 0;
+    Endpoint& endpoint = prepare(job, [&](Message& message) {
+        EXPECT(same(message.unread(), data));
+        // A sender that gets no processor for a while loses its turn, so this allows for several.
+        memory.check(7 * data.size());
+        ++received;
+    });
+    // All have begun before this one looks.
+    if (job.rank() == 0) std::this_thread::sleep_for(50ms);
+    if (job.rank() != 0) endpoint.send(0, request, data);
+    endpoint.barrier();
+    EXPECT(received == (job.rank() == 0 ? job.size() - 1 : 0));
+}
+
+/// Each of two ranks has a long reply queued behind a long request, and has paused the other's messages.
+void long_replies_cross(Job& job) {
+    constexpr int count = 4;
+    const bool takes_part = job.rank() < 2;
+    const int other = std::min(1 - job.rank(), job.size() - 1);
+    const Bytes data = noise(takes_part ? 5 * mebibyte : 0);
+    int replies = 0;
+    Endpoint& endpoint = job.endpoint();
+    prepare(
+        job, [&](Message& message) { endpoint.send(message.source(), reply, data, message.envelope().src_id); },
+        [&](Message& message) { EXPECT(message.envelope().src_id == replies++ && same(message.unread(), data)); });
+    for (int number = 0; number < count && takes_part; ++number)
+        endpoint.send(other, request, std::span(data).first(number % 2 * data.size()), number);
+    while (takes_part && replies < count) endpoint.wait();
+    endpoint.barrier();
+}
+
 void barrier_follows_messages(Job& job) {
     constexpr int rounds = 60;
     const Bytes data = noise(20'000);
@@ -274,6 +308,30 @@ void probe_and_budget(Job& job) {
         EXPECT(endpoint.extract(0) == 0 && handled.empty());
         EXPECT(endpoint.extract(1) == 16 + 10 && handled.size() == 1);
         EXPECT(endpoint.extract() == 2 * 16 + 30 && handled == std::vector{request, request, reply});
+    }
+    endpoint.barrier();
+}
+
+/// If each probe looked at every message that waits, this would take hours.
+void probe_past_many(Job& job) {
+    constexpr int count = 400'000;
+    int handled = 0;
+    const auto note = [&](Message&) { ++handled; };
+    Endpoint& endpoint = prepare(job, note, note);
+    if (job.rank() == 0) endpoint.send(1 % job.size(), request);
+    if (job.rank() == 1 % job.size()) {
+        while (handled == 0) endpoint.wait();
+        // A rank handles its own messages before it has so many.
+        for (int number = 0; number < (job.size() > 1 ? count : 100); ++number) endpoint.send(0, request);
+        endpoint.send(0, reply, {}, 7);
+    }
+    if (job.rank() == 0) {
+        while (!endpoint.probe(fm::any, reply)) std::this_thread::yield();
+        while (endpoint.probe(next(job))->handler == request) {
+            EXPECT(endpoint.probe(fm::any, reply)->src_id == 7 && endpoint.probe(next(job), reply)->src_id == 7);
+            EXPECT(endpoint.extract(1) == 16);
+        }
+        EXPECT(handled == (job.size() > 1 ? count : 101));
     }
     endpoint.barrier();
 }
@@ -395,12 +453,15 @@ std::vector<std::pair<std::string, Case>> contract_cases() {
             {"echo", replies_to_a_flood_stay_bounded},
             {"mutual-echo", mutual_replies_stay_bounded},
             {"long-echo", long_replies_stay_bounded},
+            {"long-flood", long_messages_take_turns},
+            {"long-cross", long_replies_cross},
             {"lengths", every_length},
             {"small", a_run_of_small_messages},
             {"pieces", pieces_join},
             {"handlers", handlers_send_and_never_nest},
             {"barrier", barrier_follows_messages},
             {"probe", probe_and_budget},
+            {"probe-many", probe_past_many},
             {"errors", errors_are_distinct},
             {"throwing", a_throwing_handler_loses_nothing},
             {"interrupted", an_interrupted_barrier_goes_on},

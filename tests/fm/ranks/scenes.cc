@@ -75,6 +75,36 @@ void await_signal(Job& job) {
     while (signalled == 0) job.endpoint().wait_for(5ms);
 }
 
+void wait_in_vain(Job& job) { job.endpoint().wait(); }
+
+/// After some traffic, the ranks that this does not name go on to close.
+void wait_in_mixed_calls(Job& job) {
+    fm::Endpoint& endpoint = job.endpoint();
+    endpoint.set_handler(0, [](fm::Message&) {});
+    endpoint.remove_handler(endpoint.add_handler([](fm::Message&) {}));
+    for (int to = 0; to < job.size(); ++to) {
+        endpoint.send(to, 0, std::vector<std::byte>(job.rank() << 20));
+        endpoint.send(to, fm::max_handlers / 2);
+    }
+    endpoint.barrier();
+    if (job.rank() == 0) endpoint.barrier();
+    if (job.rank() == 2) endpoint.wait();
+    if (job.rank() == 3) {
+        const fm::CallName outer(endpoint, "Library::call"), inner(endpoint, "Library::inner_call");
+        endpoint.barrier(7);
+    }
+}
+
+/// Every rank comes to report that it is blocked, but never all at once.
+void take_long_turns(Job& job) {
+    bool my_turn = job.rank() == 0;
+    job.endpoint().set_handler(0, [&](fm::Message&) { my_turn = true; });
+    while (!my_turn) job.endpoint().wait();
+    if (job.rank() < 2) std::this_thread::sleep_for(2700ms);
+    if (!is_last(job)) job.endpoint().send(job.rank() + 1, 0);
+    job.endpoint().barrier();
+}
+
 void show_routes(Job& job) {
     std::string routes;
     for (int rank = 0; rank < job.size(); ++rank) {
@@ -87,10 +117,14 @@ void show_routes(Job& job) {
 }  // namespace
 
 std::map<std::string, Case> scenes() {
-    return {{"wait", wait_for_ever},          {"meet", meet_for_ever},         {"work", work_for_ever},
-            {"keep-probing", probe_for_ever}, {"slow", work_past_the_timeout}, {"give-up", give_up},
-            {"leave", leave_early},           {"await-signal", await_signal},  {"routes", show_routes},
-            {"chat", chat_without_waiting}};
+    return {{"wait", wait_for_ever},         {"meet", meet_for_ever},
+            {"work", work_for_ever},         {"keep-probing", probe_for_ever},
+            {"slow", work_past_the_timeout}, {"give-up", give_up},
+            {"leave", leave_early},          {"await-signal", await_signal},
+            {"routes", show_routes},         {"chat", chat_without_waiting},
+            {"wait-in-vain", wait_in_vain},  {"mixed-calls", wait_in_mixed_calls},
+            {"long-turns", take_long_turns}, {"busy-receivers", busy_receivers},
+            {"busy-clients", busy_clients},  {"busy-senders", busy_senders}};
 }
 
 }  // namespace fmsim::test
