@@ -9,27 +9,27 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
 MPI_TRANSPORTS = {"shm": "self,vader", "tcp": "self,tcp"}
 # How many times better than Open MPI each figure should be.
-GOALS = {
+GOALS: dict[str, dict[str, float | None]] = {
     "shm": {"latency_ns": 1.3, "messages_per_s": 3, "bandwidth_MBps": 1, "barrier_ns": 1},
     "tcp": {"latency_ns": 1, "messages_per_s": 10, "bandwidth_MBps": None, "barrier_ns": None},
 }
 
 
-def figures(command):
+def figures(command: list[str]) -> dict[str, float]:
     environment = dict(os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
+    return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout))
 
 
-def mpirun(transport, peer):
+def mpirun(transport: str, peer: str) -> list[str]:
     settings = {"pml": "ob1", "btl": MPI_TRANSPORTS[transport], "btl_tcp_if_include": "lo", "oob_tcp_if_include": "lo"}
     options = [word for setting in settings.items() for word in ("--mca", *setting)]
     return ["mpirun", "-n", "2", "--bind-to", "core", *options, peer]
 
 
-def compare(transport, fmsim, peer, rounds):
+def compare(transport: str, fmsim: str, peer: str, rounds: int) -> bool:
     """Prints a row for each figure, and returns whether all goals are met."""
     bench = [fmsim, "bench", "fm", "--json", "--transport", transport]
     pairs = [(figures(bench), figures(mpirun(transport, peer))) for _ in range(rounds)]
@@ -44,21 +44,18 @@ def compare(transport, fmsim, peer, rounds):
     return all_met
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fmsim", default=ROOT / "build/fmsim")
-    parser.add_argument("--peer-source", default=ROOT.parent / "shared/tools/peer_mpi.cc", type=Path)
+    parser.add_argument("--fmsim", default=str(HERE.parent.parent / "build/fmsim"))
     parser.add_argument("--transport", choices=GOALS, help="default: both")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    if not options.peer_source.exists():
-        parser.error(f"{options.peer_source} is absent; give the MPI benchmark's source with --peer-source")
 
     with tempfile.TemporaryDirectory() as folder:
-        peer = Path(folder) / "peer_mpi"
-        subprocess.run(["mpicxx", "-O2", "-std=c++17", options.peer_source, "-o", peer], check=True)
+        peer = f"{folder}/peer_mpi"
+        subprocess.run(["mpicxx", "-O2", "-std=c++17", HERE / "peer_mpi.cc", "-o", peer], check=True)
         print(f"{'':<21}{'fmsim':>14}{'Open MPI':>14}{'better':>8}  goal")
-        transports = [options.transport] if options.transport else GOALS
+        transports = [options.transport] if options.transport else list(GOALS)
         met = [compare(transport, options.fmsim, peer, options.rounds) for transport in transports]
     return 0 if all(met) else 1
 

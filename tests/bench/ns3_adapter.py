@@ -15,7 +15,7 @@ import time
 GOALS = {1: 1 / 1.1, 2: 1.6}  # By ranks: the least speed, as a multiple of stock ns-3's.
 
 
-def run(command):
+def run(command: list[str]) -> tuple[float, int]:
     """The wall-clock seconds of the whole process, and the bytes that the sinks of all ranks received."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
@@ -24,7 +24,7 @@ def run(command):
     return seconds, sum(int(count) for count in re.findall(r"received (\d+)", done.stdout))
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, default="build")
     parser.add_argument("--seconds", default="0.5", help="simulated time")
@@ -32,9 +32,9 @@ def main():
     parser.add_argument("--monitor", action="store_true", help="with FlowMonitor on every node")
     options = parser.parse_args()
     build = options.build.resolve()
-    program = [build / "tests/sim/ns3_program", "--routers=16", "--hosts=4", "--record=0",
+    program = [f"{build}/tests/sim/ns3_program", "--routers=16", "--hosts=4", "--record=0",
                f"--seconds={options.seconds}", f"--monitor={options.monitor:d}"]
-    commands = {0: program} | {n: [build / "fmsim", "launch", "--ns3", "-n", str(n), "--", *program] for n in GOALS}
+    commands = {0: program} | {n: [f"{build}/fmsim", "launch", "--ns3", "-n", str(n), "--", *program] for n in GOALS}
 
     runs = [{ranks: run(command) for ranks, command in commands.items()} for _ in range(options.repeats)]
     best = {ranks: min(each[ranks] for each in runs) for ranks in commands}
@@ -43,7 +43,8 @@ def main():
     speeds = {ranks: statistics.median(each[0][0] / each[ranks][0] for each in runs) for ranks in GOALS}
     for ranks, goal in GOALS.items():
         seconds, received = best[ranks]
-        print(f"-n {ranks}        {seconds:6.2f} s  {received} bytes  {speeds[ranks]:.2f} times stock (goal {goal:.2f})")
+        print(f"-n {ranks}        {seconds:6.2f} s  {received} bytes  "
+              f"{speeds[ranks]:.2f} times stock (goal {goal:.2f})")
     return any(speeds[ranks] < goal for ranks, goal in GOALS.items())
 
 

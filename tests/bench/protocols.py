@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times `--sync window` against `--sync null-message`, for the table in docs/synchronisation.md. Needs a quiet machine."""
+"""Times `--sync window` against `--sync null-message`, for the table in docs/synchronisation.md.
+
+Needs a quiet machine.
+"""
 import argparse
 import json
 import pathlib
@@ -9,16 +12,19 @@ import tempfile
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
 
-def chain_of_sites(sites=8):
+def chain_of_sites(sites: int = 8) -> str:
     """Sites 5 ms apart, but for the first two. Each host sends to one in its own site and to one in the next."""
-    def host(site, index):
+    def host(site: int, index: int) -> str:
         return f"h{site % sites}-{index % 4}"
     hosts = [(site, index) for site in range(sites) for index in range(4)]
     links = [{"between": [host(site, index), f"s{site}"], "delay": "100ns"} for site, index in hosts]
-    links += [{"between": [f"s{site}", f"s{site + 1}"], "delay": "5ms" if site else "5us"} for site in range(sites - 1)]
+    links += [{"between": [f"s{site}", f"s{site + 1}"], "delay": "5ms" if site else "5us"}
+              for site in range(sites - 1)]
     traffic = [{"kind": "cbr", "from": host(site, index), "to": to, "rate": rate, "size": "1000B", "stop": "200ms"}
-               for site, index in hosts for to, rate in ((host(site, index + 1), "1Gbps"), (host(site + 1, index), "10Mbps"))]
-    topology = {"hosts": [host(*each) for each in hosts], "switches": [f"s{site}" for site in range(sites)], "links": links}
+               for site, index in hosts
+               for to, rate in ((host(site, index + 1), "1Gbps"), (host(site + 1, index), "10Mbps"))]
+    topology = {"hosts": [host(*each) for each in hosts], "switches": [f"s{site}" for site in range(sites)],
+                "links": links}
     return json.dumps({"topology": topology, "traffic": traffic})
 
 
@@ -46,13 +52,14 @@ traffic: [{kind: flows, sizes: 3KB, count: 3000, stop: 10s}]
 }
 
 
-def simulating_seconds(fmsim, folder, options):
-    subprocess.run([fmsim, "run", "scenario.yaml", "--out", "out", "--force", "--quiet", *options], cwd=folder, check=True)
+def simulating_seconds(fmsim: pathlib.Path, folder: pathlib.Path, options: list[str]) -> float:
+    subprocess.run([fmsim, "run", "scenario.yaml", "--out", "out", "--force", "--quiet", *options], cwd=folder,
+                   check=True)
     run = json.loads((folder / "out/summary.json").read_text())["run"]
-    return run["wall_seconds"] - run["setup_seconds"]
+    return float(run["wall_seconds"] - run["setup_seconds"])
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fmsim", type=pathlib.Path, default=ROOT / "build/fmsim")
     parser.add_argument("--repeats", type=int, default=3)
@@ -64,11 +71,13 @@ def main():
         folder = pathlib.Path(name)
         for scenario in options.scenarios:
             (folder / "scenario.yaml").write_text(SCENARIOS[scenario])
-            for ranks, transport in (job.split(":") for job in options.jobs):
-                runs = [[simulating_seconds(options.fmsim.resolve(), folder, ["-n", ranks, "--transport", transport, "--sync", sync])
+            for ranks, transport in (each.split(":") for each in options.jobs):
+                job = ["-n", ranks, "--transport", transport]
+                runs = [[simulating_seconds(options.fmsim.resolve(), folder, [*job, "--sync", sync])
                          for sync in ("window", "null-message")] for _ in range(options.repeats)]
                 window, null = (min(seconds) for seconds in zip(*runs))
-                print(f"{scenario:9} {ranks:>5} {transport:9} {window:6.3f}s {null:12.3f}s {null / window:6.2f}", flush=True)
+                print(f"{scenario:9} {ranks:>5} {transport:9} {window:6.3f}s {null:12.3f}s {null / window:6.2f}",
+                      flush=True)
 
 
 if __name__ == "__main__":
