@@ -1,6 +1,6 @@
 // The checks and the profiling of each call.
 #include <fmsim/fm/endpoint.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // <fmsim/fm.h> on an Endpoint. It keeps the two habits of libSynk that programs depend on and an Endpoint lacks: pieces
 // keep their boundaries, and no handler runs during a send.
 #include <fmsim/fm.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

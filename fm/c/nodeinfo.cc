@@ -1,7 +1,7 @@
 #include "fm/c/nodeinfo.h"
 
 #include <fmsim/fm.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <charconv>

@@ -1,5 +1,5 @@
 // FM over GM. It uses nothing but GM's own calls, and the mapper.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

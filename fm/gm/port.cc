@@ -1,6 +1,6 @@
 #include "fm/gm/port.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <stdexcept>

@@ -27,7 +27,7 @@ if(FMSIM_MPI AND MPI_C_FOUND)
 endif()
 
 if(NOT mpi_library OR NOT mpi_headers)
-  message(STATUS "Building without the MPI transport, which needs MPI as a shared library")
+  message(STATUS "Building without the MPI transport")
   target_sources(fmsim_fm PRIVATE absent.cc)
   return()
 endif()

@@ -1,6 +1,6 @@
 #include "fm/gm/fabric/provider.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <rdma/fi_errno.h>
 

@@ -1,6 +1,6 @@
 // fm_ranks [--start N [--hosts LIST]] CASE...
 // Joins the job of its environment, or starts one. "contract" stands for all cases of the contract.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
