@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_executable(fmsim
   bench_fm_command.cc
@@ -19,7 +20,7 @@ add_executable(fmsim
 )
 fmsim_configure(fmsim)
 set_target_properties(fmsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(fmsim PRIVATE fmsim_scenarios fmsim_fm fmt::fmt CLI11::CLI11)
+target_link_libraries(fmsim PRIVATE fmsim_scenarios fmsim_fm fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 file(RELATIVE_PATH ns3_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/fmsim)
 set_source_files_properties(ns3_rank.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_NS3_FOLDER="${ns3_folder}")

@@ -6,6 +6,7 @@
 #include "scenarios/cli/bench_fm_command.h"
 #include "scenarios/cli/bench_phold_command.h"
 #include "scenarios/cli/commands.h"
+#include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/launch_command.h"
 #include "scenarios/cli/ns3_rank.h"
@@ -36,16 +37,28 @@ public:
         try {
             app_.parse(set_program_aside(argc, argv), argv);
         } catch (const CLI::Success& help) {
-            return app_.exit(help);
+            return with_output_checked(app_.exit(help));
         } catch (const CLI::ParseError& error) {
             throw InputError(explain(error));
         }
-        if (action_) return action_();
+        if (action_) return with_output_checked(action_());
         std::cerr << app_.help();
         return exit_bad_input;
     }
 
 private:
+    /// A command whose result is a folder has done its work even if nobody hears of it.
+    int with_output_checked(int status) const {
+        if (output_was_written()) return status;
+        const auto was_given = [&](const char* name) { return app_.got_subcommand(name); };
+        if (action_ && std::ranges::any_of(std::array{"run", "resume", "sweep", "report"}, was_given)) {
+            say_warning("cannot write to standard output");
+            return status;
+        }
+        say_error("cannot write to standard output");
+        return status == exit_done ? exit_failed : status;
+    }
+
     /// Adds a command to `parent`. `action` runs once the whole line is parsed, and gives the exit status.
     CLI::App& command(CLI::App& parent, const char* name, const char* help, std::function<int()> action) {
         return *parent.add_subcommand(name, help)->callback([this, action = std::move(action)] { action_ = action; });
@@ -80,7 +93,7 @@ private:
     void add_check() {
         CLI::App& check = command(app_, "check", "Validate a scenario without running it",
                                   [this] { return check_command(arguments_); });
-        add_scenario(check);
+        add_scenario(check, "A YAML file, or the folder of a stopped or finished run");
         add_seed(check);
         add_ranks(check, arguments_.job);
         check.add_flag("--json", arguments_.json, "Print the figures as JSON");
@@ -119,12 +132,15 @@ private:
     void add_report() {
         CLI::App& report = command(app_, "report", "Plot and tabulate a run, or compare several",
                                    [this] { return report_command(arguments_); });
-        report.add_option("RESULTS", arguments_.reported, "Results folders or sweeps")->required()->type_name("");
+        report.add_option("RESULTS", arguments_.reported, "Results folders, stopped runs or sweeps")
+            ->required()
+            ->type_name("");
         report.add_option("--entry", arguments_.entry, "Count only this traffic entry's flows")->type_name("NAME");
         report.add_option("--warmup", arguments_.warmup, "Leave out flows that start before this")->type_name("TIME");
         report.add_flag("--sender-side", arguments_.sender_side, "Time flows up to their last acknowledgement");
         report.add_option("--out", arguments_.out, "Where to write (default: RESULTS, or for several under results/)")
             ->type_name("DIR");
+        add_plugins(report);
         report.add_flag("-q,--quiet", arguments_.quiet, "Do not list the files");
     }
 
@@ -175,8 +191,8 @@ private:
         }
     }
 
-    void add_scenario(CLI::App& app) {
-        app.add_option("SCENARIO", arguments_.input, "A YAML file")->required()->type_name("");
+    void add_scenario(CLI::App& app, const char* help = "A YAML file") {
+        app.add_option("SCENARIO", arguments_.input, help)->required()->type_name("");
         add_repeated(app, "--set", arguments_.sets, "KEY=VALUE", "Override a key, as in defaults.tcp.cc=dctcp");
     }
 
@@ -193,12 +209,16 @@ private:
 
     void add_checkpoints(CLI::App& app) {
         app.add_option("--checkpoint-every", arguments_.checkpoint_every,
-                       "Wall-clock time between checkpoints, as 10min")
+                       "Wall-clock time between checkpoints (default: 10min)")
             ->type_name("TIME");
     }
 
-    void add_plugins_and_quiet(CLI::App& app) {
+    void add_plugins(CLI::App& app) {
         add_repeated(app, "--plugin", arguments_.plugins, "FILE", "A shared library with more models");
+    }
+
+    void add_plugins_and_quiet(CLI::App& app) {
+        add_plugins(app);
         app.add_flag("-q,--quiet", arguments_.quiet, "No progress and no summary");
     }
 

@@ -8,6 +8,11 @@
 
 #include "scenarios/cli/job_arguments.h"
 
+namespace fmsim::scenarios {
+struct Build;
+class FileSnapshot;
+}  // namespace fmsim::scenarios
+
 namespace fmsim::scenarios::cli {
 
 struct Arguments {
@@ -36,6 +41,10 @@ struct Arguments {
     std::string warmup;
     bool sender_side = false;
 };
+
+/// `run --resume` as a sweep's child, with the sweep's build and files. Its warnings begin with the name of its
+/// folder. `is_repeat` leaves out those of loading, which another seed of the same scenario has given.
+int run_in_sweep(const Arguments& arguments, const Build& build, FileSnapshot& files, bool is_repeat);
 
 int run_command(const Arguments& arguments);
 int resume_command(const Arguments& arguments);

@@ -1,8 +1,10 @@
 #include "scenarios/cli/failure.h"
 
 #include <fmsim/fm/job.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
+#include <cstdio>
 #include <filesystem>
 
 #include "scenarios/cli/console.h"
@@ -38,10 +40,10 @@ Failure current_failure(int rank) {
 
 }  // namespace
 
-int report_failure(fm::Job* job) {
+int report_failure(fm::Job* job, std::string_view advice) {
     const Failure failure = current_failure(job ? job->rank() : 0);
     if (job) job->fail(failure.message, failure.status);
-    if (!job || !job->forked()) say_error(failure.message);
+    if (!job || !job->forked()) say_error(failure.message + std::string(advice));
     return failure.status;
 }
 
@@ -51,6 +53,13 @@ int status_of(const std::function<int()>& command) {
     } catch (const std::exception&) {
         return report_failure();
     }
+}
+
+bool output_was_written() {
+    if (std::fflush(stdout) != 0 || std::ferror(stdout)) return false;
+    // A network file system reports a full disk only when a descriptor is closed.
+    const int copy = ::dup(STDOUT_FILENO);
+    return copy < 0 || ::close(copy) == 0;
 }
 
 }  // namespace fmsim::scenarios::cli

@@ -1,15 +1,45 @@
 #include "scenarios/cli/inputs.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "scenarios/cli/console.h"
-#include "scenarios/run/sources.h"
+#include "scenarios/results/folder_contents.h"
+#include "scenarios/run/stopped_run.h"
 
 namespace fmsim::scenarios::cli {
+namespace {
+
+Scenario scenario_in_folder(const Arguments& arguments, const models::Registry& registry) {
+    const std::string& folder = arguments.input;
+    if (!source_of(arguments).overrides.empty())
+        throw InputError(fmt::format("--set and --seed cannot change the run in {}; name a scenario file", folder));
+    if (has_unfinished_run(folder)) {
+        StoppedRun run = read_stopped_run(folder, registry, say_warning);
+        if (!arguments.quiet && !arguments.json) {
+            say(fmt::format("The run in {} has its checkpoint at {} of simulated time, from {}.", folder,
+                            rough_time(run.reached), describe(run.provenance)));
+        }
+        return std::move(run.scenario);
+    }
+    if (const auto results = latest_results(folder)) return load_stored_run(*results, registry);
+    throw InputError(folder + " is a folder, and holds no checkpoint and no results");
+}
+
+}  // namespace
+
+Source source_of(const Arguments& arguments) {
+    Source source{arguments.input, arguments.sets, arguments.plugins};
+    if (!arguments.seed.empty()) source.overrides.push_back("seed=" + arguments.seed);
+    return source;
+}
 
 Scenario scenario_of(const Arguments& arguments, const models::Registry& registry) {
-    Source source{arguments.input, arguments.sets};
-    if (!arguments.seed.empty()) source.overrides.push_back("seed=" + arguments.seed);
-    Scenario scenario = load_source(source, registry);
-    for (const std::string& warning : scenario.warnings) say_warning(warning);
+    if (!std::filesystem::is_directory(arguments.input))
+        return load_source(source_of(arguments), registry, say_warning);
+    Scenario scenario = scenario_in_folder(arguments, registry);
+    std::ranges::for_each(scenario.warnings, say_warning);
     return scenario;
 }
 

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <fmsim/scenarios/source.h>
+
 #include "scenarios/cli/commands.h"
 #include "scenarios/load/scenario.h"
 
 namespace fmsim::scenarios::cli {
 
-/// The scenario file with --set and --seed applied. Its warnings go to standard error.
+/// The scenario file with --set, --seed and --plugin.
+Source source_of(const Arguments& arguments);
+
+/// For `check`: that scenario, or the one in a folder with a finished or stopped run, which it then says a line about.
+/// Warnings go to standard error.
 Scenario scenario_of(const Arguments& arguments, const models::Registry& registry);
 
 }  // namespace fmsim::scenarios::cli

@@ -1,5 +1,5 @@
 // run, resume and replay: they differ in the plan that rank 0 makes, and in what it says at the end.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/survey.h"
 #include "scenarios/cli/commands.h"
@@ -7,36 +7,46 @@
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/inputs.h"
 #include "scenarios/cli/stop_signals.h"
+#include "scenarios/results/folder_contents.h"
 #include "scenarios/run/replay.h"
-#include "scenarios/run/sources.h"
-#include "scenarios/text/input_error.h"
 
 namespace fmsim::scenarios::cli {
 namespace {
 
+/// mpirun and srun turn the signals that should lead to a checkpoint into SIGKILL, so there it is made beforehand.
+Clock::duration shortest_checkpoint_interval() {
+    const std::optional<fm::Placement> placement = fm::Job::inherited_placement();
+    if (placement && placement->coordinator.empty()) return std::chrono::seconds(5);
+    return default_checkpoint_interval;
+}
+
 /// One process's part in a command that simulates.
 class Execution {
 public:
-    using MakePlan = std::function<RunPlan(const models::Registry&)>;
+    using MakePlan = std::function<RunPlan()>;
     /// Gives the exit status of a run that came to its end.
     using Conclude = std::function<int(const RunPlan&, const Summary&)>;
 
-    explicit Execution(const Arguments& arguments) : arguments_(arguments) {}
+    /// `folder` is the one that the user named for the run, if any.
+    Execution(const Arguments& arguments, const Build& build, std::string folder, Warn warn)
+        : arguments_(arguments), build_(build), warn_(std::move(warn)), folder_(std::move(folder)) {}
 
     /// `make_plan` and `conclude` are called on rank 0 alone.
     int execute(const MakePlan& make_plan, const Conclude& conclude) {
         try {
             catch_stop_signals();
-            registry_ = registry_with(arguments_.plugins);
             assemble(make_plan);
             const RunOutcome outcome = simulate();
             close();
             if (!leads()) return outcome.stopped && !forked() ? exit_stopped : exit_done;
             if (plan_.finished) return say_finished();
             return outcome.stopped ? say_stopped(outcome.reached) : conclude(plan_, outcome.summary);
+        } catch (const fm::JobFailed& failure) {
+            if (!failure.lost() || !resumable_) return fail();
+            if (leads()) plan_.output->folder().keep_start();
+            return fail("; to go on: " + resume_line());
         } catch (const std::exception&) {
-            plan_ = {};  // Tidies the folder first, and frees memory where that is what ran out.
-            return report_failure(job_ ? &*job_ : nullptr);
+            return fail();
         }
     }
 
@@ -47,11 +57,12 @@ private:
     /// Where this process starts the ranks itself, the plan comes first: it tells how many, and they inherit it.
     void assemble(const MakePlan& make_plan) {
         fm::JobOptions options = job_options(arguments_.job);
-        options.compatibility = describe_build(registry_);
+        options.compatibility = describe_build(build_);
         job_ = join_job(arguments_.job, options);
         if (!leads()) return;
         fm::JobPlan ranks = job_ ? fm::JobPlan{} : job_plan(arguments_.job);
-        plan_ = make_plan(registry_);
+        plan_ = make_plan();
+        folder_ = plan_.output->folder().path();
         plan_.protocol = arguments_.sync;
         if (job_ || plan_.finished) return;
         if (ranks.ranks == 0) ranks.ranks = models::choose_ranks(plan_.scenario.spec, fm::usable_cpus());
@@ -60,12 +71,23 @@ private:
 
     RunOutcome simulate() {
         fm::Job* const job = job_ ? &*job_ : nullptr;
-        sim::Team team = team_of(job);
-        share_plan(plan_, leads() || forked(), registry_, team);
+        sim::Team team = team_of(job, "fmsim run");
+        share_plan(plan_, leads() || forked(), build_.registry, team);
         if (plan_.finished) return {};
+        resumable_ = !plan_.throwaway && !folder_.empty();
         ProgressLine line(plan_, arguments_.quiet);
-        const RunControl control{started_, asked_to_stop, [&](const Progress& progress) { line.show(progress); }};
-        return run_plan(plan_, registry_, team, job, control);
+        const auto warn = [&](const std::string& text) {
+            line.erase();
+            warn_(text);
+        };
+        const RunControl control{started_, asked_to_stop, [&](const Progress& progress) { line.show(progress); }, warn,
+                                 shortest_checkpoint_interval_};
+        return run_plan(plan_, build_.registry, team, job, control);
+    }
+
+    int fail(std::string_view advice = "") {
+        plan_ = {};  // Tidies the folder first, and frees memory where that is what ran out.
+        return report_failure(job_ ? &*job_ : nullptr, advice);
     }
 
     void close() {
@@ -74,29 +96,35 @@ private:
         } catch (const fm::JobFailed& failure) {
             // The results or the checkpoint are in place, and a rank that is lost now takes nothing from them.
             if (!leads()) throw;
-            say_warning(failure.what());
+            warn_(failure.what());
         }
     }
 
     int say_finished() const {
-        if (!arguments_.quiet) say(fmt::format("The run in {} has already finished.", folder_name()));
+        if (!arguments_.quiet) say(fmt::format("The run in {} has already finished.", folder_));
         return exit_done;
     }
 
     int say_stopped(sim::Time reached) const {
         if (plan_.throwaway) throw std::runtime_error("the replay was stopped before its end");
-        std::string command = "fmsim resume " + pasteable(folder_name());
-        for (const std::string& plugin : arguments_.plugins) command += " --plugin " + pasteable(plugin);
         if (!arguments_.quiet)
-            say(fmt::format("Stopped after {} of simulated time. To go on: {}", rough_time(reached), command));
+            say(fmt::format("Stopped after {} of simulated time. To go on: {}", rough_time(reached), resume_line()));
         return exit_stopped;
     }
 
-    std::string folder_name() const { return plan_.output->folder().path().string(); }
+    std::string resume_line() const {
+        std::string command = "fmsim resume " + pasteable(folder_);
+        for (const std::string& plugin : arguments_.plugins) command += " --plugin " + pasteable(plugin);
+        return command;
+    }
 
     const Arguments& arguments_;
+    const Build& build_;
+    const Warn warn_;
     const Clock::time_point started_ = Clock::now();
-    models::Registry registry_;
+    const Clock::duration shortest_checkpoint_interval_ = shortest_checkpoint_interval();
+    std::string folder_;
+    bool resumable_ = false;
     std::optional<fm::Job> job_;
     RunPlan plan_;
 };
@@ -105,10 +133,16 @@ Destination destination_of(const Arguments& arguments, const std::string& folder
     return {folder, arguments.force, arguments.resume, wall_time("--checkpoint-every", arguments.checkpoint_every)};
 }
 
-int execute_and_summarise(const Arguments& arguments, const Execution::MakePlan& make_plan) {
-    return Execution(arguments).execute(make_plan, [&](const RunPlan& plan, const Summary& summary) {
-        if (!arguments.quiet) say_summary(plan, summary);
-        return exit_done;
+int execute_and_summarise(const Arguments& arguments, const Build& build, const Destination& destination,
+                          const Warn& warn, const Execution::MakePlan& make_plan) {
+    Execution execution(arguments, build, destination.folder, warn);
+    return execution.execute(make_plan, [&](const RunPlan& plan, const Summary& summary) {
+        if (!arguments.quiet && !summary.partial) say_summary(plan, summary);
+        // Those of loading were said before the run.
+        std::ranges::for_each(std::span(summary.warnings).subspan(plan.from.warnings.size()), warn);
+        if (summary.error.empty()) return exit_done;
+        say_error(describe_failure(summary.error, summary.partial, plan.output->folder().path()));
+        return exit_failed;
     });
 }
 
@@ -116,33 +150,46 @@ int execute_and_summarise(const Arguments& arguments, const Execution::MakePlan&
 
 int run_command(const Arguments& arguments) {
     const Destination destination = destination_of(arguments, arguments.out);
-    return execute_and_summarise(arguments, [&](const models::Registry& registry) {
-        return plan_run(scenario_of(arguments, registry), destination, registry, say_warning);
+    const Build build = build_with(arguments.plugins);
+    return execute_and_summarise(arguments, build, destination, say_warning, [&] {
+        return plan_run(load_source(source_of(arguments), build.registry, say_warning), destination, build,
+                        say_warning);
+    });
+}
+
+int run_in_sweep(const Arguments& arguments, const Build& build, FileSnapshot& files, bool is_repeat) {
+    Destination destination = destination_of(arguments, arguments.out);
+    destination.resume = destination.redo_outdated = true;
+    const Warn warn = [&](const std::string& text) { say_warning(located({destination.folder.filename()}, text)); };
+    return execute_and_summarise(arguments, build, destination, warn, [&] {
+        return plan_run(load_source(source_of(arguments), build.registry, is_repeat ? Warn() : warn, &files),
+                        destination, build, warn);
     });
 }
 
 int resume_command(const Arguments& arguments) {
     const Destination destination = destination_of(arguments, arguments.input);
-    return execute_and_summarise(
-        arguments, [&](const models::Registry& registry) { return plan_resume(destination, registry, say_warning); });
+    const Build build = build_with(arguments.plugins);
+    return execute_and_summarise(arguments, build, destination, say_warning,
+                                 [&] { return plan_resume(destination, build, say_warning); });
 }
 
 int replay_command(const Arguments& arguments) {
+    const Build build = build_with(arguments.plugins);
     std::optional<Replay> replay;
-    const auto make_plan = [&](const models::Registry& registry) {
-        return replay.emplace(arguments.input).plan(registry);
-    };
-    return Execution(arguments).execute(make_plan, [&](const RunPlan&, const Summary& summary) {
-        if (const auto difference = replay->first_difference()) {
-            say_error("the replay differs: " + *difference);
-            return exit_failed;
-        }
-        if (!arguments.quiet) {
-            say(fmt::format("The replay on {} matches {}: digest {}.", counted(summary.run.ranks.size(), "rank"),
-                            arguments.input, digest_text(summary.totals.digest)));
-        }
-        return exit_done;
-    });
+    const auto make_plan = [&] { return replay.emplace(arguments.input).plan(build); };
+    return Execution(arguments, build, "", say_warning)
+        .execute(make_plan, [&](const RunPlan& plan, const Summary& summary) {
+            if (const auto difference = replay->first_difference(plan.scenario, summary)) {
+                say_error("the replay differs: " + *difference);
+                return exit_failed;
+            }
+            if (!arguments.quiet) {
+                say(fmt::format("The replay on {} matches {}: digest {}.", counted(summary.run.ranks.size(), "rank"),
+                                arguments.input, digest_text(summary.totals.digest)));
+            }
+            return exit_done;
+        });
 }
 
 }  // namespace fmsim::scenarios::cli

@@ -19,7 +19,9 @@ std::atomic<bool>* stop_flag = nullptr;
 std::atomic<int> first_signal = 0;
 std::atomic<std::int64_t> first_signal_ms = 0;
 
-void on_signal(int number) {
+void on_notice(int /*number*/) { *stop_flag = true; }
+
+void on_request(int number) {
     timespec now{};
     ::clock_gettime(CLOCK_MONOTONIC, &now);
     const std::int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
@@ -33,6 +35,19 @@ void on_signal(int number) {
     }
 }
 
+void handle(int number, void (*handler)(int)) {
+    struct sigaction action = {};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    ::sigfillset(&action.sa_mask);
+    ::sigaction(number, &action, nullptr);
+}
+
+bool is_ignored(int number) {
+    struct sigaction action = {};
+    return ::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 }  // namespace
 
 void catch_stop_signals() {
@@ -41,11 +56,11 @@ void catch_stop_signals() {
     if (page == MAP_FAILED) throw std::bad_alloc();
     stop_flag = new (page) std::atomic<bool>(false);
 
-    struct sigaction action = {};
-    action.sa_handler = on_signal;
-    action.sa_flags = SA_RESTART;
-    ::sigfillset(&action.sa_mask);
-    for (const int number : {SIGINT, SIGTERM, SIGUSR1}) ::sigaction(number, &action, nullptr);
+    for (const int number : {SIGINT, SIGTERM, SIGUSR1}) handle(number, on_request);
+    // These come again without anyone insisting: a hang-up from the shell and from the terminal, SIGXCPU each second.
+    for (const int number : {SIGHUP, SIGUSR2, SIGXCPU}) {
+        if (!is_ignored(number)) handle(number, on_notice);
+    }
     for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 }
 

@@ -1,8 +1,7 @@
-// yaml-cpp's emitter matches a regular expression at every character, which takes as long as parsing. So it gets only
-// the text that may need quotes.
+// yaml-cpp's emitter is slow, and leaves text bare that its parser then reads otherwise, such as "a:" or a lone CR.
 #include "scenarios/load/yaml_writer.h"
 
-#include <yaml-cpp/emitter.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -11,35 +10,42 @@
 namespace fmsim::scenarios {
 namespace {
 
-bool is_plain_word(std::string_view text) {
-    const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '-'; };
-    return !text.empty() && text[0] != '-' && std::ranges::all_of(text, is_plain) && !equal_ignoring_case(text, "null");
+/// Whether the text means itself without quotes, anywhere in a document.
+bool is_plain(std::string_view text) {
+    const auto starts_word = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '/'; };
+    const auto continues_word = [&](char c) { return starts_word(c) || contains("-+% ", {&c, 1}); };
+    return !text.empty() && starts_word(text.front()) && text.back() != ' ' && !text.starts_with("...") &&
+           std::ranges::all_of(text, continues_word) && !equal_ignoring_case(text, "null");
 }
 
-void append_text(std::string& out, const std::string& text, bool in_brackets) {
-    if (is_plain_word(text)) {
+void append_text(std::string& out, std::string_view text) {
+    if (is_plain(text)) {
         out += text;
         return;
     }
-    // yaml-cpp leaves some text bare that it then cannot read between brackets, such as "a:" and "?".
-    const bool risky = text.find_first_of(":?") != std::string::npos || text.starts_with('-');
-    YAML::Emitter emitter;
-    if (in_brackets) emitter << YAML::Flow << YAML::BeginSeq;
-    emitter << (risky ? YAML::DoubleQuoted : YAML::Auto) << text;
-    out += std::string_view(emitter.c_str(), emitter.size()).substr(in_brackets ? 1 : 0);
+    out += '"';
+    for (const char c : text) {
+        if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
+            out += fmt::format("\\x{:02x}", static_cast<int>(c));
+            continue;
+        }
+        if (c == '"' || c == '\\') out += '\\';
+        out += c;
+    }
+    out += '"';
 }
 
-void append_one_line(std::string& out, const Node& node, bool in_brackets) {
-    if (node.is_scalar()) return append_text(out, node.text, in_brackets);
+void append_one_line(std::string& out, const Node& node) {
+    if (node.is_scalar()) return append_text(out, node.text);
     if (node.kind == Node::Kind::null) return out.push_back('~');
     out += node.is_list() ? '[' : '{';
     for (const Node& child : node.children) {
         if (&child != &node.children.front()) out += ", ";
         if (node.is_map()) {
-            append_text(out, child.key, true);
+            append_text(out, child.key);
             out += ": ";
         }
-        append_one_line(out, child, true);
+        append_one_line(out, child);
     }
     out += node.is_list() ? ']' : '}';
 }
@@ -48,12 +54,12 @@ void append_one_line(std::string& out, const Node& node, bool in_brackets) {
 void append_lines(std::string& out, const Node& parent, std::size_t indent) {
     for (const Node& node : parent.children) {
         out.append(indent, ' ');
-        if (parent.is_map()) append_text(out, node.key, false);
+        if (parent.is_map()) append_text(out, node.key);
         out += parent.is_map() ? ':' : '-';
         if (parent.is_list() || node.children.empty() ||
             (node.is_list() && std::ranges::all_of(node.children, &Node::is_scalar))) {
             out += ' ';
-            append_one_line(out, node, false);
+            append_one_line(out, node);
             out += '\n';
         } else {
             out += '\n';

@@ -7,9 +7,11 @@
 #include <set>
 
 #include "scenarios/import/name_index.h"
+#include "scenarios/load/file_snapshot.h"
 #include "scenarios/report/table_reader.h"
+#include "scenarios/results/experiment.h"
 #include "scenarios/results/file_names.h"
-#include "scenarios/results/summary.h"
+#include "scenarios/results/folder_contents.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"
 
@@ -95,17 +97,26 @@ void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<
     CsvReader rows(file, text, {{"seed"}, {"folder"}});
     const std::size_t varied = *rows.find_column({"seed"});
     const std::size_t folder_column = *rows.find_column({"folder"});
+    const std::optional<std::size_t> status = rows.find_column({"status"});
+    const std::optional<std::size_t> digest = rows.find_column({"digest"});
     std::size_t missing = 0;
     while (rows.next_row()) {
         const fs::path folder = sweep / fs::path(rows.cell(folder_column)).filename();
-        if (!fs::exists(folder / file_names::summary)) {
+        // A stopped run may have been resumed by hand since the table was written. What lies in the folder of a run
+        // that is outdated, or failed without figures, is another experiment's.
+        const bool is_disowned = status && digest && rows.cell(*digest).empty() &&
+                                 (rows.cell(*status) == "outdated" || rows.cell(*status) == "failed");
+        if (is_disowned || has_checkpoint(folder) || latest_results(folder) != folder ||
+            !summary_unless_damaged(folder)) {
             ++missing;
             continue;
         }
         std::string setting;
         for (std::size_t column = 0; column < varied; ++column) {
             const std::string& key = rows.header()[column];
-            setting += fmt::format("{}{}{}", column ? ", " : "", key == "variant" ? "" : key + '=', rows.cell(column));
+            if (rows.cell(column).empty()) continue;
+            setting += fmt::format("{}{}{}", setting.empty() ? "" : ", ", key == "variant" ? "" : key + '=',
+                                   rows.cell(column));
         }
         runs.push_back({folder, setting, sweep});
     }
@@ -113,12 +124,27 @@ void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<
         warnings.push_back(located({file}, fmt::format("left out {} without results", counted(missing, "run"))));
 }
 
+void add_run(const fs::path& results, const fs::path& named, std::vector<StoredRun>& runs,
+             std::vector<std::string>& warnings) {
+    const std::optional<StoredSummary> summary = summary_unless_damaged(results);
+    if (!summary) throw InputError({named.string()}, "the results are damaged; fmsim resume simulates the run again");
+    if (!summary->error.empty()) {
+        warnings.push_back(
+            located({named.string()},
+                    fmt::format("the run failed{}: {}", summary->partial ? " before its end" : "", summary->error)));
+    }
+    if (has_unfinished_run(results) || has_partial_results(results))
+        warnings.push_back(located({named.string()},
+                                   "these are the earlier results; the run that was to replace them did not finish"));
+    runs.push_back({results, "", named});
+}
+
 std::vector<StoredRun> find_runs(const ReportRequest& request, std::vector<std::string>& warnings) {
     std::vector<StoredRun> runs;
     for (const fs::path& folder : request.results) {
         if (!fs::is_directory(folder)) throw InputError({folder.string()}, "there is no such folder");
-        if (fs::exists(folder / file_names::summary)) {
-            runs.push_back({folder, "", folder});
+        if (const std::optional<fs::path> latest = latest_results(folder)) {
+            add_run(has_results(folder) ? folder : *latest, folder, runs, warnings);
         } else if (fs::exists(folder / file_names::sweep)) {
             add_sweep(folder, runs, warnings);
         } else {
@@ -129,17 +155,9 @@ std::vector<StoredRun> find_runs(const ReportRequest& request, std::vector<std::
     return runs;
 }
 
-/// Equal for runs whose scenarios and inputs are the same but for the seed.
-std::string scenario_key(const StoredRun& run) {
-    std::string text = "\n" + read_file(run.folder / file_names::scenario);
-    if (const std::size_t seed = text.find("\nseed:"); seed != text.npos)
-        text.erase(seed, text.find('\n', seed + 1) - seed);
-    const std::hash<std::string> hash;
-    std::size_t inputs = 0;
-    std::error_code absent;
-    for (const auto& input : fs::directory_iterator(run.folder / file_names::inputs, absent))
-        inputs += hash(read_file(input.path()));
-    return fmt::format("{} {} {}", hash(text), inputs, run.setting);
+/// Equal for runs that differ in nothing but the seed.
+std::string scenario_key(const StoredRun& run, const StoredSummary& summary) {
+    return fmt::format("{} {} {}", describe(summary.provenance), experiment_of(run.folder, summary).hash, run.setting);
 }
 
 /// A seed that comes again is no independent sample, so it starts another group.
@@ -149,7 +167,7 @@ std::vector<Repeats> group_by_scenario(const std::vector<StoredRun>& runs) {
     std::map<std::pair<std::string, std::string>, int> occurrences;
     for (const StoredRun& run : runs) {
         const StoredSummary summary = read_summary(run.folder / file_names::summary);
-        const std::string key = runs.size() > 1 ? describe(summary.provenance) + ' ' + scenario_key(run) : "";
+        const std::string key = runs.size() > 1 ? scenario_key(run, summary) : "";
         const int occurrence = occurrences[{key, figure(summary.outcome, "seed")}]++;
         const auto [index, added] = keys.add(fmt::format("{} {}", occurrence, key));
         if (added) groups.emplace_back();
@@ -194,6 +212,14 @@ RunDetails read_details(const fs::path& folder, LinkReport links) {
     const double simulated_ns = to_number(figure(summary.outcome, "simulated_ns")).value_or(0);
     return {read_file(folder / file_names::summary), figure(summary.outcome, "seed"), std::move(links),
             read_link_series(folder, simulated_ns), read_flow_series(folder, simulated_ns)};
+}
+
+Readers readers_of_runs(const ReportRequest& request) {
+    std::vector<std::string> said_later;
+    Readers all{fs::perms::all};
+    for (const StoredRun& run : find_runs(request, said_later))
+        all.of_file &= read_input(run.folder / file_names::summary).readers.of_file;
+    return all;
 }
 
 std::vector<Group> read_groups(const ReportRequest& request, std::size_t detailed, std::vector<std::string>& warnings) {

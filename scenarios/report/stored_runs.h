@@ -12,6 +12,9 @@ namespace fmsim::scenarios {
 /// A folder's summary and series, with `links`.
 RunDetails read_details(const std::filesystem::path& folder, LinkReport links);
 
+/// Who may read the results of all the runs in `request.results`.
+Readers readers_of_runs(const ReportRequest& request);
+
 /// Reads the runs in `request.results` and groups them. The first `detailed` groups get their details.
 std::vector<Group> read_groups(const ReportRequest& request, std::size_t detailed, std::vector<std::string>& warnings);
 

@@ -4,7 +4,10 @@ find_package(nlohmann_json REQUIRED)
 target_sources(fmsim_scenarios PRIVATE
   captures.cc
   encoding.cc
+  experiment.cc
+  file_modes.cc
   folder.cc
+  folder_contents.cc
   folder_lock.cc
   json.cc
   output_file.cc

@@ -80,7 +80,9 @@ class Decoder {
 public:
     explicit Decoder(std::span<const std::byte> bytes) : rest_(bytes) {}
     void operator()(auto&... values) { (get(values), ...); }
-    bool done() const { return rest_.empty(); }
+    void require_end() const {
+        if (!rest_.empty()) throw Damaged("it goes on after its end");
+    }
 
 private:
     template <Whole T>
@@ -121,7 +123,7 @@ sim::Bytes encode(const auto&... values) {
 void decode(std::span<const std::byte> bytes, auto&... values) {
     Decoder decoder(bytes);
     decoder(values...);
-    if (!decoder.done()) throw Damaged("it goes on after its end");
+    decoder.require_end();
 }
 
 }  // namespace fmsim::scenarios

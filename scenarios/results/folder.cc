@@ -1,54 +1,23 @@
 #include "scenarios/results/folder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <random>
 
+#include "scenarios/results/file_modes.h"
 #include "scenarios/results/file_names.h"
+#include "scenarios/results/folder_contents.h"
 #include "scenarios/results/output_file.h"
-#include "scenarios/results/summary.h"
-#include "scenarios/text/input_error.h"
 
 namespace fmsim::scenarios {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* work_name = ".fmsim-unfinished";
-// Within that folder:
-constexpr const char* staging_name = "new";
+// Within the work folder:
 constexpr const char* complete_name = "complete";
 constexpr const char* replaced_summary_name = "replaced.json";
-
-/// The names in a folder and in its inputs/, in order. Nothing that is removed by name is taken from a file's text.
-std::vector<std::string> list(const fs::path& folder) {
-    std::vector<std::string> names;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-        const fs::path name = entry.path().filename();
-        names.push_back(name);
-        if (name != file_names::inputs || entry.is_symlink() || !entry.is_directory()) continue;
-        for (const auto& input : fs::directory_iterator(entry)) names.push_back(name / input.path().filename());
-    }
-    std::ranges::sort(names);
-    return names;
-}
-
-std::set<std::string> files_of_run(const fs::path& summary) {
-    const std::vector<std::string> files = read_summary(summary).files;
-    std::set<std::string> names(files.begin(), files.end());
-    names.insert({file_names::summary, file_names::inputs, file_names::report, file_names::fct});
-    return names;
-}
-
-/// By the whole name, as a user may keep a copy of a checkpoint beside it.
-bool is_unfinished(std::string_view name) {
-    using namespace file_names;
-    if (name == checkpoint || name == previous_checkpoint) return true;
-    if (!name.starts_with(recording_prefix)) return false;
-    name.remove_prefix(recording_prefix.size());
-    return name.find_first_not_of("0123456789abcdef") == 8 && name.substr(8) == recording_suffix;
-}
 
 /// No row is shorter than this, so a run is never refused that would have fitted.
 std::uint64_t least_table_bytes(const models::NetworkSpec& spec) {
@@ -56,57 +25,73 @@ std::uint64_t least_table_bytes(const models::NetworkSpec& spec) {
     return flow_row * spec.flows.size() + link_row * 2 * spec.links.size() + headers_and_summary;
 }
 
+/// Removes from `folder` the files that `summary` names, and then that.
+void remove_run(const fs::path& folder, const fs::path& summary) {
+    const std::set<std::string> own = files_of_run(summary);
+    for (const std::string& name : list_files(folder)) {
+        if (own.contains(name) && name != file_names::inputs && name != file_names::summary) fs::remove(folder / name);
+    }
+    fs::remove(summary);
+}
+
+void remove_if_empty(const fs::path& folder) {
+    std::error_code not_empty;
+    fs::remove(folder, not_empty);
+}
+
 }  // namespace
 
-ResultsFolder::ResultsFolder(const fs::path& path, bool is_new)
-    : path_(path), lock_(path), is_new_(is_new || lock_.made_folder()) {
-    if (fs::exists(scratch(complete_name))) finish_commit();
+ResultsFolder::ResultsFolder(const fs::path& path, bool is_new) : path_(path), lock_(path, is_new) {
+    if (!fs::exists(work() / complete_name)) return;
+    require_held();
+    finish_commit();
 }
 
 ResultsFolder::~ResultsFolder() {
-    if (!lock_.held_here()) return;
     try {
-        if (begun_ && !fs::exists(scratch(complete_name))) {
-            fs::remove_all(path_ / work_name);
-            if (!has_checkpoint()) remove_unfinished_except({});
-        }
-        if (is_new_ && fs::is_empty(path_)) fs::remove(path_);
+        if (own_work_.empty() || !lock_.held() || fs::exists(work() / complete_name)) return;
+        if (fs::exists(work())) clear_work_except(keeps_start_ ? start() : "");
+        remove_if_empty(work());
+        if (!has_checkpoint(path_)) remove_checkpoints_except({});
     } catch (const std::exception&) {
         // What could not be tidied is recognised, and removed, by the next run in this folder.
     }
 }
 
-bool ResultsFolder::has_results() const { return fs::exists(path_ / file_names::summary); }
+fs::path ResultsFolder::work() const { return path_ / file_names::work; }
 
-bool ResultsFolder::has_checkpoint() const {
-    return fs::exists(path_ / file_names::checkpoint) || fs::exists(path_ / file_names::previous_checkpoint);
-}
+fs::path ResultsFolder::start() const { return work() / file_names::start; }
 
-void ResultsFolder::require_only_own_files() const {
-    std::set<std::string> own = {work_name, "lost+found"};
-    try {
-        if (has_results()) own.merge(files_of_run(path_ / file_names::summary));
-    } catch (const InputError&) {
-        // Some other program's summary.json, which is refused below.
-    }
-    for (const std::string& name : list(path_)) {
-        if (own.contains(name) || is_unfinished(name)) continue;
-        throw InputError(fmt::format(
-            "{} holds {}, which is no part of a run's results, so it is never replaced; choose a new or empty folder",
-            path_.string(), in_quotes(name)));
+void ResultsFolder::clear_work_except(const fs::path& kept) const {
+    for (const std::string& name : list_files(work())) {
+        if (work() / name != kept) fs::remove_all(work() / name);
     }
 }
 
 void ResultsFolder::begin(const Scenario& scenario) {
-    std::error_code error;
-    fs::remove_all(staging(), error);
-    if (!error) fs::create_directories(staging() / file_names::inputs, error);
-    if (error) throw InputError(fmt::format("cannot write in {}: {}", path_.string(), error.message()));
-    begun_ = true;
+    require_held();
+    const FileModes modes(path_);
+    const Readers readers = readers_of_all(scenario.resolved);
+    results_mode_ = modes.of_results(readers);
+    checkpoint_mode_ = modes.of_copy(readers);
+    try {
+        fs::create_directory(work());
+        clear_work_except(start());
+        own_work_ = work() / fmt::format("{:08x}", std::random_device()());
+        fs::create_directory(own_work_);
+        // The tables get their permissions only when they are complete.
+        if (results_mode_ != fs::perms(0666))
+            fs::permissions(own_work_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove);
+        fs::create_directories(staging() / file_names::inputs);
+    } catch (const fs::filesystem_error& error) {
+        throw InputError(fmt::format("cannot write in {}: {}", path_.string(), error.code().message()));
+    }
 
-    write_file(staging() / file_names::scenario, {bytes_of(scenario.resolved.text)});
+    write_file(staging() / file_names::scenario, {bytes_of(scenario.resolved.text)},
+               modes.of_copy(scenario.resolved.readers));
     for (const InputFile& input : scenario.resolved.inputs) {
-        write_file(staging() / file_names::inputs / fs::path(input.name).filename(), {bytes_of(input.bytes)});
+        write_file(staging() / file_names::inputs / fs::path(input.name).filename(), {bytes_of(input.bytes)},
+                   modes.of_copy(input.readers));
     }
     const fs::space_info space = fs::space(path_);
     if (const std::uint64_t needed = least_table_bytes(scenario.spec); space.capacity > 0 && space.free < needed) {
@@ -116,52 +101,90 @@ void ResultsFolder::begin(const Scenario& scenario) {
     }
 }
 
-fs::path ResultsFolder::staging() const { return scratch(staging_name); }
-
 std::vector<std::string> ResultsFolder::staged_files() const {
-    std::vector<std::string> names = list(staging());
+    std::vector<std::string> names = list_files(staging());
     std::erase(names, file_names::inputs);
     return names;
 }
 
-fs::path ResultsFolder::scratch(std::string_view name) const { return path_ / work_name / name; }
+void ResultsFolder::sync_staged() const { sync_to_disk(staging(), list_files(staging())); }
+
+void ResultsFolder::restrict_staged() const {
+    if (results_mode_ == fs::perms(0666)) return;
+    for (const fs::directory_entry& file : fs::directory_iterator(staging())) {
+        if (file.is_directory() || file.path().filename() == file_names::scenario) continue;
+        fs::permissions(file, file.status().permissions() & results_mode_);
+    }
+}
 
 void ResultsFolder::commit() {
-    fs::rename(staging(), scratch(complete_name));
+    require_held();
+    restrict_staged();
+    fs::rename(staging(), work() / complete_name);
+    sync_to_disk(work());
     finish_commit();
+}
+
+void ResultsFolder::commit_partial() {
+    require_held();
+    restrict_staged();
+    remove_partial_results();
+    fs::rename(staging(), path_ / file_names::partial);
+    sync_to_disk(path_);
+    if (!has_results(path_)) {
+        for (const char* of_stopped_run : {file_names::report, file_names::fct}) fs::remove(path_ / of_stopped_run);
+    }
+    remove_checkpoints_except({});
+    fs::remove_all(work());
+}
+
+void ResultsFolder::remove_partial_results() const {
+    if (!has_partial_results(path_)) return;
+    const fs::path partial = path_ / file_names::partial;
+    remove_run(partial, partial / file_names::summary);
+    remove_if_empty(partial / file_names::inputs);
+    remove_if_empty(partial);
 }
 
 /// Each step may be repeated, and none starts before the one above it has ended.
 void ResultsFolder::finish_commit() const {
-    const fs::path complete = scratch(complete_name);
-    const fs::path replaced = scratch(replaced_summary_name);
-    if (fs::exists(complete / file_names::summary)) {
-        if (has_results()) fs::rename(path_ / file_names::summary, replaced);
-        if (fs::exists(replaced)) {
-            const std::set<std::string> old = files_of_run(replaced);
-            for (const std::string& name : list(path_)) {
-                if (old.contains(name) && name != file_names::inputs) fs::remove(path_ / name);
-            }
-            fs::remove(replaced);
-        }
+    const fs::path complete = work() / complete_name;
+    const fs::path replaced = work() / replaced_summary_name;
+    if (has_results(complete)) {
+        if (has_results(path_)) fs::rename(path_ / file_names::summary, replaced);
+        if (fs::exists(replaced)) remove_run(path_, replaced);
+        for (const char* of_stopped_run : {file_names::report, file_names::fct}) fs::remove(path_ / of_stopped_run);
+        remove_partial_results();
         fs::create_directory(path_ / file_names::inputs);
-        for (const std::string& name : list(complete)) {
+        for (const std::string& name : list_files(complete)) {
             if (name != file_names::inputs && name != file_names::summary) fs::rename(complete / name, path_ / name);
         }
+        sync_to_disk(path_ / file_names::inputs);
         fs::rename(complete / file_names::summary, path_ / file_names::summary);
+        sync_to_disk(path_);
     }
-    remove_unfinished_except({});
-    for (const std::string& name : list(path_ / work_name)) {
-        if (name != complete_name) fs::remove_all(scratch(name));
-    }
-    fs::remove_all(path_ / work_name);
+    remove_checkpoints_except({});
+    clear_work_except(complete);
+    fs::remove_all(work());
 }
 
-void ResultsFolder::remove_unfinished_except(const std::vector<fs::path>& kept) const {
-    for (const std::string& name : list(path_)) {
+void ResultsFolder::remove_checkpoints_except(const std::vector<fs::path>& kept) const {
+    for (const std::string& name : list_files(path_)) {
         const bool keep = std::ranges::find(kept, path_ / name) != kept.end();
-        if (is_unfinished(name) && !keep) fs::remove(path_ / name);
+        if (is_checkpoint_or_recording(name) && !keep) fs::remove(path_ / name);
     }
+}
+
+fs::path ResultsFolder::set_checkpoints_aside(std::string_view release) const {
+    const std::string stem = fmt::format("{}{}", file_names::kept_checkpoint_prefix, safe_file_name(release));
+    fs::path kept = path_ / stem;
+    for (int number = 2; !fs::create_directory(kept); ++number) kept = path_ / fmt::format("{}-{}", stem, number);
+    for (const std::string& name : list_files(path_)) {
+        if (is_checkpoint_or_recording(name)) fs::rename(path_ / name, kept / name);
+    }
+    sync_to_disk(kept);
+    sync_to_disk(path_);
+    return kept;
 }
 
 }  // namespace fmsim::scenarios

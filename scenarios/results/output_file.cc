@@ -12,16 +12,16 @@ namespace fmsim::scenarios {
 namespace {
 
 /// Runs `use`, which returns false and leaves errno set when it fails, on the open file.
-void with_file(const std::filesystem::path& path, int flags, auto use) {
-    const int file = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+void with_file(const std::filesystem::path& path, int flags, mode_t mode, auto use) {
+    const int file = ::open(path.c_str(), flags | O_CLOEXEC, mode);
     int error = file >= 0 && use(file) ? 0 : errno;
     // A network file system reports a full disk as late as this.
     if (file >= 0 && ::close(file) != 0 && error == 0) error = errno;
     if (error != 0) throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
 }
 
-void write_pieces(const std::filesystem::path& path, int flags, Pieces pieces) {
-    with_file(path, O_WRONLY | O_CREAT | flags, [&](int file) {
+void write_pieces(const std::filesystem::path& path, int flags, mode_t mode, Pieces pieces) {
+    with_file(path, O_WRONLY | O_CREAT | flags, mode, [&](int file) {
         for (std::span<const std::byte> rest : pieces) {
             while (!rest.empty()) {
                 const ssize_t written = ::write(file, rest.data(), rest.size());
@@ -42,13 +42,24 @@ void OutputFile::flush() {
     buffer_.clear();
 }
 
-void write_file(const std::filesystem::path& path, Pieces pieces) { write_pieces(path, O_TRUNC, pieces); }
+void write_file(const std::filesystem::path& path, Pieces pieces, std::filesystem::perms mode) {
+    write_pieces(path, O_TRUNC, static_cast<mode_t>(mode), pieces);
+}
 
-void append_to_file(const std::filesystem::path& path, Pieces pieces) { write_pieces(path, O_APPEND, pieces); }
+void append_to_file(const std::filesystem::path& path, Pieces pieces) { write_pieces(path, O_APPEND, 0666, pieces); }
 
 void sync_to_disk(const std::filesystem::path& path) {
     // EINVAL: this file system has nothing to synchronise.
-    with_file(path, O_RDONLY, [](int file) { return ::fsync(file) == 0 || errno == EINVAL; });
+    with_file(path, O_RDONLY, 0, [](int file) { return ::fsync(file) == 0 || errno == EINVAL; });
+}
+
+void sync_to_disk(const std::filesystem::path& folder, std::span<const std::string> names) {
+    // Each file costs a wait for the disk. The whole file system costs one, but for everybody's writes.
+    constexpr std::size_t most_single_files = 200;
+    if (names.size() > most_single_files)
+        return with_file(folder, O_RDONLY, 0, [](int file) { return ::syncfs(file) == 0; });
+    for (const std::string& name : names) sync_to_disk(folder / name);
+    sync_to_disk(folder);
 }
 
 std::string safe_file_name(std::string_view text, std::size_t longest) {

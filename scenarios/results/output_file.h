@@ -34,10 +34,14 @@ inline std::span<const std::byte> bytes_of(std::string_view text) { return std::
 
 using Pieces = std::initializer_list<std::span<const std::byte>>;
 
-void write_file(const std::filesystem::path& path, Pieces pieces);
+/// `mode`, less the umask, is that of a file that is not there yet.
+void write_file(const std::filesystem::path& path, Pieces pieces,
+                std::filesystem::perms mode = std::filesystem::perms(0666));
 void append_to_file(const std::filesystem::path& path, Pieces pieces);
 /// Returns when a file's bytes, or a folder's names, would survive a power cut.
 void sync_to_disk(const std::filesystem::path& path);
+/// The same for a folder and the `names` in it.
+void sync_to_disk(const std::filesystem::path& folder, std::span<const std::string> names);
 
 /// A user's text as part of a file name that is harmless in a path and in a shell: never empty, hidden or an option.
 std::string safe_file_name(std::string_view text, std::size_t longest = 60);

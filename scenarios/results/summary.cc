@@ -142,7 +142,7 @@ StoredSummary read_summary(const std::filesystem::path& path) {
         summary.outcome = single_values(json);
         return summary;
     } catch (const Json::exception& error) {
-        throw InputError(where, fmt::format("this is not the summary of a run: {}", error.what()));
+        throw NotASummary(where, fmt::format("this is not the summary of a run: {}", error.what()));
     }
 }
 

@@ -11,6 +11,7 @@
 #include "scenarios/load/scenario.h"
 #include "scenarios/results/provenance.h"
 #include "scenarios/results/run_facts.h"
+#include "scenarios/text/input_error.h"
 
 namespace fmsim::scenarios {
 
@@ -64,7 +65,12 @@ struct StoredSummary {
     std::vector<std::string> files;
 };
 
-/// Throws InputError if the file is not a summary, or is of a later format.
+class NotASummary : public InputError {
+public:
+    using InputError::InputError;
+};
+
+/// Throws NotASummary, or another InputError if the file cannot be read or is of a later format.
 StoredSummary read_summary(const std::filesystem::path& path);
 
 /// Empty where there is no such key.

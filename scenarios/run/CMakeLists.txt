@@ -1,5 +1,7 @@
 target_sources(fmsim_scenarios PRIVATE
   checkpoint.cc
+  checkpoint_files.cc
+  corrections.cc
   embedded_network.cc
   output.cc
   plan.cc
@@ -8,6 +10,9 @@ target_sources(fmsim_scenarios PRIVATE
   run_scenario.cc
   runner.cc
   sources.cc
+  stopped_run.cc
   sweep.cc
+  sweep_table.cc
+  temporary_folder.cc
 )
 target_link_libraries(fmsim_scenarios PUBLIC fmsim_fm)

@@ -16,7 +16,9 @@ namespace {
 Scenario shared_scenario(const Source& source, const models::Registry& registry, sim::Team& team, fm::Job* job) {
     RunPlan plan;
     if (team.rank() == 0) failing_job_on_error(job, [&] { plan.scenario = load_source(source, registry); });
+    plan.from.warnings = plan.scenario.warnings;
     share_plan(plan, team.rank() == 0, registry, team);
+    plan.scenario.warnings = plan.from.warnings;
     plan.scenario.spec.record = {};
     plan.scenario.spec.transports.push_back(plan.scenario.default_transport);
     return std::move(plan.scenario);
@@ -28,7 +30,7 @@ class Network::State final : public models::Application {
 public:
     State(const Source& source, fm::Job* job, sim::Protocol protocol)
         : registry(registry_with(source.plugins)),
-          team(team_of(job)),
+          team(team_of(job, "Network::Network")),
           scenario(shared_scenario(source, registry, team, job)),
           network(scenario.spec, registry, team, {.protocol = protocol, .application = this}) {}
 
@@ -54,8 +56,8 @@ public:
         bool more = true;
         try {
             while (more && network.now() < end) more = network.advance(end);
-        } catch (const models::PauseDeadlock& deadlock) {
-            throw std::runtime_error(describe_deadlock(scenario, deadlock.cycle));
+        } catch (const models::RunFailure& failure) {
+            throw std::runtime_error(describe(failure, scenario));
         }
         callback_time.reset();
         return more;
@@ -91,6 +93,8 @@ Network::Network(const Source& source, fm::Job* job, sim::Protocol protocol)
 Network::Network(Network&& other) noexcept = default;
 Network& Network::operator=(Network&& other) noexcept = default;
 Network::~Network() = default;
+
+const std::vector<std::string>& Network::warnings() const { return state_->scenario.warnings; }
 
 std::vector<NodeId> Network::hosts() const {
     const std::vector<models::Role>& roles = state_->scenario.spec.nodes;
@@ -134,10 +138,12 @@ sim::Time Network::now() const { return state_->callback_time.value_or(state_->n
 
 void Network::run_until(sim::Time end) {
     if (end > sim::max_time) return run();
+    state_->team.enter("Network::run_until");
     state_->run_until(end);
 }
 
 void Network::run() {
+    state_->team.enter("Network::run");
     // Where a run without a limit stops depends on the partition, and the next transfer would start there.
     // So it goes in stretches, which grow with the time that has passed.
     const sim::Time start = now();
@@ -145,6 +151,9 @@ void Network::run() {
     while (state_->run_until(now() + stretch())) continue;
 }
 
-std::uint64_t Network::digest() { return state_->network.collect().totals.digest; }
+std::uint64_t Network::digest() {
+    state_->team.enter("Network::digest");
+    return state_->network.collect().totals.digest;
+}
 
 }  // namespace fmsim::scenarios

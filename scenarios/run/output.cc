@@ -2,97 +2,105 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
+#include "scenarios/report/report.h"
 #include "scenarios/results/file_names.h"
+#include "scenarios/results/output_file.h"
 #include "scenarios/results/tables.h"
-#include "scenarios/text/files.h"
 
 namespace fmsim::scenarios {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// A checkpoint of the run before its first event, so that `resume` works however early the run is killed.
-constexpr const char* start_name = "start";
+RunOutput::RunOutput(const fs::path& path, Provenance provenance, bool is_new)
+    : folder_(path, is_new), provenance_(std::move(provenance)), recording_(path) {}
 
-}  // namespace
-
-RunOutput::RunOutput(const fs::path& path, bool is_new) : folder_(path, is_new), recording_(path) {}
-
-std::optional<Checkpoint> RunOutput::take_up_checkpoint(const Warn& warn) {
-    std::vector<fs::path> candidates = {folder_.scratch(start_name)};
-    if (folder_.has_checkpoint()) {
-        candidates = {folder_.path() / file_names::checkpoint, folder_.path() / file_names::previous_checkpoint};
-    }
-    std::vector<std::string> faults;
-    for (const fs::path& path : candidates) {
-        if (!fs::exists(path)) continue;
-        try {
-            const std::string file = read_file(path, {}, std::numeric_limits<std::uint64_t>::max());
-            Checkpoint checkpoint = parse_checkpoint(bytes_of(file));
-            if (!checkpoint.run.states.empty()) {
-                recording_ = Recording(folder_.path(), checkpoint.run.recorded);
-                latest_ = path;
-            }
-            if (!faults.empty()) warn(faults.front() + "; going on from the checkpoint before it");
-            return checkpoint;
-        } catch (const Damaged& damage) {
-            faults.push_back(fmt::format("the checkpoint {} is damaged: {}", path.string(), damage.what()));
-        }
-    }
-    if (faults.empty()) return std::nullopt;
-    throw InputError(fmt::format("{}; to start again, run the scenario with --force", fmt::join(faults, "; ")));
+void RunOutput::open_recording(const RecordingMark& mark) {
+    folder_.require_held();
+    recording_ = Recording(folder_.path(), mark);
 }
 
-void RunOutput::start_over() {
-    recording_ = Recording(folder_.path());
-    latest_.clear();
-}
-
-void RunOutput::begin(const Scenario& scenario, const SavedRun& from) {
+void RunOutput::begin(const Scenario& scenario, const SavedRun& from, const fs::path& checkpoint) {
     folder_.begin(scenario);
-    if (from.checkpoint_every.count() > 0 && from.states.empty()) {
-        write_checkpoint(folder_.scratch("next"), scenario.resolved, from);
-        fs::rename(folder_.scratch("next"), folder_.scratch(start_name));
+    if (from.states.empty()) {
+        recording_ = Recording(folder_.path());
+        write_draft(scenario.resolved, from);
+        fs::rename(folder_.draft(), folder_.start());
     } else {
-        fs::remove(folder_.scratch(start_name));
+        latest_ = checkpoint;
+        fs::remove(folder_.start());
+    }
+    // The recording makes its file when it has something to write, and would make it for anyone to read.
+    if (records_anything(scenario.spec.record) && folder_.results_mode() != fs::perms(0666) &&
+        !fs::exists(recording_.path())) {
+        write_file(recording_.path(), {}, folder_.results_mode());
+    }
+}
+
+void RunOutput::write_draft(const ResolvedScenario& scenario, const SavedRun& run) const {
+    try {
+        write_checkpoint(folder_.draft(), folder_.checkpoint_mode(), provenance_, scenario, run);
+        sync_to_disk(folder_.draft());
+    } catch (const std::system_error&) {
+        std::error_code ignored;
+        fs::remove(folder_.draft(), ignored);  // The results may need its room.
+        throw;
     }
 }
 
 void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
-    const fs::path next = folder_.scratch("next");
     const fs::path current = folder_.path() / file_names::checkpoint;
     const fs::path previous = folder_.path() / file_names::previous_checkpoint;
     run.recorded = recording_.mark();
     recording_.sync();
-    write_checkpoint(next, scenario, run);
-    sync_to_disk(next);
+    write_draft(scenario, run);
 
+    folder_.require_held();
     // A damaged checkpoint, or one of the run that --force replaces, must not be kept as the one before this.
-    if (latest_ == current) fs::rename(current, previous);
-    fs::rename(next, current);
-    if (latest_.empty()) folder_.remove_unfinished_except({current, recording_.path()});
-    sync_to_disk(folder_.path());
+    if (latest_ == current) {
+        fs::rename(current, previous);
+        latest_ = previous;
+    }
+    fs::rename(folder_.draft(), current);
+    if (latest_.empty()) folder_.remove_checkpoints_except({current, recording_.path()});
     latest_ = current;
+    sync_to_disk(folder_.path());
+    fs::remove(folder_.start());
 }
 
 void RunOutput::write_tables(const Scenario& scenario, const models::Results& results) {
+    folder_.require_held();
     write_flows(folder_.staging() / file_names::flows, scenario, results.flows);
     write_links(folder_.staging() / file_names::links, scenario, results.ports);
     recording_.write_files(folder_.staging(), scenario, results.totals.simulated);
-    report_.emplace(folder_.staging(), scenario, results);
 }
 
-void RunOutput::finish(const Scenario& scenario, Summary& summary, bool with_report) {
+fs::path RunOutput::publish(const Scenario& scenario, Summary& summary, bool durable) {
     summary.files = folder_.staged_files();
+    summary.provenance = provenance_;
     write_summary(folder_.staging() / file_names::summary, scenario, summary);
-    if (with_report) report_.value().write();
-    // The checkpoints go next, and a power cut must not find the run with neither them nor its results.
-    if (!latest_.empty()) {
-        for (const std::string& name : folder_.staged_files()) sync_to_disk(folder_.staging() / name);
+    if (durable) folder_.sync_staged();
+    if (summary.partial) {
+        folder_.commit_partial();
+        return folder_.path() / file_names::partial;
     }
     folder_.commit();
+    return folder_.path();
+}
+
+void RunOutput::add_report(const fs::path& published, const Scenario& scenario, const models::Results& results,
+                           const Warn& warn) const {
+    const fs::path page = published / file_names::report;
+    try {
+        RunReport report(published, scenario, results);
+        folder_.require_held();
+        write_file(page, {}, folder_.results_mode());
+        report.write();
+    } catch (const std::exception& error) {
+        std::error_code ignored;
+        if (folder_.held()) fs::remove(page, ignored);
+        warn(fmt::format("the results in {} are whole, but have no report: {}; fmsim report can add it",
+                         published.string(), error.what()));
+    }
 }
 
 }  // namespace fmsim::scenarios

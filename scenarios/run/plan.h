@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "scenarios/run/output.h"
+#include "scenarios/run/sources.h"
 
 namespace fmsim::scenarios {
 
@@ -22,12 +23,15 @@ struct Destination {
     std::filesystem::path folder;  ///< Empty for a new one under results/.
     bool force = false;
     bool resume = false;
-    std::chrono::nanoseconds checkpoint_every{};  ///< 0 for none, or for that of the run that is resumed.
+    std::chrono::nanoseconds checkpoint_every{};  ///< 0 for the default, or for that of the run that is resumed.
+    /// With `resume`: this scenario's run is done again, unasked, if another release or other plugins made it.
+    bool redo_outdated = false;
 };
 
-/// These throw InputError before anything in the folder has changed.
-RunPlan plan_run(Scenario scenario, const Destination& destination, const models::Registry& registry, const Warn& warn);
-RunPlan plan_resume(const Destination& destination, const models::Registry& registry, const Warn& warn);
+/// These throw InputError before anything in the folder has changed. Where the run has ended there in a failure,
+/// they throw that again.
+RunPlan plan_run(Scenario scenario, const Destination& destination, const Build& build, const Warn& warn);
+RunPlan plan_resume(const Destination& destination, const Build& build, const Warn& warn);
 
 /// Gives every rank the plan of rank 0, without its output. A rank with `has_plan` is rank 0 or was forked from it.
 void share_plan(RunPlan& plan, bool has_plan, const models::Registry& registry, sim::Team& team);

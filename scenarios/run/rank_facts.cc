@@ -46,8 +46,7 @@ std::uint64_t peak_rss_bytes() {
     return kibibytes * 1024;
 }
 
-void gather_rank_facts(RunFacts& run, std::uint64_t events, std::chrono::nanoseconds /*stepping*/, sim::Team& team,
-                       fm::Job* job) {
+void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm::Job* job) {
     run.reports = team.gather_reports();
     RankFacts own{job ? job->host_of(job->rank()) : host_name(), events, peak_rss_bytes()};
     if (job) {

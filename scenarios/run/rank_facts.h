@@ -13,7 +13,6 @@ namespace fmsim::scenarios {
 std::uint64_t peak_rss_bytes();
 
 /// Fills in `run.transport` and, on rank 0, `run.ranks` and `run.reports`. `job` carries the team, or is null.
-void gather_rank_facts(RunFacts& run, std::uint64_t events, std::chrono::nanoseconds stepping, sim::Team& team,
-                       fm::Job* job);
+void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm::Job* job);
 
 }  // namespace fmsim::scenarios

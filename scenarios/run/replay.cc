@@ -1,16 +1,16 @@
 #include "scenarios/run/replay.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <limits>
 
+#include "scenarios/load/file_snapshot.h"
 #include "scenarios/results/file_names.h"
+#include "scenarios/results/folder_contents.h"
+#include "scenarios/run/corrections.h"
 #include "scenarios/text/csv.h"
-#include "scenarios/text/files.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -18,17 +18,27 @@ namespace {
 namespace fs = std::filesystem;
 using Difference = std::optional<std::string>;
 
-StoredSummary summary_of(const fs::path& results) {
-    if (fs::exists(results / file_names::summary)) return read_summary(results / file_names::summary);
-    const bool unfinished = fs::exists(results / file_names::checkpoint);
-    throw InputError(fmt::format("{} holds no finished run: it has no {}{}", results.string(), file_names::summary,
-                                 unfinished ? "; fmsim resume continues from its checkpoint" : ""));
+/// A folder may come from anyone, and a difference quotes the stored file, which must not be a link to one of ours.
+fs::path stored_file(const fs::path& results, const std::string& name) {
+    require_file_in(fs::canonical(results), results / name, {});
+    return results / name;
 }
 
-fs::path make_temporary_folder() {
-    std::string path = fs::temp_directory_path() / "fmsim-replay-XXXXXX";
-    if (!::mkdtemp(path.data())) throw std::system_error(errno, std::generic_category(), "cannot make " + path);
-    return path;
+StoredSummary summary_of(const fs::path& results) {
+    const auto refuse = [&](std::string_view why) {
+        return InputError(fmt::format("{} holds no finished run: {}", results.string(), why));
+    };
+    constexpr std::string_view failed = "the run failed before its end, at a point that depends on its ranks";
+    if (!has_results(results)) {
+        if (has_partial_results(results)) throw refuse(failed);
+        throw refuse(fmt::format("it has no {}{}", file_names::summary,
+                                 has_unfinished_run(results) ? "; fmsim resume continues from its checkpoint" : ""));
+    }
+    stored_file(results, file_names::summary);
+    const std::optional<StoredSummary> summary = summary_unless_damaged(results);
+    if (!summary) throw refuse("its files are damaged; fmsim resume simulates it again");
+    if (summary->partial) throw refuse(failed);
+    return *summary;
 }
 
 bool same_bytes(const fs::path& a, const fs::path& b) {
@@ -46,84 +56,112 @@ std::string subject_of(const CsvReader& table) {
     return fmt::format("link {} -> {}{}", cell("from"), cell("to"), when);
 }
 
-/// Columns that a later version has added are left out.
-Difference compare_tables(const fs::path& stored_path, const fs::path& new_path) {
-    constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
-    const std::string stored_text = read_file(stored_path, {}, no_limit);
-    const std::string new_text = read_file(new_path, {}, no_limit);
-    const std::vector<CsvReader::Names> required = {{"flow", "from"}};
-    CsvReader stored(stored_path, stored_text, required);
-    CsvReader again(new_path, new_text, required);
-    const std::size_t columns = std::min(stored.header().size(), again.header().size());
-    while (again.next_row()) {
-        if (!stored.next_row()) return fmt::format("{} has no row in {}", subject_of(again), stored_path.string());
-        for (std::size_t column = 0; column < columns; ++column) {
-            if (stored.cell(column) == again.cell(column)) continue;
-            return fmt::format("{} has {} {} in {}:{}, and {} now", subject_of(again), again.header()[column],
-                               in_quotes(stored.cell(column)), stored_path.string(), stored.line(),
-                               in_quotes(again.cell(column)));
+/// Stored results against those of their replay. Of another release, only what both have is compared.
+class Comparison {
+public:
+    Comparison(const fs::path& results, const StoredSummary& stored, const fs::path& again)
+        : results_(results), again_(again), stored_(stored), new_(read_summary(again / file_names::summary)) {}
+
+    /// The flows first, then the links, the summary and whatever else was written.
+    Difference first_difference() const {
+        for (const char* table : {file_names::flows, file_names::links}) {
+            if (Difference difference = compare_files(table)) return difference;
+        }
+        if (Difference difference = compare_figures()) return difference;
+        for (const std::string& name : new_.files) {
+            const bool is_outcome = !name.starts_with(std::string(file_names::inputs) + '/') &&
+                                    name != file_names::scenario && name != file_names::flows &&
+                                    name != file_names::links;
+            if (!is_outcome || (!same_release() && std::ranges::count(stored_.files, name) == 0)) continue;
+            if (Difference difference = compare_files(name)) return difference;
+        }
+        return std::nullopt;
+    }
+
+private:
+    bool same_release() const { return stored_.provenance.release == new_.provenance.release; }
+
+    Difference compare_files(const std::string& name) const {
+        if (!fs::exists(fs::symlink_status(results_ / name))) return (results_ / name).string() + " is missing";
+        const fs::path stored = stored_file(results_, name);
+        if (same_bytes(stored, again_ / name)) return std::nullopt;
+        if (stored.extension() != ".csv") return stored.string() + " holds other packets than the replay captured";
+        try {
+            return compare_tables(stored, again_ / name);
+        } catch (const InputError& error) {
+            return error.what();
         }
     }
-    if (stored.next_row()) return located(stored.where(), "the replay has no such row");
-    return std::nullopt;
-}
 
-Difference compare_files(const fs::path& stored, const fs::path& again) {
-    if (!fs::is_regular_file(stored)) return stored.string() + " is missing";
-    if (same_bytes(stored, again)) return std::nullopt;
-    if (stored.extension() != ".csv") return stored.string() + " holds other packets than the replay captured";
-    try {
-        return compare_tables(stored, again);
-    } catch (const InputError& error) {
-        return error.what();
+    Difference compare_tables(const fs::path& stored_path, const fs::path& new_path) const {
+        constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
+        const std::string stored_text = read_file(stored_path, {}, no_limit);
+        const std::string new_text = read_file(new_path, {}, no_limit);
+        const std::vector<CsvReader::Names> required = {{"flow", "from"}};
+        CsvReader stored(stored_path, stored_text, required);
+        CsvReader again(new_path, new_text, required);
+        std::vector<std::pair<std::size_t, std::size_t>> columns;
+        for (std::size_t now = 0; now < again.header().size(); ++now) {
+            if (const auto then = stored.find_column({again.header()[now]})) {
+                columns.emplace_back(*then, now);
+            } else if (same_release()) {
+                return fmt::format("{} has no column {}", stored_path.string(), again.header()[now]);
+            }
+        }
+        while (again.next_row()) {
+            if (!stored.next_row()) return fmt::format("{} has no row in {}", subject_of(again), stored_path.string());
+            for (const auto& [then, now] : columns) {
+                if (stored.cell(then) == again.cell(now)) continue;
+                return fmt::format("{} has {} {} in {}:{}, and {} now", subject_of(again), again.header()[now],
+                                   in_quotes(stored.cell(then)), stored_path.string(), stored.line(),
+                                   in_quotes(again.cell(now)));
+            }
+        }
+        if (stored.next_row()) return located(stored.where(), "the replay has no such row");
+        return std::nullopt;
     }
-}
 
-Difference compare_figures(const StoredSummary& stored, const StoredSummary& again) {
-    for (const auto& [key, value] : stored.outcome) {
-        const std::string now = figure(again.outcome, key);
-        if (now == value) continue;
-        return fmt::format("the {} is {} in {}, and {} now", key, in_quotes(value), file_names::summary,
-                           in_quotes(now));
+    Difference compare_figures() const {
+        for (const auto& [key, now] : new_.outcome) {
+            const auto then = std::ranges::find(stored_.outcome, key, &StoredSummary::Figures::value_type::first);
+            if (then == stored_.outcome.end()) {
+                if (same_release()) return fmt::format("{} has no {}", file_names::summary, key);
+                continue;
+            }
+            // What a digest hashes is part of the folder's format.
+            if (then->second == now || (key == "digest" && stored_.format != new_.format)) continue;
+            return fmt::format("the {} is {} in {}, and {} now", key, in_quotes(then->second), file_names::summary,
+                               in_quotes(now));
+        }
+        return std::nullopt;
     }
-    return std::nullopt;
-}
 
-/// The flows first, then the links, the summary and whatever was recorded.
-Difference compare_folders(const fs::path& results, const StoredSummary& stored, const fs::path& again) {
-    const StoredSummary summary = read_summary(again / file_names::summary);
-    for (const char* table : {file_names::flows, file_names::links}) {
-        if (Difference difference = compare_files(results / table, again / table)) return difference;
-    }
-    if (Difference difference = compare_figures(stored, summary)) return difference;
-    for (const std::string& name : summary.files) {
-        if (name != file_names::link_series && name != file_names::flow_series && !name.ends_with(".pcap")) continue;
-        if (Difference difference = compare_files(results / name, again / name)) return difference;
-    }
-    return std::nullopt;
-}
+    const fs::path& results_;
+    const fs::path& again_;
+    const StoredSummary& stored_;
+    const StoredSummary new_;
+};
 
 }  // namespace
 
-Replay::Replay(const fs::path& results)
-    : results_(results), stored_(summary_of(results)), again_(make_temporary_folder()), maker_(::getpid()) {}
+Replay::Replay(const fs::path& results) : results_(results), stored_(summary_of(results)) {}
 
-Replay::~Replay() {
-    std::error_code ignored;
-    if (::getpid() == maker_) fs::remove_all(again_, ignored);
-}
-
-RunPlan Replay::plan(const models::Registry& registry) const {
-    RunPlan plan = plan_run(load_stored_scenario(results_ / file_names::scenario, registry), {again_}, registry, {});
+RunPlan Replay::plan(const Build& build) const {
+    RunPlan plan = plan_run(load_stored_run(results_, build.registry), {again_.path()}, build, {});
     plan.throwaway = true;
     return plan;
 }
 
-std::optional<std::string> Replay::first_difference() const {
-    Difference difference = compare_folders(results_, stored_, again_);
-    if (difference && stored_.provenance.release != fmsim_version()) {
-        *difference += fmt::format("; the results are from fmsim {}, and this is fmsim {}",
-                                   in_quotes(stored_.provenance.release), in_quotes(fmsim_version()));
+std::optional<std::string> Replay::first_difference(const Scenario& scenario, const Summary& summary) const {
+    Difference difference = summary.partial ? "it fails: " + summary.error
+                                            : Comparison(results_, stored_, again_.path()).first_difference();
+    if (!difference || stored_.provenance == summary.provenance) return difference;
+    *difference += fmt::format("; the results are from {}, and this is {}", describe(stored_.provenance),
+                               describe(summary.provenance));
+    std::string_view heading = "\nThese corrections can apply to this scenario:";
+    for (const Correction& correction : corrections_since(stored_.provenance.release, scenario)) {
+        *difference += fmt::format("{}\n  {}: {}", heading, correction.release, correction.text);
+        heading = "";
     }
     return difference;
 }

@@ -5,27 +5,25 @@
 #include <string>
 
 #include "scenarios/run/plan.h"
+#include "scenarios/run/temporary_folder.h"
 
 namespace fmsim::scenarios {
 
-/// Runs a results folder's scenario again, into a temporary folder. The results folder is only read.
+/// Runs a results folder's scenario again, into a temporary folder. The results folder is only read, and
+/// nothing outside it.
 class Replay {
 public:
     /// Throws InputError unless `results` holds a finished run.
     explicit Replay(const std::filesystem::path& results);
-    ~Replay();
-    Replay(const Replay&) = delete;
-    Replay& operator=(const Replay&) = delete;
 
-    RunPlan plan(const models::Registry& registry) const;
-    /// Once the plan has run: the first thing that differs, as a sentence.
-    std::optional<std::string> first_difference() const;
+    RunPlan plan(const Build& build) const;
+    /// Once the plan has run and given `summary`: the first thing that differs, and what may explain it.
+    std::optional<std::string> first_difference(const Scenario& scenario, const Summary& summary) const;
 
 private:
     std::filesystem::path results_;
     StoredSummary stored_;
-    std::filesystem::path again_;
-    pid_t maker_;  ///< Forked ranks leave the temporary folder alone.
+    TemporaryFolder again_;
 };
 
 }  // namespace fmsim::scenarios

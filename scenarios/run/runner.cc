@@ -1,6 +1,9 @@
 #include "scenarios/run/runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
 
 #include "models/core/unusable_state.h"
 #include "models/network.h"
@@ -34,17 +37,35 @@ Status agree(const Status& own, sim::Team& team) {
 /// One rank's part in a run.
 class Runner {
 public:
-    Runner(RunPlan& plan, const models::Registry& registry, sim::Team& team, const RunControl& control)
+    Runner(RunPlan& plan, const models::Registry& registry, sim::Team& team, fm::Job* job, const RunControl& control)
         : plan_(plan),
           team_(team),
+          job_(job),
           control_(control),
           network_(plan.scenario.spec, registry, team, {.protocol = plan.protocol, .saved = plan.from.states}) {
         plan.from.states = {};
     }
 
     models::Network& network() { return network_; }
-    /// The time inside the network's steps, in which a rank also waits for the others.
-    Clock::duration stepping() const { return stepping_; }
+
+    /// How the run has gone since it started or was resumed. All ranks call it together.
+    RunFacts facts() {
+        RunFacts run;
+        run.setup = setup_;
+        run.wall = Clock::now() - control_.started;
+        run.sync = network_.protocol();
+        run.resumed_from = plan_.from.at;
+        run.owners = network_.owners();
+        gather_rank_facts(run, network_.events(), team_, job_);
+        return run;
+    }
+
+    void record() {
+        if (leads()) plan_.output->folder().require_held();
+        if (!records_anything(plan_.scenario.spec.record)) return;
+        models::Observations observations = gather_observations(network_.take_observations(), team_);
+        if (leads()) plan_.output->record(std::move(observations));
+    }
 
     /// False if the run was stopped before its end.
     bool simulate() {
@@ -52,7 +73,7 @@ public:
             const Status status =
                 agree({control_.wants_stop(), checkpoint_is_due(), network_.flows_completed()}, team_);
             if (leads()) control_.show_progress({network_.now(), status.flows_completed});
-            if ((status.stop || status.checkpoint) && !plan_.throwaway) checkpoint();
+            if ((status.stop || status.checkpoint) && !plan_.throwaway) checkpoint(status.stop);
             if (status.stop) return false;
         }
         return true;
@@ -62,52 +83,78 @@ private:
     bool leads() const { return team_.rank() == 0; }
 
     bool step() {
-        const Clock::time_point before = Clock::now();
         const bool more = network_.advance();
-        stepping_ += Clock::now() - before;
-        if (records_anything(plan_.scenario.spec.record)) {
-            models::Observations observations = gather_observations(network_.take_observations(), team_);
-            if (leads()) plan_.output->record(std::move(observations));
-        }
+        record();
         return more;
     }
 
-    bool checkpoint_is_due() const {
-        const auto every = plan_.from.checkpoint_every;
-        return leads() && every.count() > 0 && Clock::now() - last_checkpoint_ >= every;
+    bool interval_was_chosen() const { return plan_.from.checkpoint_every.count() > 0; }
+
+    Clock::duration checkpoint_interval() const {
+        if (interval_was_chosen()) return plan_.from.checkpoint_every;
+        constexpr int work_per_checkpoint = 50;
+        return std::clamp<Clock::duration>(work_per_checkpoint * checkpoint_cost_,
+                                           control_.shortest_checkpoint_interval, default_checkpoint_interval);
     }
 
-    void checkpoint() {
-        SavedRun run{network_.now(), plan_.from.checkpoint_every, {}, team_.gather(network_.save())};
-        if (leads()) plan_.output->save(plan_.scenario.resolved, std::move(run));
+    bool checkpoint_is_due() const { return leads() && Clock::now() - last_checkpoint_ >= checkpoint_interval(); }
+
+    void checkpoint(bool stopping) {
+        const Clock::time_point before = Clock::now();
+        const RunFacts part = facts();
+        SavedRun run = plan_.from;
+        run.at = network_.now();
+        run.states = team_.gather(network_.save());
+        try {
+            if (leads()) {
+                run.parts.push_back(part_json(plan_.scenario, part, run.at));
+                plan_.output->save(plan_.scenario.resolved, std::move(run));
+            }
+        } catch (const std::system_error& error) {
+            // A checkpoint that nobody asked for must not end a run whose results might still fit.
+            if (stopping || interval_was_chosen()) throw;
+            if (!std::exchange(warned_, true))
+                control_.warn(fmt::format("going on without a checkpoint: {}", error.what()));
+        }
         last_checkpoint_ = Clock::now();
+        checkpoint_cost_ = last_checkpoint_ - before;
     }
 
     RunPlan& plan_;
     sim::Team& team_;
+    fm::Job* job_;
     const RunControl& control_;
     models::Network network_;
-    Clock::duration stepping_{};
+    const Clock::duration setup_ = Clock::now() - control_.started;
     Clock::time_point last_checkpoint_ = Clock::now();
+    Clock::duration checkpoint_cost_{};
+    bool warned_ = false;
 };
 
 /// Everything that needs the network, whose memory is then free for writing the results.
 RunOutcome simulate(RunPlan& plan, const models::Registry& registry, sim::Team& team, fm::Job* job,
                     const RunControl& control, models::Results& results) {
-    Runner runner(plan, registry, team, control);
+    Runner runner(plan, registry, team, job, control);
     RunOutcome outcome;
-    RunFacts& run = outcome.summary.run;
-    run.setup = Clock::now() - control.started;
-    outcome.stopped = !runner.simulate();
+    try {
+        outcome.stopped = !runner.simulate();
+    } catch (const models::RunFailure& failure) {
+        outcome.summary.error = describe(failure, plan.scenario);
+        outcome.summary.partial = true;
+        runner.record();
+    }
     outcome.reached = runner.network().now();
     if (outcome.stopped) return outcome;
 
     results = runner.network().collect();
-    run.sync = runner.network().protocol();
-    run.resumed_from = plan.from.at;
-    run.owners = runner.network().owners();
-    gather_rank_facts(run, runner.network().events(), runner.stepping(), team, job);
+    outcome.summary.run = runner.facts();
     return outcome;
+}
+
+/// Adds what follows from the results. An error that is there already stays.
+void judge(const RunPlan& plan, const models::Results& results, Summary& summary) {
+    summary.flows = figures_of(results.flows);
+    summary.warnings = plan.from.warnings;
 }
 
 }  // namespace
@@ -118,8 +165,6 @@ RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& 
     RunOutcome outcome;
     try {
         outcome = simulate(plan, registry, team, job, control, results);
-    } catch (const models::PauseDeadlock& deadlock) {
-        throw std::runtime_error(describe_deadlock(plan.scenario, deadlock.cycle));
     } catch (const models::UnusableState& state) {
         throw InputError(fmt::format("{}; to start again, run the scenario with --force", state.what()));
     }
@@ -128,16 +173,19 @@ RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& 
     if (outcome.stopped || team.rank() != 0) return outcome;
 
     plan.output->write_tables(plan.scenario, results);
-    summary.warnings = plan.scenario.warnings;
-    summary.flows = figures_of(results.flows);
-    results = {};
+    judge(plan, results, summary);
+    summary.earlier_parts = plan.from.parts;
     summary.run.ranks.front().peak_rss_bytes = peak_rss_bytes();
     summary.run.wall = Clock::now() - control.started;
-    plan.output->finish(plan.scenario, summary, !plan.throwaway);
+    const std::filesystem::path published = plan.output->publish(plan.scenario, summary, !plan.throwaway);
+    if (!plan.throwaway) plan.output->add_report(published, plan.scenario, results, control.warn);
     return outcome;
 }
 
-std::string describe_deadlock(const Scenario& scenario, const std::vector<models::PortId>& cycle) {
+std::string describe(const models::RunFailure& failure, const Scenario& scenario) {
+    const auto* deadlock = dynamic_cast<const models::PauseDeadlock*>(&failure);
+    if (!deadlock) return failure.what();
+    const std::vector<models::PortId>& cycle = deadlock->cycle;
     std::string path;
     for (const models::PortId port : cycle)
         path += fmt::format("{} -> ", scenario.node_names[scenario.spec.source_of(port)]);

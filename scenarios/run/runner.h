@@ -9,9 +9,15 @@ namespace fmsim::fm {
 class Job;
 }
 
+namespace fmsim::models {
+class RunFailure;
+}
+
 namespace fmsim::scenarios {
 
 using Clock = std::chrono::steady_clock;
+
+inline constexpr std::chrono::minutes default_checkpoint_interval{10};
 
 struct Progress {
     sim::Time now;
@@ -24,19 +30,24 @@ struct RunControl {
     std::function<bool()> wants_stop = [] { return false; };
     /// Called on rank 0 as often.
     std::function<void(const Progress&)> show_progress = [](const Progress&) {};
+    /// Gets, on rank 0, what goes wrong with a checkpoint or the report without failing the run.
+    Warn warn = [](const std::string&) {};
+    /// Where the user chose no interval: the least time between checkpoints, if they are quick to make.
+    Clock::duration shortest_checkpoint_interval = default_checkpoint_interval;
 };
 
 struct RunOutcome {
     bool stopped = false;  ///< The same on every rank.
     sim::Time reached{};
-    Summary summary;  ///< Whole on rank 0 of a run that finished, and only the totals on the others.
+    /// Whole on rank 0 of a run that ended. The others have the totals, and the error if the results are partial.
+    Summary summary;
 };
 
 /// Runs a plan that is not finished, on every rank of `team` together. `job` carries the team, or is null.
 RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& team, fm::Job* job,
                     const RunControl& control);
 
-/// A message that names the switches of a pause deadlock.
-std::string describe_deadlock(const Scenario& scenario, const std::vector<models::PortId>& cycle);
+/// Its message, which for a pause deadlock names the switches.
+std::string describe(const models::RunFailure& failure, const Scenario& scenario);
 
 }  // namespace fmsim::scenarios

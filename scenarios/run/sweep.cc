@@ -1,16 +1,14 @@
 #include "scenarios/run/sweep.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <fstream>
 #include <set>
 
 #include "scenarios/results/encoding.h"
-#include "scenarios/results/file_names.h"
+#include "scenarios/results/file_modes.h"
+#include "scenarios/results/folder_contents.h"
 #include "scenarios/results/output_file.h"
-#include "scenarios/text/csv.h"
 #include "scenarios/text/strings.h"
 #include "scenarios/text/units.h"
 
@@ -19,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* next_table_name = ".sweep.csv.next";
-
 struct Axis {
     std::string key;
     std::vector<std::string> values;
@@ -28,37 +24,61 @@ struct Axis {
 
 InputError too_many_runs() { return InputError(fmt::format("the sweep passes the limit of {} runs", max_sweep_runs)); }
 
-/// Commas within brackets, braces or quotes belong to a YAML value.
-std::vector<std::string> split_values(std::string_view list) {
-    std::vector<std::string> values(1);
-    int depth = 0;
-    char quote = 0;
-    for (const char c : list) {
-        if (quote == 0 && depth == 0 && c == ',') {
-            values.emplace_back();
-            continue;
+/// The position after the quoted YAML text that opens at `start`, or npos if it is never closed.
+std::size_t end_of_quote(std::string_view text, std::size_t start) {
+    const char quote = text[start];
+    for (std::size_t at = start + 1; at < text.size(); ++at) {
+        if ((quote == '"' && text[at] == '\\') || (quote == '\'' && text.substr(at, 2) == "''")) {
+            ++at;
+        } else if (text[at] == quote) {
+            return at + 1;
         }
-        if (quote != 0) {
-            quote = c == quote ? '\0' : quote;
-        } else if (c == '"' || c == '\'') {
-            quote = c;
-        } else {
-            depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-        }
-        values.back() += c;
     }
-    for (std::string& value : values) value = std::string(trimmed(value));
+    return text.npos;
+}
+
+/// The length of the first value in a list. As in YAML, a quote or a bracket is special only where a value begins
+/// with it, and commas within those belong to the value.
+std::size_t length_of_value(std::string_view list) {
+    int depth = 0;
+    bool at_start = true;
+    std::size_t at = 0;
+    while (at < list.size() && (depth > 0 || list[at] != ',')) {
+        const char c = list[at];
+        const bool is_quote = at_start && (c == '"' || c == '\'');
+        if ((at_start || depth > 0) && (c == '[' || c == '{')) ++depth;
+        if (depth > 0 && (c == ']' || c == '}')) --depth;
+        if (!is_blank(c)) at_start = depth > 0 && contains("[{,:", {&c, 1});
+        at = is_quote ? end_of_quote(list, at) : at + 1;
+    }
+    if (at == list.npos || depth > 0)
+        throw ValueError(fmt::format("has a {} that is never closed", at == list.npos ? "quote" : "bracket"));
+    return at;
+}
+
+std::vector<std::string> split_values(std::string_view list) {
+    std::vector<std::string> values;
+    for (std::size_t at = 0; at <= list.size(); ++at) {
+        const std::size_t length = length_of_value(list.substr(at));
+        values.emplace_back(trimmed(list.substr(at, length)));
+        at += length;
+    }
     return values;
 }
 
-Axis varied_axis(const fs::path& scenario, const std::string& text) {
+Axis varied_axis(const fs::path& scenario, FileSnapshot& files, const std::string& text) {
     if (text == "variant") {
-        Axis axis{text, variant_names(scenario)};
+        Axis axis{text, variant_names(scenario, &files)};
         if (axis.values.empty()) throw InputError({"--vary"}, scenario.string() + " has no variants");
         return axis;
     }
     const std::size_t equals = text.find('=');
-    Axis axis{std::string(trimmed(text.substr(0, equals))), split_values(std::string_view(text).substr(equals + 1))};
+    Axis axis{std::string(trimmed(text.substr(0, equals)))};
+    try {
+        axis.values = split_values(std::string_view(text).substr(equals + 1));
+    } catch (const ValueError& error) {
+        throw InputError(error.cause("--vary", text));
+    }
     if (equals == std::string::npos || axis.key.empty() || std::ranges::count(axis.values, "") > 0) {
         throw InputError({"--vary"}, in_quotes(text) + " is not of the form KEY=A,B,C");
     }
@@ -79,6 +99,13 @@ Axis seed_axis(const std::string& text) {
         }
     } catch (const ValueError& error) {
         throw InputError(error.cause("--seeds", text) + "; write 1..5 or 1,4,9");
+    }
+    if (const std::string& seed = axis.values.front();
+        axis.values.size() == 1 && !contains(text, "..") && seed != "0" && seed != "1") {
+        throw InputError(
+            fmt::format("--seeds {0} can mean two things; write --seeds 1..{0} for {0} seeds, or --seeds {0}..{0} for "
+                        "the seed {0} alone",
+                        seed));
     }
     return axis;
 }
@@ -106,60 +133,7 @@ std::string folder_name(const std::vector<Override>& overrides) {
     return name == text ? name : name + '-' + short_hash(text);
 }
 
-constexpr std::array outcome_columns = {"digest",
-                                        "nodes",
-                                        "links",
-                                        "flows",
-                                        "flows_completed",
-                                        "packets_sent",
-                                        "packets_delivered",
-                                        "packets_dropped",
-                                        "packets_in_flight",
-                                        "packet_hops",
-                                        "simulated_ns",
-                                        "mean_fct_ns",
-                                        "median_fct_ns",
-                                        "p99_fct_ns",
-                                        "mean_slowdown",
-                                        "p99_slowdown"};
-constexpr std::array run_columns = {"ranks", "events", "wall_seconds"};
-constexpr std::array status_names = {"pending", "done", "failed", "stopped"};
-
-StoredSummary::Figures cells_of(const SweepRun& run) {
-    StoredSummary::Figures cells;
-    std::string seed = figure(run.summary.outcome, "seed");
-    for (const Override& set : run.overrides) {
-        if (set.key == "seed") {
-            seed = set.value;
-        } else {
-            cells.emplace_back(set.key, set.value);
-        }
-    }
-    cells.emplace_back("seed", seed);
-    cells.emplace_back("status", status_names.at(static_cast<std::size_t>(run.status)));
-    cells.emplace_back("folder", run.folder);
-    for (const char* key : outcome_columns) cells.emplace_back(key, figure(run.summary.outcome, key));
-    for (const char* key : run_columns) cells.emplace_back(key, figure(run.summary.run, key));
-    return cells;
-}
-
-void append_row(std::string& table, const StoredSummary::Figures& cells, auto part) {
-    for (const auto& cell : cells) {
-        append_csv_text(table, cell.*part);
-        table += ',';
-    }
-    table.back() = '\n';
-}
-
-}  // namespace
-
-std::vector<SweepRun> plan_sweep(const fs::path& scenario, const std::vector<std::string>& varied,
-                                 const std::string& seeds) {
-    std::vector<Axis> axes;
-    for (const std::string& text : varied) axes.push_back(varied_axis(scenario, text));
-    if (!seeds.empty()) axes.push_back(seed_axis(seeds));
-    check_axes(axes);
-
+std::vector<SweepRun> combinations(const std::vector<Axis>& axes) {
     std::vector<SweepRun> runs(1);
     for (const Axis& axis : axes) {
         std::vector<SweepRun> longer;
@@ -173,22 +147,76 @@ std::vector<SweepRun> plan_sweep(const fs::path& scenario, const std::vector<std
     return runs;
 }
 
-void require_sweep_folder(const fs::path& folder) {
-    fs::remove(folder / next_table_name);
-    if (fs::is_empty(folder)) return;
-    std::string header;
-    std::getline(std::ifstream(folder / file_names::sweep), header);
-    if (header.find("seed,status,folder,") != std::string::npos) return;
-    throw InputError(folder.string() + " holds something other than a sweep; choose a new or empty folder");
+bool is_seed(const Override& set) { return set.key == "seed"; }
+
+}  // namespace
+
+std::string SweepRun::setting() const {
+    std::set<std::string> assignments;
+    for (const Override& set : overrides) {
+        if (!is_seed(set)) assignments.insert(set.key + '=' + set.value + '\0');
+    }
+    std::string text;
+    for (const std::string& assignment : assignments) text += assignment;
+    return text;
 }
 
-void write_sweep_table(const fs::path& folder, std::span<const SweepRun> runs) {
-    using Cell = StoredSummary::Figures::value_type;
-    std::string table;
-    append_row(table, cells_of(runs.front()), &Cell::first);
-    for (const SweepRun& run : runs) append_row(table, cells_of(run), &Cell::second);
-    write_file(folder / next_table_name, {bytes_of(table)});
-    fs::rename(folder / next_table_name, folder / file_names::sweep);
+std::string SweepRun::seed() const {
+    const auto given = std::ranges::find_if(overrides, is_seed);
+    return given == overrides.end() ? figure(summary.outcome, "seed") : given->value;
+}
+
+SweepInput::SweepInput(Source source) : source_(std::move(source)), build_(build_with(source_.plugins)) {}
+
+std::vector<SweepRun> SweepInput::plan(const std::vector<std::string>& varied, const std::string& seeds) {
+    std::vector<Axis> axes;
+    for (const std::string& text : varied) axes.push_back(varied_axis(source_.file, files_, text));
+    if (!seeds.empty()) axes.push_back(seed_axis(seeds));
+    check_axes(axes);
+    std::vector<SweepRun> runs = combinations(axes);
+    if (std::ranges::count_if(runs, [&](const SweepRun& run) { return experiment(run).has_value(); }) == 0)
+        throw InputError(first_refusal_.value());
+    return runs;
+}
+
+const std::optional<Experiment>& SweepInput::experiment(const SweepRun& run) {
+    const auto [known, is_new] = experiments_.try_emplace(run.setting());
+    if (!is_new) return known->second;
+    try {
+        std::vector<Override> overrides = overrides_of(source_);
+        std::ranges::remove_copy_if(run.overrides, std::back_inserter(overrides), is_seed);
+        const ResolvedScenario scenario = resolve_scenario(source_.file, overrides, build_.registry, &files_);
+        readers_.of_file &= readers_of_all(scenario).of_file;
+        known->second = experiment_of(scenario);
+    } catch (const InputError& refusal) {
+        if (!first_refusal_) first_refusal_ = refusal;
+    }
+    return known->second;
+}
+
+std::string SweepInput::seed_of(const SweepRun& run) {
+    if (std::ranges::any_of(run.overrides, is_seed)) return run.seed();
+    return experiment(run) ? experiment(run)->seed : "";
+}
+
+void SweepInput::look_up(SweepRun& run, const fs::path& sweep) {
+    using enum SweepRun::Status;
+    const fs::path folder = sweep / run.folder;
+    run.summary = {};
+    run.status = has_checkpoint(folder) ? stopped : pending;
+    const std::optional<fs::path> results = latest_results(folder);
+    if (run.status == stopped || !results) return;
+    run.status = outdated;
+    try {
+        std::optional<StoredSummary> summary = summary_unless_damaged(*results);
+        if (!summary || summary->provenance != build_.provenance || !experiment(run)) return;
+        const Experiment held = experiment_of(*results, *summary);
+        if (held.hash != experiment(run)->hash || held.seed != seed_of(run)) return;
+        run.summary = std::move(*summary);
+        run.status = run.summary.error.empty() ? done : failed;
+    } catch (const InputError&) {
+        // The run itself says what is wrong with its folder.
+    }
 }
 
 }  // namespace fmsim::scenarios

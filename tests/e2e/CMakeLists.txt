@@ -23,3 +23,8 @@ if(TARGET ns3_program)
 else()
   fmsim_skipped_test(ns3_test "built without the ns-3 adapter")
 endif()
+
+add_library(vegas_plugin MODULE ${PROJECT_SOURCE_DIR}/docs/examples/vegas.cc)
+target_link_libraries(vegas_plugin PRIVATE fmsim_models)
+add_dependencies(e2e_test vegas_plugin)
+set_source_files_properties(releases_test.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_VEGAS="$<TARGET_FILE:vegas_plugin>")

@@ -1,15 +1,16 @@
-// Replays, checkpoints and sweeps.
+// Replays and checkpoints.
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "scenarios/results/output_file.h"
-#include "scenarios/run/checkpoint.h"
-#include "tests/e2e/sandbox.h"
+#include "scenarios/run/runner.h"
+#include "tests/e2e/long_runs.h"
 #include "tests/support/catch.h"
 
 namespace fmsim::test {
@@ -18,29 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 using std::chrono::milliseconds;
 
-const std::string checkpoint = "out/checkpoint.fmsim";
 const std::string previous_checkpoint = "out/checkpoint-previous.fmsim";
-
-/// Long enough for several checkpoints, with small recordings.
-Words long_run(const std::string& name = "lossy-wan") {
-    if (name == "lossy-wan") {
-        return {"run",   scenario(name),           "--set", "duration=200s",         "--set", "record.interval=100ms",
-                "--set", "record.pcap=[[r5, r1]]", "--set", "traffic.web.stop=200s", "--set", "traffic.web.count=5000"};
-    }
-    return {"run",   scenario(name),          "--set", "traffic.ring.repeat=600",
-            "--set", "record.interval=200us", "--set", "record.pcap=[]"};
-}
-
-const Words endless_run = {"run",   scenario("lossy-wan"), "--set", "duration=10000min",
-                           "--set", "record=null",         "--out", "out"};
-const Words often = {"--checkpoint-every", "1ms"};
 
 /// Leaves out/ with two checkpoints.
 void stop_long_run(const Sandbox& box) {
-    Process run = box.start_fmsim(long_run() + often + Words{"-n", "1", "--out", "out"});
-    REQUIRE(run.runs_until([&] { return box.has(checkpoint); }));
-    ::kill(run.pid(), SIGTERM);
-    REQUIRE(run.wait().status == 75);
+    stop_midway(box, long_run());
     if (!box.has(previous_checkpoint)) fs::copy(box / checkpoint, box / previous_checkpoint);
 }
 
@@ -48,6 +31,22 @@ void flip_a_bit(const Sandbox& box, const std::string& name) {
     std::string bytes = box.read(name);
     bytes[bytes.size() / 2] ^= 1;
     box.write(name, bytes);
+}
+
+bool is_writing_a_checkpoint(const Sandbox& box) {
+    std::error_code gone;
+    for (fs::directory_iterator work(box / "out/.fmsim-unfinished", gone); work != end(work); work.increment(gone)) {
+        if (fs::exists(work->path() / "next", gone)) return true;
+    }
+    return false;
+}
+
+/// Whether the process has used a tenth of a second of processor time.
+bool has_worked(pid_t pid) {
+    clockid_t clock{};
+    timespec used{};
+    return ::clock_getcpuclockid(pid, &clock) == 0 && ::clock_gettime(clock, &used) == 0 &&
+           (used.tv_sec > 0 || used.tv_nsec > 100'000'000);
 }
 
 std::vector<pid_t> children_of(pid_t pid) {
@@ -128,7 +127,7 @@ TEST_CASE("killed at random moments and resumed on other ranks, a run ends with 
         // In turn: before any new checkpoint, while one is being written, and some time after one.
         const bool alive = process.runs_until([&] {
             if (kills % 3 == 0) return box.has("out/.fmsim-unfinished/start") || kills > 0;
-            return (kills % 3 == 1 && box.has("out/.fmsim-unfinished/next")) || written() != before;
+            return (kills % 3 == 1 && is_writing_a_checkpoint(box)) || written() != before;
         });
         if (kills % 3 != 1) std::this_thread::sleep_for(milliseconds(random() % 60));
         if (alive) ::kill(process.pid(), SIGKILL);
@@ -143,12 +142,12 @@ TEST_CASE("killed at random moments and resumed on other ranks, a run ends with 
 
 TEST_CASE("a signal to any rank stops the run after a checkpoint") {
     const Sandbox box;
-    const int signal = GENERATE(SIGINT, SIGTERM, SIGUSR1);
-    Process run = box.start_fmsim(endless_run + Words{"-n", "3"});
+    const int signal = GENERATE(SIGINT, SIGTERM, SIGUSR1, SIGHUP, SIGUSR2, SIGXCPU);
+    Process run = box.start_fmsim(endless_run + Words{"-n", "3"}, [&] { std::signal(signal, SIG_DFL); });
     REQUIRE(run.runs_until([&] { return children_of(run.pid()).size() == 2; }));
     const std::vector<pid_t> ranks = children_of(run.pid());
     // A terminal signals the whole group.
-    ::kill(signal == SIGINT ? -run.pid() : signal == SIGTERM ? run.pid() : ranks.back(), signal);
+    ::kill(signal == SIGINT || signal == SIGHUP ? -run.pid() : signal == SIGTERM ? run.pid() : ranks.back(), signal);
     const Outcome outcome = run.wait();
     CHECK(outcome.status == 75);
     CHECK(outcome.err.empty());
@@ -178,7 +177,7 @@ TEST_CASE("a lost rank fails the run, which leaves no results") {
     ::kill(children_of(run.pid()).at(0), SIGKILL);
     const Outcome outcome = run.wait();
     CHECK(outcome.status == 1);
-    CHECK_THAT(outcome.err, ContainsSubstring("rank 1"));
+    CHECK_THAT(outcome.err, ContainsSubstring("rank 1") && ContainsSubstring("fmsim resume out"));
     for (const auto& [name, bytes] : box.files("out")) CHECK(name.ends_with(".fmsim"));
 }
 
@@ -193,7 +192,7 @@ TEST_CASE("a damaged checkpoint gives way to the one before, or is refused") {
     }
     SECTION("both") {
         fs::resize_file(box / checkpoint, 10);
-        box.edit(previous_checkpoint, "checkpoint 1", "checkpoint 9");
+        box.edit(previous_checkpoint, "checkpoint 2", "checkpoint 9");
         const Files before = box.files("out");
         box.fail(2, {"resume", "out"}, {"cut short", "format", "--force"});
         CHECK((box.files("out") == before));
@@ -232,46 +231,12 @@ TEST_CASE("a checkpoint outlasts another scenario and a failed write") {
           std::string::npos);
 }
 
-// tests/e2e/stored/make.sh makes these. Once a format is released, its samples never change.
-/// Copies in a results folder and a checkpoint that an earlier fmsim made, and opens both.
-void open_sample(const Sandbox& box, const std::string& name) {
-    fs::copy(fs::path(FMSIM_SOURCE_DIR) / "tests/e2e/stored" / name, box / ".", fs::copy_options::recursive);
-    box.succeed({"report", "results"});
-    CHECK(box.succeed({"resume", "stopped", "-n", "1"}).err.empty());
-    CHECK(std::stod(box.summary("stopped").at("/run/resumed_from_ns")) > 0);
-}
-
-TEST_CASE("stored results and checkpoints of each format still open") {
-    const Sandbox box;
-    open_sample(box, GENERATE("format-1/0.1.0/roce", "format-1/0.1.1/lossy-wan"));
-    box.succeed({"replay", "results"});
-    CHECK(box.summary("stopped").at("/digest") == box.summary("results").at("/digest"));
-    for (const std::string& table : Words{"/flows.csv", "/link_series.csv"}) {
-        const std::vector<Row> resumed = box.table("stopped" + table);
-        const std::vector<Row> stored = box.table("results" + table);
-        // Later versions may have more columns.
-        CHECK(std::ranges::equal(resumed, stored, std::ranges::includes));
-    }
-}
-
-TEST_CASE("so do those whose outcome has since been corrected, and a replay names both versions") {
-    const Sandbox box;
-    // Its congestion controls departed from RFCs 3168, 3465 and 8257.
-    open_sample(box, "format-1/0.1.0/lossy-wan");
-    box.fail(1, {"replay", "results"}, {"the replay differs", "from fmsim \"0.1.0\", and this is fmsim"});
-    const Row summary = box.summary("stopped");
-    const auto packets = [&](const std::string& fate) { return std::stoull(summary.at("/packets_" + fate)); };
-    CHECK(packets("sent") == packets("delivered") + packets("dropped") + packets("in_flight"));
-    CHECK(box.table("stopped/flows.csv").size() == box.table("results/flows.csv").size());
-    CHECK(box.table("stopped/link_series.csv").at(0) == box.table("results/link_series.csv").at(0));
-}
-
 TEST_CASE("a checkpoint whose checksum is right but whose state is not is refused, and stays") {
     const Sandbox box;
     stop_long_run(box);
     scenarios::Checkpoint read = scenarios::parse_checkpoint(scenarios::bytes_of(box.read(checkpoint)));
     read.run.states.at(0).resize(100);
-    scenarios::write_checkpoint(box / checkpoint, read.scenario, read.run);
+    scenarios::write_checkpoint(box / checkpoint, fs::perms::owner_all, read.provenance, read.scenario, read.run);
     const std::string written = box.read(checkpoint);
     for (const char* ranks : {"1", "2"}) box.fail(2, {"resume", "out", "-n", ranks}, {"malformed", "--force"});
     CHECK((box.read(checkpoint) == written));
@@ -290,64 +255,156 @@ TEST_CASE("the command that a stopped run suggests can be pasted") {
     CHECK_FALSE(box.has("oops"));
 }
 
-TEST_CASE("a sweep runs every combination once") {
+TEST_CASE("a hang-up that comes twice still leaves a checkpoint, and under nohup is ignored") {
     const Sandbox box;
-    const Words sweep = {"sweep", scenario("incast"), "--vary", "defaults.tcp.cc=cubic, newreno", "--jobs", "3"};
-    const std::string folder = "results/incast-sweep/";
-    box.succeed(sweep + Words{"--seeds", "1..2"});
-    const std::vector<Row> rows = box.table(folder + "sweep.csv");
-    REQUIRE(rows.size() == 4);
-    CHECK(rows[3].at("defaults.tcp.cc") == "newreno");
-    CHECK(rows[3].at("seed") == "2");
-    CHECK(rows[3].at("status") == "done");
-    box.succeed({"run", scenario("incast"), "--set", "defaults.tcp.cc=newreno", "--seed", "2", "--out", "alone"});
-    CHECK(rows[3].at("digest") == box.summary("alone").at("/digest"));
-    CHECK(rows[3].at("p99_fct_ns") == box.summary("alone").at("/p99_fct_ns"));
-
-    box.succeed(sweep + Words{"--seeds", "1..2,7"});
-    const std::vector<Row> more = box.table(folder + "sweep.csv");
-    REQUIRE(more.size() == 6);
-    CHECK(more[4] == rows[3]);  // Even wall_seconds, since it did not run again.
-
-    const Words changed = sweep + Words{"--seeds", "1", "--set", "defaults.link.delay=2us"};
-    box.fail(2, changed, {"different scenario", "--force"});
-    box.succeed(changed + Words{"--force"});
-    CHECK(box.table(folder + "sweep.csv").at(0).at("digest") != rows[0].at("digest"));
+    const bool nohup = GENERATE(false, true);
+    Process run = box.start_fmsim(endless_run + often + Words{"-n", "2"},
+                                  [&] { std::signal(SIGHUP, nohup ? SIG_IGN : SIG_DFL); });
+    REQUIRE(run.runs_until([&] { return box.has(checkpoint); }));
+    const pid_t rank = children_of(run.pid()).at(0);
+    ::kill(rank, SIGSTOP);  // So that both signals come before the checkpoint.
+    for (int signals = 0; signals < 2; ++signals) {
+        ::kill(run.pid(), SIGHUP);
+        std::this_thread::sleep_for(milliseconds(100));
+    }
+    ::kill(rank, SIGCONT);
+    if (!nohup) {
+        CHECK(run.wait().status == 75);
+        return;
+    }
+    std::set<fs::file_time_type> written;
+    CHECK(run.runs_until([&] {
+        std::error_code absent;
+        written.insert(fs::last_write_time(box / checkpoint, absent));
+        return written.size() > 5;
+    }));
 }
 
-TEST_CASE("a sweep varies variants and lists, and a failed run loses no other") {
+TEST_CASE("a run makes checkpoints unasked, and goes on if it cannot") {
+    using namespace scenarios;
+    STATIC_REQUIRE(default_checkpoint_interval == std::chrono::minutes(10));
     const Sandbox box;
-    box.write("variants.yaml",
-              box.read(scenario("two-hosts")) +
-                  "variants:\n  ../fast: {traffic.bulk.size: 1KB}\n  slow: {traffic.bulk.size: 1MB}\n");
-    const Words sweep = {"sweep", "variants.yaml", "--vary", "variant"};
-    box.fail(1, sweep + Words{"--vary", "defaults.tcp.cc=nonsense,cubic", "--out", "out"}, {"nonsense", "failed"});
-    Words statuses;
-    for (const Row& row : box.table("out/sweep.csv")) statuses.push_back(row.at("status"));
-    CHECK(statuses == Words{"failed", "done", "failed", "done"});
+    const Build build = build_with({});
+    const Source source{scenario("lossy-wan"), {"duration=10000min", "record=null"}};
+    RunPlan plan = plan_run(load_source(source, build.registry), {box / "out"}, build, {});
+    const bool blocked = GENERATE(false, true);
+    if (blocked) fs::create_directories(box / checkpoint / "in the way");
 
-    box.succeed({"sweep", "variants.yaml", "--vary", "defaults.link.queue={limit: 5p, ecn_threshold: 2p},{limit: 9p}",
-                 "--out", "lists"});
-    CHECK_THAT(box.read("lists/sweep.csv"), ContainsSubstring("\n\"{limit: 5p, ecn_threshold: 2p}\",1,done,"));
-
-    box.fail(2, sweep + Words{"--out", "."}, {"other than a sweep"});
-    box.fail(2, sweep + Words{"--vary", "seed"}, {"KEY=A,B,C"});
-    box.fail(2, sweep + Words{"--vary", "name=a,a"}, {"twice"});
-    box.fail(2, sweep + Words{"--seeds", "5..1"}, {"--seeds"});
-    box.fail(2, sweep + Words{"--seeds", "1..1e15"}, {"limit"});
+    Words warnings;
+    bool has_tried = false;
+    const RunControl control{.wants_stop = [&] { return has_tried; },
+                             .show_progress =
+                                 [&](const Progress&) {
+                                     if (!warnings.empty()) fs::remove_all(box / checkpoint);
+                                     has_tried = !warnings.empty() || fs::is_regular_file(box / checkpoint);
+                                 },
+                             .warn = [&](const std::string& text) { warnings.push_back(text); },
+                             .shortest_checkpoint_interval = milliseconds(1)};
+    sim::Team alone;
+    CHECK(run_plan(plan, build.registry, alone, nullptr, control).stopped);
+    CHECK(warnings.size() == (blocked ? 1 : 0));
+    CHECK(fs::is_regular_file(box / checkpoint));
 }
 
-TEST_CASE("a signal stops a sweep, with a checkpoint of each run that had begun") {
+TEST_CASE("resume continues the run that replaced another, though it died before its first checkpoint") {
     const Sandbox box;
-    Words sweep = endless_run + Words{"--seeds", "1..3", "--jobs", "2"};
-    sweep[0] = "sweep";
-    Process process = box.start_fmsim(sweep);
-    REQUIRE(process.runs_until([&] { return box.has("out/seed=2"); }));
-    ::kill(process.pid(), SIGTERM);
-    CHECK(process.wait().status == 75);
-    CHECK(box.has("out/seed=1/checkpoint.fmsim"));
-    CHECK(box.table("out/sweep.csv").at(1).at("status") == "stopped");
-    CHECK(box.table("out/sweep.csv").at(2).at("status") == "pending");
+    stop_long_run(box);
+    const Words replacing = endless_run + Words{"--seed", "7", "-n", "2"};
+    Process run = box.start_fmsim(replacing + Words{"--force"});
+    // The second rank has taken processor time only once the job is under way.
+    REQUIRE(
+        run.runs_until([&] { return children_of(run.pid()).size() == 1 && has_worked(children_of(run.pid())[0]); }));
+    const bool whole_job = GENERATE(true, false);
+    ::kill(whole_job ? -run.pid() : children_of(run.pid()).at(0), SIGKILL);
+    const Outcome outcome = run.wait();
+    if (!whole_job) CHECK_THAT(outcome.err, ContainsSubstring("fmsim resume out"));
+
+    const std::string of_seed_1 = box.read(checkpoint);
+    Process resumed = box.start_fmsim((whole_job ? Words{"resume", "out"} : replacing + Words{"--resume"}) + often);
+    REQUIRE(resumed.runs_until([&] { return !box.has("out/.fmsim-unfinished/start"); }));
+    ::kill(resumed.pid(), SIGTERM);
+    CHECK(resumed.wait().status == 75);
+    CHECK_THAT(box.read(checkpoint), ContainsSubstring("\nseed: 7\n"));
+    CHECK_THAT(of_seed_1, ContainsSubstring("\nseed: 1\n"));
+}
+
+TEST_CASE("a resumed run's summary keeps its earlier parts, and the warnings of its first") {
+    const Sandbox box;
+    const Words run = long_run() + Words{"--set", "nothing=null"};
+    box.succeed(run + Words{"--out", "whole"});
+    stop_midway(box, run);
+    CHECK_THAT(box.succeed({"resume", "out", "-n", "2"}).err, ContainsSubstring("--set nothing"));
+    CHECK(box.differences("whole", "out") == no_files);
+    const Row summary = box.summary("out");
+    CHECK_THAT(summary.at("/warnings/0"), ContainsSubstring("--set nothing"));
+    CHECK(summary.at("/run/ranks") == "2");
+    CHECK(summary.at("/run/earlier/0/ranks") == "1");
+    CHECK(summary.at("/run/earlier/0/stopped_at_ns") == summary.at("/run/resumed_from_ns"));
+    CHECK(summary.at("/run/earlier/0/per_rank/0/host") == summary.at("/run/per_rank/0/host"));
+    CHECK(std::stod(summary.at("/run/earlier/0/wall_seconds")) > 0);
+    CHECK_FALSE(summary.contains("/run/earlier/1/ranks"));
+}
+
+TEST_CASE("check and report read a stopped run, which stays as it was") {
+    const Sandbox box;
+    stop_long_run(box);
+    const Files before = box.files("out");
+    CHECK_THAT(box.succeed({"check", "out"}).out,
+               ContainsSubstring("has its checkpoint at") && ContainsSubstring("9 nodes"));
+    CHECK(flat_json(box.succeed({"check", "out", "-n", "3", "--json"}).out).at("/ranks") == "3");
+    box.fail(2, {"check", "out", "--seed", "2"}, {"cannot change"});
+
+    CHECK_THAT(box.succeed({"report", "out"}).err, ContainsSubstring("has not ended"));
+    Files after = box.files("out");
+    CHECK_THAT(after.at("report.html"), ContainsSubstring("has not ended"));
+    const std::string table_so_far = box.read("out/fct.csv");
+    CHECK(after.erase("report.html") + after.erase("fct.csv") == 2);
+    CHECK((after == before));
+
+    box.succeed({"resume", "out"});
+    CHECK_FALSE(box.has("out/fct.csv"));
+    box.succeed({"report", "out"});
+    CHECK(box.read("out/fct.csv") != table_so_far);
+    box.succeed({"check", "out"});
+}
+
+TEST_CASE("a replay leaves nothing behind, however it ends") {
+    const Sandbox box;
+    box.succeed({"run", scenario("lossy-wan"), "--set", "record=null", "--out", "out"});
+    box.edit("out/scenario.yaml", "duration: 1500ms", "duration: 10000min");
+    fs::create_directory(box / "tmp");
+    Process replay = box.start_fmsim({"replay", "out", "-n", "2"}, [] {
+        std::signal(SIGHUP, SIG_DFL);
+        ::setenv("TMPDIR", "tmp", 1);
+    });
+    REQUIRE(replay.runs_until(
+        [&] { return !fs::is_empty(box / "tmp") && !fs::is_empty(*fs::directory_iterator(box / "tmp")); }));
+    ::kill(-replay.pid(), GENERATE(SIGHUP, SIGKILL));
+    CHECK(replay.wait().status != 0);
+    CHECK(box.start({"sleep", "60"}).runs_until([&] { return fs::is_empty(box / "tmp"); }));
+}
+
+TEST_CASE("a replay follows no link out of its folder") {
+    const Sandbox box;
+    box.succeed({"run", scenario("two-hosts"), "--out", "out"});
+    const std::string name = GENERATE("flows.csv", "summary.json");
+    fs::rename(box / "out" / name, box / "outside");
+    fs::create_symlink(box / "outside", box / "out" / name);
+    box.fail(2, {"replay", "out"}, {name, "not a plain file"});
+}
+
+TEST_CASE("what fmsim stores, it reads") {
+    const Sandbox box;
+    box.write(
+        "caf\xe9.yaml",
+        "topology: {hosts: [a, b], links: [{between: [a, b]}]}\ntraffic: [{kind: tcp, from: a, to: b, size: 1KB}]\n");
+    const std::string name =
+        GENERATE("", R"("a\rb")", R"(" a\t\0\e\x7f ")", R"("\u0085\u00a0\u2028\ufeff\\\"")", R"("<<")", R"("~")");
+    const Words run =
+        Words{"run", "caf\xe9.yaml", "--out", "out"} + (name.empty() ? Words{} : Words{"--set", "name=" + name});
+    box.succeed(run);
+    box.succeed({"replay", "out"});
+    CHECK_THAT(box.succeed(run + Words{"--resume"}).out, ContainsSubstring("already finished"));
 }
 
 }  // namespace

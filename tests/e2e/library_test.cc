@@ -23,6 +23,27 @@ TEST_CASE("run_scenario writes what the command writes") {
                       ContainsSubstring("already holds"));
 }
 
+TEST_CASE("the library returns warnings, which do not depend on where the files lie") {
+    const Sandbox box;
+    box.write("in/trace.csv", "from,to,size,start\na,b,1KB,0s\n#b,a,1KB,0s\n");
+    box.write("in/s.yaml",
+              "topology: {hosts: [a, b], links: [{between: [a, b]}]}\ntraffic: [{kind: trace, file: trace.csv}]\n");
+    const Words warnings = scenarios::run_scenario({box / "in/s.yaml"}, {box / "call"}).warnings;
+    REQUIRE(warnings.size() == 1);
+    CHECK(warnings[0].starts_with("trace.csv:3"));
+    CHECK(Network({box / "in/s.yaml"}).warnings() == warnings);
+    CHECK_THAT(box.succeed({"run", "in/s.yaml", "--out", "command"}).err, ContainsSubstring("in/" + warnings[0]));
+    CHECK(box.summary("command").at("/warnings/0") == warnings[0]);
+    CHECK(box.differences("command", "call") == no_files);
+}
+
+TEST_CASE("run_scenario throws a failure in the model, and keeps what was measured") {
+    const Sandbox box;
+    CHECK_THROWS_WITH(scenarios::run_scenario({scenario("deadlock")}, {box / "out"}),
+                      ContainsSubstring("pause deadlock") && ContainsSubstring("out/partial"));
+    CHECK(box.table("out/partial/flows.csv").size() == 5);
+}
+
 TEST_CASE("a host program's transfer takes as long as the same flow in a scenario") {
     const Sandbox box;
     const std::string protocol = GENERATE("tcp", "rdma");

@@ -10,8 +10,8 @@ using namespace fmsim;
 using namespace fmsim::scenarios;
 
 /// With the right checksum, which no mutation would find.
-sim::Bytes sealed(std::span<const std::byte> body) {
-    sim::Bytes file = checkpoint_header(body);
+sim::Bytes sealed(std::span<const std::byte> body, int format = checkpoint_format) {
+    sim::Bytes file = checkpoint_header(body, format);
     file.insert(file.end(), body.begin(), body.end());
     return file;
 }
@@ -23,9 +23,9 @@ void read_container(std::span<const std::byte> file) {
     } catch (const Damaged&) {
         return;
     }
-    const sim::Bytes body = encode(read.scenario, read.run);
+    const sim::Bytes body = encode(read.provenance, read.scenario, read.run);
     const Checkpoint again = parse_checkpoint(sealed(body));
-    test::require(encode(again.scenario, again.run) == body);
+    test::require(encode(again.provenance, again.scenario, again.run) == body);
 }
 
 void read_groups(models::Archive& archive, int depth) {
@@ -38,10 +38,13 @@ void read_groups(models::Archive& archive, int depth) {
 
 }  // namespace
 
+// In place of the project's version, so that the fuzzer soon finds a checkpoint that is read whole.
+std::string_view fmsim::scenarios::fmsim_version() { return "1"; }
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     const auto bytes = std::as_bytes(std::span(data, size));
     read_container(bytes);
-    read_container(sealed(bytes));
+    for (int format = 1; format <= checkpoint_format; ++format) read_container(sealed(bytes, format));
     try {
         models::Archive archive(bytes);
         read_groups(archive, 3);

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -41,6 +42,9 @@ public:
     Network(Network&& other) noexcept;
     Network& operator=(Network&& other) noexcept;
     ~Network();
+
+    /// What the command would warn of in the scenario. The same on every rank.
+    const std::vector<std::string>& warnings() const;
 
     /// The nodes that only send and receive, or every node where the topology has none of those.
     std::vector<NodeId> hosts() const;

@@ -7,6 +7,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
+#include <vector>
 
 namespace fmsim::fm {
 class Job;
@@ -26,9 +28,12 @@ struct RunResult {
     std::filesystem::path folder;  ///< Empty but on rank 0.
     std::uint64_t digest = 0;
     sim::Time simulated{};
+    /// Those of summary.json, and any about a checkpoint or a report that could not be written. On every rank.
+    std::vector<std::string> warnings = {};
 };
 
-/// Runs a scenario and writes its results folder. Throws std::runtime_error, with the message that the command gives.
+/// Runs a scenario and writes its results folder. Throws std::runtime_error, with the message that the command gives,
+/// where that would exit with an error: also after it has written the results of a run that failed.
 RunResult run_scenario(const Source& source, const RunOptions& options = {});
 
 }  // namespace fmsim::scenarios

@@ -1,0 +1,52 @@
+#include "scenarios/run/checkpoint_files.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "scenarios/load/file_snapshot.h"
+#include "scenarios/results/file_names.h"
+#include "scenarios/results/output_file.h"
+
+namespace fmsim::scenarios {
+
+UnfinishedRuns find_unfinished_runs(const std::filesystem::path& folder, const Warn& warn,
+                                    const std::function<void(const RecordingMark&)>& open_recording) {
+    std::vector<std::string> faults;
+    const auto read = [&](const std::filesystem::path& path) -> std::optional<FoundCheckpoint> {
+        if (!std::filesystem::exists(path)) return std::nullopt;
+        try {
+            const InputFile file = read_input(path, {}, std::numeric_limits<std::uint64_t>::max());
+            FoundCheckpoint found{parse_checkpoint(bytes_of(file.bytes), file.readers), path};
+            if (!found.run.states.empty()) open_recording(found.run.recorded);
+            return found;
+        } catch (const Damaged& damage) {
+            faults.push_back(fmt::format("the checkpoint {} is damaged: {}", path.string(), damage.what()));
+            return std::nullopt;
+        }
+    };
+    UnfinishedRuns runs{read(folder / file_names::checkpoint)};
+    if (!runs.saved) runs.saved = read(folder / file_names::previous_checkpoint);
+    if (runs.saved && !faults.empty()) warn(faults.front() + "; going on from the checkpoint before it");
+    if (runs.saved) faults.clear();
+
+    runs.started = read(folder / file_names::work / file_names::start);
+    if (!runs.started && !faults.empty())
+        throw InputError(fmt::format("{}; to start again, run the scenario with --force", fmt::join(faults, "; ")));
+    if (runs.started && runs.saved && runs.started->provenance == runs.saved->provenance &&
+        same_scenario(runs.started->scenario, runs.saved->scenario)) {
+        runs.started.reset();
+    }
+    return runs;
+}
+
+bool same_scenario(const ResolvedScenario& a, const ResolvedScenario& b) {
+    const auto same_file = [](const InputFile& x, const InputFile& y) {
+        return x.name == y.name && x.bytes == y.bytes;
+    };
+    return a.text == b.text && std::ranges::equal(a.inputs, b.inputs, same_file);
+}
+
+}  // namespace fmsim::scenarios
