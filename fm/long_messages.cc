@@ -6,6 +6,7 @@
 //
 // A source whose messages are paused is cleared only for an urgent request: one for a message that is a copy, or has
 // copies behind it. Copies are what pauses sources, so they must always drain, or two ranks could wait for each other.
+#include <algorithm>
 #include <utility>
 
 #include "fm/engine.h"
@@ -22,8 +23,7 @@ bool Endpoint::Engine::try_send_at_once(int to, const FrameHeader& header) {
 bool Endpoint::Engine::may_advance(int to) {
     Peer& peer = peers_[to];
     const Outgoing& message = peer.backlog.front();
-    if (!message.needs_clearance()) return true;
-    if (peer.clearance == Clearance::given) return true;
+    if (!message.needs_clearance() || peer.clearance == Clearance::given) return true;
 
     const bool urgent = message.copied_bytes() > 0 || peer.backlog.size() > 1;
     const Clearance wanted = urgent ? Clearance::asked_urgently : Clearance::asked;

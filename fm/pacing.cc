@@ -6,8 +6,8 @@
 // turn among the messages, once the ranks to which their handlers have sent, and whose windows are full, have answered
 // requests of their own.
 //
-// Nothing here can deadlock. Every rank that waits receives, so every backlog drains and handlers resume; and a request
-// waits only for later ones, which form a tree of bounded depth.
+// Nothing here can deadlock. Every rank that waits receives, so every backlog drains and paused sources resume; and a
+// request waits only for later ones, which form a tree of bounded depth.
 #include "fm/engine.h"
 
 namespace fmsim::fm {

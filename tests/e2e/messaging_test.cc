@@ -65,6 +65,13 @@ TEST_CASE("a lone rank that waits for a message fails") {
 
 TEST_CASE("ranks that take turns to wait for long are no deadlock") { require_success("long-turns", 3, "tcp"); }
 
+TEST_CASE("ranks start GM without reading the kernel's symbols") {
+    if (!is_built("gm")) return;
+    if (std::filesystem::exists("/sys/class/infiniband")) return skip("this machine has drivers for RDMA");
+    if (!std::filesystem::exists("/proc/self/io")) return skip("this kernel does not count what a process reads");
+    require_success("read-little", 2, "gm");
+}
+
 TEST_CASE("a job keeps to the thread level that MPI has granted") {
     if (!is_built("mpi")) return;
     const auto output = [](const Words& arguments) {

@@ -45,6 +45,10 @@ if(has_mpi)
   fmsim_configure(mpi_threads)
   target_link_libraries(mpi_threads PRIVATE fmsim_fm MPI::MPI_CXX)
   add_dependencies(fm_ranks mpi_threads)
+  add_test(NAME mpi_wrappers_test
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mpi_wrappers_test.sh ${PROJECT_SOURCE_DIR} ${MPI_C_COMPILER})
+else()
+  fmsim_skipped_test(mpi_wrappers_test "built without MPI")
 endif()
 
 fmsim_test(nodeinfo_test SOURCES nodeinfo_test.cc LIBRARIES fmsim_fm)

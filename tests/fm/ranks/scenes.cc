@@ -105,6 +105,14 @@ void take_long_turns(Job& job) {
     job.endpoint().barrier();
 }
 
+/// The kernel's list of symbols has several megabytes.
+void have_read_little(Job&) {
+    std::ifstream counts("/proc/self/io");
+    std::string name;
+    std::size_t bytes = 0;
+    EXPECT(counts >> name >> bytes && name == "rchar:" && bytes < 2'000'000);
+}
+
 void show_routes(Job& job) {
     std::string routes;
     for (int rank = 0; rank < job.size(); ++rank) {
@@ -117,14 +125,23 @@ void show_routes(Job& job) {
 }  // namespace
 
 std::map<std::string, Case> scenes() {
-    return {{"wait", wait_for_ever},         {"meet", meet_for_ever},
-            {"work", work_for_ever},         {"keep-probing", probe_for_ever},
-            {"slow", work_past_the_timeout}, {"give-up", give_up},
-            {"leave", leave_early},          {"await-signal", await_signal},
-            {"routes", show_routes},         {"chat", chat_without_waiting},
-            {"wait-in-vain", wait_in_vain},  {"mixed-calls", wait_in_mixed_calls},
-            {"long-turns", take_long_turns}, {"busy-receivers", busy_receivers},
-            {"busy-clients", busy_clients},  {"busy-senders", busy_senders}};
+    return {{"wait", wait_for_ever},
+            {"meet", meet_for_ever},
+            {"work", work_for_ever},
+            {"keep-probing", probe_for_ever},
+            {"slow", work_past_the_timeout},
+            {"give-up", give_up},
+            {"leave", leave_early},
+            {"await-signal", await_signal},
+            {"routes", show_routes},
+            {"chat", chat_without_waiting},
+            {"read-little", have_read_little},
+            {"wait-in-vain", wait_in_vain},
+            {"mixed-calls", wait_in_mixed_calls},
+            {"long-turns", take_long_turns},
+            {"busy-receivers", busy_receivers},
+            {"busy-clients", busy_clients},
+            {"busy-senders", busy_senders}};
 }
 
 }  // namespace fmsim::test
