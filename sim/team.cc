@@ -67,7 +67,6 @@ struct Team::State {
     std::optional<Collectives> collectives;  ///< which has none of these either.
     bool measuring = false;
     bool shows_stats = false;
-    std::chrono::nanoseconds survey_latency{};
 };
 
 Team::Team() : state_(std::make_unique<State>(nullptr, "", make_system_clock())) {}
@@ -133,18 +132,16 @@ void Team::start_measuring() {
     if (state.endpoint) reduction.emplace(*state.endpoint);
     // No rank returns from this before every rank has the reduction's handler.
     state.shows_stats = all_gather({std::byte{launched_with_stats()}}).front().front() != std::byte{0};
-    if (reduction) {
-        const Waiting waiting(*state.endpoint, state.ledger);
-        state.survey_latency = time_idle_survey(*state.endpoint, *reduction, *state.clock);
-    }
-    state.ledger.meter.start(state.survey_latency, reduction ? reduction->steps() : 1);
+    if (reduction)
+        state.ledger.meter.start(time_idle_survey(*state.endpoint, *reduction, *state.clock), reduction->steps());
+    else
+        state.ledger.meter.start({}, 1);
     state.ledger.bytes_sent = 0;
 }
 
 std::vector<RankReport> Team::gather_reports() {
     Ledger& ledger = state_->ledger;
-    const RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, state_->survey_latency,
-                         ledger.longest_channel_wait()};
+    const RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, ledger.longest_channel_wait()};
     const auto bytes = std::as_bytes(std::span(&own, 1));
     std::vector<RankReport> ranks;
     for (const Bytes& block : gather({bytes.begin(), bytes.end()}))

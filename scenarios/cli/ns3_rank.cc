@@ -102,7 +102,7 @@ struct Ending {
 };
 
 Ending watch(const fm::RankCommand& command, bool labelled) {
-    const auto awaited = fm::SignalBlock::of({SIGCHLD, SIGINT, SIGTERM, SIGUSR1, joined_signal});
+    const auto awaited = fm::SignalBlock::of({SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1, joined_signal});
     const fm::Descriptor signals(
         fm::checked(::signalfd(-1, &awaited.signals(), SFD_CLOEXEC | SFD_NONBLOCK), "cannot wait for signals"));
     std::vector<pollfd> sources{{signals.get(), POLLIN, 0}};

@@ -88,7 +88,8 @@ void Collectives::send(int to, std::span<const std::byte> block) {
         // Files and results travel as blocks.
         endpoint_.send_private(to, handler_.id(), part, part_of_block);
     }
-    endpoint_.send(to, handler_.id(), std::as_bytes(std::span(&ledger_.meter.path(), 1)), end_of_block);
+    const CriticalPath path = ledger_.meter.path();
+    endpoint_.send(to, handler_.id(), std::as_bytes(std::span(&path, 1)), end_of_block);
     endpoint_.flush();
 }
 

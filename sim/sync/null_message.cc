@@ -68,8 +68,6 @@ public:
             } else if (arrivals() == arrivals_before) {
                 if (reach < cap) request.held_back_by(graph_.channels_here[least_promising()]);
                 endpoint_.wait();
-                // What this rank passes on next must include what it has waited for.
-                setup_.ledger.meter.settle();
             }
         }
     }

@@ -48,7 +48,8 @@ RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
                 senders.push_back(from);
                 channels_here[from] = channel;
             }
-            if (to.lookahead < least_lookahead[from]) {
+            if (to.lookahead < least_lookahead[from] ||
+                (to.lookahead == least_lookahead[from] && to.rank == team.rank())) {
                 least_lookahead[from] = to.lookahead;
                 shortest_channels[from] = channel;
             }

@@ -60,8 +60,13 @@ public:
         heard_.catch_up(path);
         arrival_ = std::max(arrival_, path.with_latency + (route == Route::survey ? survey_time_ : message_time_));
     }
-    /// For a message to carry. It stands as at the last begin_wait, end_wait or settle.
-    const CriticalPath& path() const { return path_; }
+    /// For a message to carry. It reads no clock, and so has the work up to the last begin_wait, and all that was
+    /// heard.
+    CriticalPath path() const {
+        CriticalPath path = path_;
+        path.catch_up({heard_.ideal, heard_.with_cpu, arrival_});
+        return path;
+    }
     /// Accounts for the time up to now, and for what was heard.
     void settle();
 

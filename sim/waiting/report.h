@@ -37,9 +37,8 @@ struct ChannelWait {
 struct RankReport {
     TimeSplit time;
     std::uint64_t grants = 0;
-    std::uint64_t bytes_sent = 0;               ///< Of events, and of the team's blocks.
-    std::chrono::nanoseconds survey_latency{};  ///< What it takes the ranks to agree when none is busy.
-    ChannelWait held_back_by;                   ///< The channel that it waited longest for, if any.
+    std::uint64_t bytes_sent = 0;  ///< Of events, and of the team's blocks.
+    ChannelWait held_back_by;      ///< The channel that it waited longest for, if any.
 };
 
 }  // namespace fmsim::sim

@@ -32,8 +32,8 @@ std::string evidence(WaitCause cause, std::span<const RankReport> ranks, const T
     if (cause == WaitCause::latency) {
         const RankReport& rank = ranks[rank_with_most(ranks, &RankReport::grants)];
         const auto grants = static_cast<double>(std::max<std::uint64_t>(rank.grants, 1));
-        return fmt::format("latency: there was {} of work between two grants, and agreeing on one takes {}",
-                           rough_time(rank.time.work / grants), rough_time(rank.survey_latency));
+        return fmt::format("latency: there was {} of work for each grant, and {} of waiting for it",
+                           rough_time(rank.time.work / grants), rough_time(rank.time.waiting_for(cause) / grants));
     }
     if (cause == WaitCause::bandwidth) {
         const int sender = rank_with_most(ranks, &RankReport::bytes_sent);
@@ -42,7 +42,7 @@ std::string evidence(WaitCause cause, std::span<const RankReport> ranks, const T
         return fmt::format("bandwidth: {} sent {}, at {}", name_of(sender), rough_bytes(rank.bytes_sent),
                            rough_rate(rate));
     }
-    return "a CPU: other processes were using the cores";
+    return "a CPU: ranks shared their cores, with each other or with other programs";
 }
 
 }  // namespace
