@@ -191,6 +191,9 @@ private:
                 forwards_.push_back(topology_.forwards(node));
             } else {
                 routes_.columns_[node] = indirect | (anchor == none ? 0 : direct_set(node, anchor));
+                if (anchor == none || !topology_.forwards(node) || topology_.spec().changes.empty()) continue;
+                routes_.stub_switches_.resize(topology_.nodes());
+                routes_.stub_switches_[node] = {anchor, topology_.forwards(anchor)};
             }
         }
     }
@@ -326,6 +329,11 @@ private:
 
 Routes::Routes(const Topology& topology, const std::vector<bool>& wanted, sim::Team* team) {
     Builder(topology, wanted, *this).fill_table(team);
+}
+
+bool Routes::leads_on(NodeId stub, NodeId destination) const {
+    const auto [anchor, forwards] = stub_switches_[stub];
+    return anchor == none || anchor == destination || (forwards && !next_hops(anchor, destination).empty());
 }
 
 Routes::Size Routes::size_for(const Topology& topology, const std::vector<bool>& wanted) {

@@ -27,7 +27,7 @@ public:
     [[gnu::always_inline]] std::span<const std::uint32_t> next_hops(NodeId node, NodeId destination) const {
         std::uint32_t set = columns_[node];
         if (set & indirect) {
-            set ^= indirect;
+            set = stub_switches_.empty() || leads_on(node, destination) ? set ^ indirect : 0;
         } else {
             // Written without branches, as a switch's packets go up and down at random.
             const Destination& to = destinations_[destination];
@@ -63,8 +63,16 @@ private:
     };
 
     Routes() = default;
+    /// Whether a stub should hand its anchor a packet for `destination`. A host always does, as by a default route.
+    bool leads_on(NodeId stub, NodeId destination) const;
 
     sim::LargeVector<std::uint32_t> columns_;
+    struct StubSwitch {
+        NodeId anchor = none;
+        bool anchor_forwards = false;
+    };
+    /// By node. Empty where no link ever changes, as every flow then keeps the route that it was admitted with.
+    std::vector<StubSwitch> stub_switches_;
     sim::LargeVector<Destination> destinations_;
     std::size_t width_ = 0;
     /// Row 0 leads nowhere.
