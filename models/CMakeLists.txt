@@ -8,6 +8,7 @@ fmsim_library(models
   links/held_ports_state.cc
   links/marking.cc
   links/ports.cc
+  links/rate_schedule.cc
   links/shared_buffer.cc
   network.cc
   registry.cc

@@ -49,7 +49,7 @@ public:
             if (quiet_periods) alpha_ *= context.pow(1 - gain_, static_cast<double>(quiet_periods));
         }
         notified_at_ = context.now();
-        target_ = connection.pacing_rate;
+        target_ = std::min(connection.pacing_rate, line_rate(connection));
         connection.pacing_rate = std::max(target_ * (1 - alpha_ / 2), step(least_rate_, 1e-3, connection));
         alpha_ += gain_ * (1 - alpha_);
         timer_steps_ = byte_steps_ = 0;
@@ -64,6 +64,8 @@ public:
     }
 
     void on_ack(Connection& connection, const Ack&, Context&) {
+        // With no timer running the flow is not limited, whatever the line's rate has become.
+        if (connection.timer == sim::never) connection.pacing_rate = target_ = line_rate(connection);
         if (connection.sent_bytes - counted_bytes_ < byte_period_) return;
         counted_bytes_ += byte_period_;
         ++byte_steps_;

@@ -91,7 +91,9 @@ void* Fabric::chooser_state(NodeId node) {
 
 Time Fabric::drained_at(const Port& port) const {
     const std::uint64_t bytes = port.held ? held.backlog(port).bytes : 0;
-    return bytes ? port.free_at + sending_time(bytes, ports.profile(port.profile).rate) : port.free_at;
+    if (bytes == 0) return port.free_at;
+    return held.sent_by(port, port.free_at, bytes,
+                        port.free_at + sending_time(bytes, ports.profile(port.profile).rate));
 }
 
 PortReading Fabric::read(const Port& port, Time time) {

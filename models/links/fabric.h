@@ -55,6 +55,11 @@ public:
     }
 
     bool is_paused(const Port& port) const { return port.held && held.is_paused(port); }
+    /// When a packet that begins to leave now will have left.
+    Time sent_by(const Port& port, std::uint32_t bytes) const {
+        const Time at_present_rate = site_.now() + ports.profile(port.profile).time_to_send(bytes);
+        return port.held ? held.sent_by(port, site_.now(), bytes, at_present_rate) : at_present_rate;
+    }
     /// When all that the port has now will have left, if nothing pauses it.
     Time drained_at(const Port& port) const;
     PortReading read(const Port& port, Time time);

@@ -49,18 +49,18 @@ private:
     const PortProfile& link = ports_.profile(port.profile);
     const bool control = is_control(arriving);
     if (port.free_at <= now && (control || (!link.model && held.paused_since == sim::never))) {
-        transmit(held, arriving, port.profile);
+        transmit(held, arriving);
         if (held.backlog.packets) serve(held);
         return;
     }
     const std::uint32_t bytes = arriving.bytes + link.overhead_bytes;
     if (control) {
-        push(held, held.control, arriving, port.profile);
+        push(held, held.control, arriving);
     } else if (link.model) {
         enqueue_by_model(held, arriving, bytes);
     } else if (make_room(held, arriving, bytes)) {
         const bool marks = link.is_congested(held.backlog) || ramp_marks(held, arriving);
-        Event& packet = push(held, held.data, arriving, port.profile);
+        Event& packet = push(held, held.data, arriving);
         if (marks) mark(held, packet);
     } else {
         ports_.drop(port, arriving);
@@ -87,7 +87,7 @@ private:
         discard(held, view.occupied_lane(lane));
     }
     if (verdict == Verdict::mark || ramp_marks(held, packet)) mark(held, packet);
-    push(held, view.lane(view.type.classify(held.model, described, view)), packet, port.profile);
+    push(held, view.lane(view.type.classify(held.model, described, view)), packet);
 }
 
 bool HeldPorts::mark(Held& held, Event& packet) {
@@ -121,7 +121,7 @@ bool HeldPorts::make_room(Held& held, const Event& packet, std::uint32_t bytes) 
 
 void HeldPorts::release_room(Held& held, Cell& cell) {
     if (!held.buffer || is_control(cell.packet)) return;
-    const std::uint32_t bytes = bytes_of(cell.packet, cell.profile());
+    const std::uint32_t bytes = bytes_of(held, cell.packet);
     Held* ingress = ingress_of(cell.packet);
     if (!ingress) {
         held.buffer->used -= bytes;
@@ -131,15 +131,14 @@ void HeldPorts::release_room(Held& held, Cell& cell) {
     if (held.buffer->should_resume(ingress->ingress)) update_pause(*ingress);
 }
 
-Event& HeldPorts::push(Held& held, Lane& lane, const Event& packet, std::uint32_t profile) {
-    const std::uint32_t bytes = bytes_of(packet, profile);
+Event& HeldPorts::push(Held& held, Lane& lane, const Event& packet) {
+    const std::uint32_t bytes = bytes_of(held, packet);
     for (Backlog* backlog : {&lane.backlog, &held.backlog}) *backlog = {backlog->packets + 1, backlog->bytes + bytes};
     const std::uint32_t number = cells_.take();
     (lane.first ? cells_[lane.last].next() : lane.first) = number;
     lane.last = number;
     Cell& cell = cells_[number] = {packet};
     cell.next() = 0;
-    cell.profile() = profile;
     return cell.packet;
 }
 
@@ -147,7 +146,7 @@ HeldPorts::Cell& HeldPorts::pop(Held& held, Lane& lane) {
     Cell& cell = cells_[lane.first];
     cells_.give_back(std::exchange(lane.first, cell.next()));
     if (lane.first) __builtin_prefetch(&cells_[lane.first]);
-    const std::uint32_t bytes = bytes_of(cell.packet, cell.profile());
+    const std::uint32_t bytes = bytes_of(held, cell.packet);
     for (Backlog* backlog : {&lane.backlog, &held.backlog}) *backlog = {backlog->packets - 1, backlog->bytes - bytes};
     return cell;
 }
@@ -172,7 +171,7 @@ void HeldPorts::serve(Held& held) {
 [[gnu::noinline, gnu::flatten]] void HeldPorts::send_next(Held& held) {
     if (held.model && !held.control.first) return send_by_model(held);
     Cell& cell = pop(held, held.control.first ? held.control : held.data);
-    transmit(held, cell.packet, cell.profile());
+    transmit(held, cell.packet);
     release_room(held, cell);
 }
 
@@ -181,21 +180,21 @@ void HeldPorts::serve(Held& held) {
     const std::uint32_t lane = view.type.pick(held.model, view);
     Cell& cell = pop(held, view.occupied_lane(lane));
     const Verdict verdict =
-        view.type.release(held.model, view.describe(cell.packet, bytes_of(cell.packet, cell.profile())), lane, view);
+        view.type.release(held.model, view.describe(cell.packet, bytes_of(held, cell.packet)), lane, view);
     if (verdict == Verdict::pass || (verdict == Verdict::mark && mark(held, cell.packet))) {
-        transmit(held, cell.packet, cell.profile());
+        transmit(held, cell.packet);
     } else {
         ports_.drop(*held.port, cell.packet);
     }
     release_room(held, cell);
 }
 
-void HeldPorts::transmit(Held& held, const Event& packet, std::uint32_t profile) {
+void HeldPorts::transmit(Held& held, const Event& packet) {
     Port& port = *held.port;
-    const PortProfile& link = ports_.profile(profile);
+    const PortProfile& link = ports_.profile(port.profile);
     const Time now = site_.now();
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
-    port.free_at = now + link.time_to_send(bytes);
+    port.free_at = sent_by(port, now, bytes, now + link.time_to_send(bytes));
     ++port.packets;
     port.bytes += bytes;
     const Time arrival = port.free_at + link.delay;
@@ -218,7 +217,8 @@ void HeldPorts::transmit(Held& held, const Event& packet, std::uint32_t profile)
     Port& port = *ingress.port;
     const PortProfile& link = ports_.profile(port.profile);
     ingress.ingress.pausing = !ingress.ingress.pausing;
-    port.free_at = std::max(port.free_at, site_.now()) + link.time_to_send(pause_frame_bytes);
+    const Time from = std::max(port.free_at, site_.now());
+    port.free_at = sent_by(port, from, pause_frame_bytes, from + link.time_to_send(pause_frame_bytes));
     // Frames keep their order even if the link's delay has just been lowered.
     const Time arrival = std::max(port.free_at + link.delay, ingress.last_frame_arrives);
     if (arrival >= ingress.fails_at) return;
@@ -255,6 +255,7 @@ void HeldPorts::on_link_change(Port& port, std::size_t change) {
     Held& held = held_[port.held_number];
     const LinkId link = held.id / 2;
     port.set_profile(topology_.profile_number(held.id));
+    held.rate_changes_at = rates_.next_change(held.id, site_.now());
     if (held.down != topology_.is_up(link)) return;
     held.down = !held.down;
     if (!held.down) {

@@ -5,6 +5,7 @@
 
 #include "models/links/deadlock.h"
 #include "models/links/ports.h"
+#include "models/links/rate_schedule.h"
 #include "models/links/shared_buffer.h"
 
 namespace fmsim::models {
@@ -37,6 +38,11 @@ public:
 
     bool is_paused(const Port& port) const { return held_[port.held_number].paused_since != sim::never; }
     Backlog backlog(const Port& port) const { return held_[port.held_number].backlog; }
+    /// When `bytes` that begin to leave at `from` have left. That is `at_present_rate`, unless the rate changes sooner.
+    Time sent_by(const Port& port, Time from, std::uint64_t bytes, Time at_present_rate) const {
+        const Held& held = held_[port.held_number];
+        return at_present_rate <= held.rate_changes_at ? at_present_rate : rates_.sent_by(held.id, from, bytes);
+    }
     /// Fills in what only a held port knows.
     void complete(const Port& port, Time end, PortResult& result) const;
     std::uint64_t packets_held() const { return cells_.in_use(); }
@@ -54,8 +60,6 @@ private:
         Event packet;
 
         std::uint32_t& next() { return packet.count; }
-        /// The link's profile when it came, which is the one that applies to it.
-        std::uint32_t& profile() { return packet.sender; }
     };
 
     struct Lane {
@@ -79,6 +83,7 @@ private:
         Time paused_since = sim::never;
         /// The link's next failure.
         Time fails_at = sim::never;
+        Time rate_changes_at = sim::never;
         PortId id;
         bool at_switch = false;
         bool down = false;
@@ -110,7 +115,7 @@ private:
     bool ramp_marks(const Held& held, const Event& packet);
     bool make_room(Held& held, const Event& packet, std::uint32_t bytes);
     void enqueue_by_model(Held& held, Event packet, std::uint32_t bytes);
-    Event& push(Held& held, Lane& lane, const Event& packet, std::uint32_t profile);
+    Event& push(Held& held, Lane& lane, const Event& packet);
     /// The cell lasts until the next push.
     Cell& pop(Held& held, Lane& lane);
     void discard(Held& held, Lane& lane);
@@ -122,12 +127,12 @@ private:
     void serve(Held& held);
     void send_next(Held& held);
     void send_by_model(Held& held);
-    void transmit(Held& held, const Event& packet, std::uint32_t profile);
+    void transmit(Held& held, const Event& packet);
     void update_pause(Held& ingress);
     void end_pause(Held& held);
 
-    std::uint32_t bytes_of(const Event& packet, std::uint32_t profile) const {
-        return packet.bytes + ports_.profile(profile).overhead_bytes;
+    std::uint32_t bytes_of(const Held& held, const Event& packet) const {
+        return packet.bytes + ports_.profile(held.port->profile).overhead_bytes;
     }
     bool is_control(const Event& packet) const { return has_buffers_ && is_roce_control(packet.kind); }
     Held* ingress_of(const Event& packet) {
@@ -141,6 +146,7 @@ private:
     const bool has_buffers_;
     const bool has_pfc_;
     const EcnRamp ramp_;
+    const RateSchedule rates_;
     /// By profile.
     std::vector<Ramp> ramps_;
     /// With the number of the change; sorted.

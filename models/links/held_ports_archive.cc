@@ -31,7 +31,6 @@ void HeldPorts::save(Archive& archive) {
         for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
             archive.group("packet", [&] {
                 archive("lane", lane_number);
-                archive("profile", cells_[number].profile());
                 Event packet = cells_[number].packet;
                 packet.count = packet.sender = 0;
                 site_.archive_event(archive, packet);
@@ -59,16 +58,14 @@ void HeldPorts::load(Archive& archive) {
         archive.require(held.backlog.packets == 0);
         archive_held(archive, held);
         archive.each("packet", [&] {
-            Cell cell{};
+            Event packet{};
             std::uint32_t lane = none;
             archive("lane", lane);
-            site_.archive_event(archive, cell.packet);
-            archive("profile", cell.profile());
-            archive.require(cell.profile() < site_.spec.profiles.size() &&
-                            site_.is_possible_packet(cell.packet, site_.spec.source_of(id)));
+            site_.archive_event(archive, packet);
+            archive.require(site_.is_possible_packet(packet, site_.spec.source_of(id)));
             const bool lacks_model = ports_.profile(held.port->profile).model && !held.model;
-            archive.require(is_control(cell.packet) ? lane == none : lane < data_lanes(held).size() && !lacks_model);
-            push(held, lane == none ? held.control : data_lanes(held)[lane], cell.packet, cell.profile());
+            archive.require(is_control(packet) ? lane == none : lane < data_lanes(held).size() && !lacks_model);
+            push(held, lane == none ? held.control : data_lanes(held)[lane], packet);
         });
     });
 }

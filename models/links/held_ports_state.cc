@@ -15,7 +15,8 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
       ports_(ports),
       has_buffers_(site.spec.switches.buffer_bytes > 0),
       has_pfc_(has_buffers_ && site.spec.switches.pfc),
-      ramp_(site.spec.switches.ramp) {
+      ramp_(site.spec.switches.ramp),
+      rates_(site.spec) {
     const NetworkSpec& spec = site.spec;
     std::vector<bool> scheduled(spec.links.size());
     for (std::size_t number = 0; number < spec.changes.size(); ++number) {
@@ -41,6 +42,7 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
         number_of_[id] = port.held_number = static_cast<std::uint32_t>(held_.size());
         held_.push_back({.port = &port,
                          .fails_at = next_failure(id / 2, 0),
+                         .rate_changes_at = rates_.next_change(id, site.now() - Time{1}),
                          .id = id,
                          .at_switch = at_switch,
                          .down = !topology.is_up(id / 2)});
@@ -109,8 +111,7 @@ std::vector<PauseFact> HeldPorts::pause_facts() {
         for (const Lane& lane : data_lanes(held)) {
             for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
                 Cell& cell = cells_[number];
-                if (cell.packet.port != none)
-                    stuck_bytes[{cell.packet.port, held.id}] += bytes_of(cell.packet, cell.profile());
+                if (cell.packet.port != none) stuck_bytes[{cell.packet.port, held.id}] += bytes_of(held, cell.packet);
             }
         }
     }

@@ -59,7 +59,7 @@ PortProfile::PortProfile(const LinkProfile& link, const QueueSpec& queue, const 
       mark_from{unreachable, unreachable},
       rate(link.rate),
       loss(link.loss) {
-    if (byte_picoseconds_at_1bps % rate.bits_per_second == 0) per_byte = wire_time(1, rate);
+    if (picobits_per_byte % rate.bits_per_second == 0) per_byte = wire_time(1, rate);
     if (configured->name != Droptail::name) {
         model = &configured;
     } else if (queue_marks) {

@@ -1,5 +1,6 @@
 #include "models/run/collect.h"
 
+#include "models/core/periods.h"
 #include "models/run/plain_bytes.h"
 
 namespace fmsim::models {
@@ -44,6 +45,17 @@ void merge_flow(FlowResult& into, const FlowResult& share) {
     }
 }
 
+double utilization(std::uint64_t bytes, BitRate rate, std::span<const RateSchedule::Step> changes,
+                   const Periods& during) {
+    double capacity = bytes_in(during.length_after({}), rate);
+    for (const RateSchedule::Step& change : changes) {
+        capacity -= bytes_in(during.length_after(change.at), std::exchange(rate, change.rate));
+        capacity += bytes_in(during.length_after(change.at), rate);
+    }
+    // The last packet counts whole, though the end may cut it.
+    return capacity > 0 ? std::min(static_cast<double>(bytes) / capacity, 1.0) : 0;
+}
+
 Totals sum_totals(Rank& rank, sim::Team& team) {
     const Time now = rank.site.kernel.reached();
     Totals own = rank.site.totals();
@@ -82,12 +94,12 @@ Results collect_results(Rank& rank, sim::Team& team) {
     };
     results.ports = gather_results<PortResult>(team, 2 * spec.links.size(), own_port,
                                                [](PortResult& into, const PortResult& share) { into = share; });
-    if (results.ports.empty() || end == Time{}) return results;
-    const std::vector<double> capacities = capacities_in_bytes(spec, end);
-    for (PortId id = 0; id < results.ports.size(); ++id) {
-        // The last packet counts whole, though the end may cut it.
-        results.ports[id].utilization = std::min(static_cast<double>(results.ports[id].bytes) / capacities[id], 1.0);
-    }
+    if (results.ports.empty()) return results;
+    const RateSchedule rates(spec);
+    const Periods whole(std::vector<Period>{{Time{}, end}});
+    for (PortId id = 0; id < results.ports.size(); ++id)
+        results.ports[id].utilization =
+            utilization(results.ports[id].bytes, spec.profile_of(id).rate, rates.steps_of(id), whole);
     return results;
 }
 

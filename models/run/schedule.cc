@@ -1,9 +1,5 @@
 #include "models/run/schedule.h"
 
-#include <map>
-
-#include "models/core/wire_time.h"
-
 namespace fmsim::models {
 
 Schedule::Schedule(const NetworkSpec& spec, std::vector<bool> destinations, Time start, sim::Team& team)
@@ -40,24 +36,6 @@ std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
         if (change.kind == LinkChange::Kind::set) delay = std::min(delay, least_delay(change.profiles));
     }
     return channels;
-}
-
-std::vector<double> capacities_in_bytes(const NetworkSpec& spec, Time end) {
-    std::vector<double> capacities;
-    capacities.reserve(2 * spec.links.size());
-    for (PortId port = 0; port < 2 * spec.links.size(); ++port)
-        capacities.push_back(bytes_in(end, spec.profile_of(port).rate));
-    std::map<PortId, BitRate> rates;
-    for (const LinkChange& change : spec.changes) {
-        if (change.at >= end || change.kind != LinkChange::Kind::set) continue;
-        for (const PortId port : {2 * change.link, 2 * change.link + 1}) {
-            BitRate& rate = rates.try_emplace(port, spec.profile_of(port).rate).first->second;
-            capacities[port] -= bytes_in(end - change.at, rate);
-            rate = spec.profiles[change.profiles[port % 2]].rate;
-            capacities[port] += bytes_in(end - change.at, rate);
-        }
-    }
-    return capacities;
 }
 
 }  // namespace fmsim::models

@@ -55,7 +55,4 @@ private:
 /// The links as channels, each with the least delay that it ever has.
 std::vector<sim::Channel> channels_of(const NetworkSpec& spec);
 
-/// The bytes that each port could have sent by `end`, at the rates that it had.
-std::vector<double> capacities_in_bytes(const NetworkSpec& spec, Time end);
-
 }  // namespace fmsim::models

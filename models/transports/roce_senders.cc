@@ -146,12 +146,17 @@ void RoceSenders::send(RoceSender& sender, Card& card) {
     const Event packet = make_data(sender, Kind::roce_data, roce_header_bytes, is_probe ? sender.acked : sender.next++);
     const PortProfile& link = fabric.ports.profile(card.port->profile);
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
+    const Time sent = fabric.sent_by(*card.port, bytes);
     sender.pace(now, bytes);
+    // A flow at the line rate follows the line when that changes.
+    sender.connection.line_rate = link.rate;
+    if (sender.connection.pacing_rate >= static_cast<double>(link.rate.bits_per_second))
+        sender.paced_until = std::min(sender.paced_until, sent);
     if (is_probe || sender.deadline == sim::never) sender.deadline = now + sender.backed_off(sender.timeout);
     site.count_sent();
     fabric.send_by(*card.port, packet);
     // A link that is down takes packets no faster than one that is up.
-    card.free_at = std::max(fabric.drained_at(*card.port), now + link.time_to_send(bytes));
+    card.free_at = std::max(fabric.drained_at(*card.port), sent);
 }
 
 void RoceSenders::on_nic_free(const Event& event) {
