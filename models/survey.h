@@ -24,7 +24,4 @@ std::uint64_t route_bytes(const NetworkSpec& spec);
 /// How many ranks, at most `cores`, are expected to finish soonest. Quick when the answer is 1.
 int choose_ranks(const NetworkSpec& spec, int cores);
 
-/// The least shared buffer that holds the pause headroom of every port of the switch that needs most.
-std::uint64_t least_pfc_buffer_bytes(const NetworkSpec& spec);
-
 }  // namespace fmsim::models

@@ -59,7 +59,7 @@ private:
     } else if (link.model) {
         enqueue_by_model(held, arriving, bytes);
     } else if (make_room(held, arriving, bytes)) {
-        const bool marks = link.is_congested(held.backlog) || ramp_marks(held, arriving);
+        const bool marks = port_marks(held, arriving);
         Event& packet = push(held, held.data, arriving);
         if (marks) mark(held, packet);
     } else {
@@ -86,7 +86,7 @@ private:
         if (lane == Queue::no_lane) return ports_.drop(port, packet);
         discard(held, view.occupied_lane(lane));
     }
-    if (verdict == Verdict::mark || ramp_marks(held, packet)) mark(held, packet);
+    if (verdict == Verdict::mark || port_marks(held, packet)) mark(held, packet);
     push(held, view.lane(view.type.classify(held.model, described, view)), packet);
 }
 
@@ -97,23 +97,25 @@ bool HeldPorts::mark(Held& held, Event& packet) {
     return true;
 }
 
-bool HeldPorts::ramp_marks(const Held& held, const Event& packet) {
-    const auto [from, to] = ramps_[held.port->profile];
+bool HeldPorts::port_marks(const Held& held, const Event& packet) {
+    const PortProfile& link = ports_.profile(held.port->profile);
+    if (link.is_congested(held.backlog, packet)) return true;
+    const auto [from, to] = link.ramp;
     const std::uint64_t waiting = held.backlog.bytes;
     if (waiting <= from || !held.at_switch || !(packet.flags & flag::ecn_capable)) return false;
-    if (site_.spec.switches.marking != Marking::all &&
-        (packet.kind != Kind::roce_data || ports_.profile(held.port->profile).queue_marks))
-        return false;
-    return waiting > to ||
-           site_.random().chance(ramp_.pmax * static_cast<double>(waiting - from) / static_cast<double>(to - from));
+    const SwitchSpec& switches = site_.spec.switches;
+    if (switches.marking != Marking::all && packet.kind != Kind::roce_data) return false;
+    return waiting > to || site_.random().chance(switches.ramp.pmax * static_cast<double>(waiting - from) /
+                                                 static_cast<double>(to - from));
 }
 
 bool HeldPorts::make_room(Held& held, const Event& packet, std::uint32_t bytes) {
-    if (!held.buffer) {
+    const PortProfile& link = ports_.profile(held.port->profile);
+    if ((!held.buffer || link.limits_shared_buffer) && link.overflows(held.backlog, bytes)) {
         const bool leaves_at_once = held.port->free_at <= site_.now() && held.paused_since == sim::never;
-        return leaves_at_once || ports_.is_pulled(packet) ||
-               !ports_.profile(held.port->profile).overflows(held.backlog, bytes);
+        if (!leaves_at_once && !ports_.is_pulled(packet)) return false;
     }
+    if (!held.buffer) return true;
     Held* ingress = ingress_of(packet);
     return ingress ? held.buffer->admit_lossless(bytes, ingress->ingress)
                    : held.buffer->admit_lossy(bytes, held.backlog.bytes);

@@ -68,11 +68,6 @@ private:
         Backlog backlog;
     };
 
-    struct Ramp {
-        std::uint64_t from_bytes;
-        std::uint64_t to_bytes;
-    };
-
     struct alignas(64) Held {
         Port* port;
         /// Null at a host, and where switches have none.
@@ -112,7 +107,8 @@ private:
     std::span<Lane> data_lanes(Held& held);
 
     bool mark(Held& held, Event& packet);
-    bool ramp_marks(const Held& held, const Event& packet);
+    /// Whether the port marks an arriving packet, whatever a queue model says.
+    bool port_marks(const Held& held, const Event& packet);
     bool make_room(Held& held, const Event& packet, std::uint32_t bytes);
     void enqueue_by_model(Held& held, Event packet, std::uint32_t bytes);
     Event& push(Held& held, Lane& lane, const Event& packet);
@@ -145,10 +141,7 @@ private:
     Ports& ports_;
     const bool has_buffers_;
     const bool has_pfc_;
-    const EcnRamp ramp_;
     const RateSchedule rates_;
-    /// By profile.
-    std::vector<Ramp> ramps_;
     /// With the number of the change; sorted.
     std::vector<std::pair<LinkId, std::size_t>> failures_;
     sim::LargeVector<Held> held_;

@@ -15,7 +15,6 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
       ports_(ports),
       has_buffers_(site.spec.switches.buffer_bytes > 0),
       has_pfc_(has_buffers_ && site.spec.switches.pfc),
-      ramp_(site.spec.switches.ramp),
       rates_(site.spec) {
     const NetworkSpec& spec = site.spec;
     std::vector<bool> scheduled(spec.links.size());
@@ -46,14 +45,6 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
                          .id = id,
                          .at_switch = at_switch,
                          .down = !topology.is_up(id / 2)});
-    }
-    if (held_.empty()) return;
-    for (const LinkProfile& link : spec.profiles) {
-        const auto scaled = [&](std::uint64_t bytes) {
-            const std::uint64_t per = ramp_.per.bits_per_second;
-            return per ? static_cast<std::uint64_t>(sim::Uint128{bytes} * link.rate.bits_per_second / per) : bytes;
-        };
-        ramps_.push_back({scaled(ramp_.kmin_bytes), scaled(ramp_.kmax_bytes)});
     }
     if (has_buffers_) give_buffers();
 }

@@ -4,14 +4,16 @@
 #include <optional>
 
 #include "models/core/configured.h"
+#include "models/core/event.h"
 #include "models/core/wire_time.h"
-#include "models/spec.h"
+#include "models/links/marking.h"
 
 namespace fmsim::models {
 
 /// A link profile in the form that a packet needs it. A limit or threshold that does not apply cannot be reached.
 struct PortProfile {
-    PortProfile(const LinkProfile& link, const QueueSpec& queue, const Configured<QueueType>& configured);
+    PortProfile(const LinkProfile& link, const QueueSpec& queue, const Configured<QueueType>& configured,
+                const DefaultMarks& marks);
 
     Time time_to_send(std::uint32_t bytes) const {
         return per_byte != Time{} ? bytes * per_byte : wire_time(bytes, rate);
@@ -20,8 +22,10 @@ struct PortProfile {
     bool overflows(Backlog waiting, std::uint32_t bytes) const {
         return waiting.packets >= limit.packets || waiting.bytes + bytes > limit.bytes;
     }
-    bool is_congested(Backlog waiting) const {
-        return (waiting.packets >= mark_from.packets) | (waiting.bytes >= mark_from.bytes);
+    /// The default threshold is for TCP alone: RoCE has the ramp.
+    bool is_congested(Backlog waiting, const Event& packet) const {
+        return ((waiting.packets >= mark_from.packets) | (waiting.bytes >= mark_from.bytes)) &&
+               (queue_marks || packet.kind == Kind::tcp_data);
     }
 
     /// 0 where a byte does not take a whole number of picoseconds.
@@ -32,8 +36,11 @@ struct PortProfile {
     std::uint32_t quiet_packets;
     std::uint32_t quiet_bytes;
     bool queue_marks;
+    bool limits_shared_buffer;
     Backlog limit;
+    /// Droptail's threshold, or else the default one.
     Backlog mark_from;
+    PortRamp ramp;
     BitRate rate;
     double loss;
     /// Null for droptail, which `mark_from` stands for.

@@ -1,7 +1,6 @@
 #include "models/links/ports.h"
 
 #include <algorithm>
-#include <limits>
 #include <stdexcept>
 
 #include "models/queues/droptail.h"
@@ -9,12 +8,7 @@
 namespace fmsim::models {
 namespace {
 
-constexpr std::uint64_t unreachable = std::numeric_limits<std::uint64_t>::max();
 constexpr std::uint32_t max_wire_bytes = max_payload_bytes + roce_header_bytes + max_overhead_bytes;
-
-Backlog as_bound(QueueSize size) {
-    return size.in_packets ? Backlog{size.amount, unreachable} : Backlog{unreachable, size.amount};
-}
 
 void forget_departed(Port& port, const PortProfile& link, Time now) {
     Port after = port;
@@ -51,12 +45,15 @@ void archive_capture(Archive& archive, CapturedPacket& packet) {
 
 }  // namespace
 
-PortProfile::PortProfile(const LinkProfile& link, const QueueSpec& queue, const Configured<QueueType>& configured)
+PortProfile::PortProfile(const LinkProfile& link, const QueueSpec& queue, const Configured<QueueType>& configured,
+                         const DefaultMarks& marks)
     : delay(link.delay),
       overhead_bytes(link.overhead_bytes),
       queue_marks(configured->marks(configured.prototype())),
+      limits_shared_buffer(queue.limits_shared_buffer),
       limit(as_bound(queue.limit)),
-      mark_from{unreachable, unreachable},
+      mark_from(marks.threshold(link, queue_marks)),
+      ramp(marks.ramp(link, queue_marks)),
       rate(link.rate),
       loss(link.loss) {
     if (picobits_per_byte % rate.bits_per_second == 0) per_byte = wire_time(1, rate);
@@ -76,8 +73,9 @@ Ports::Ports(Site& site, const Topology& topology, const Registry& registry)
     : site_(site), topology_(topology), first_port_(topology.nodes()) {
     const NetworkSpec& spec = site.spec;
     for (const QueueSpec& queue : spec.queues) queue_models_.emplace_back(registry.queues(), queue.model);
+    const DefaultMarks marks(spec, registry);
     for (const LinkProfile& link : spec.profiles)
-        profiles_.emplace_back(link, spec.queues[link.queue], queue_models_[link.queue]);
+        profiles_.emplace_back(link, spec.queues[link.queue], queue_models_[link.queue], marks);
     std::size_t count = 0;
     for (NodeId node = 0; node < topology.nodes(); ++node) {
         first_port_[node] = static_cast<std::uint32_t>(count);
@@ -120,7 +118,7 @@ void Ports::pass_exactly(Port& port, const Event& packet) {
         const Backlog waiting{port.waiting_packets(), port.waiting_bytes};
         if (link.overflows(waiting, bytes) && !is_pulled(packet)) [[unlikely]]
             return drop(port, packet);
-        const bool marks = link.is_congested(waiting) & (flags & flag::ecn_capable);
+        const bool marks = link.is_congested(waiting, packet) & (flags & flag::ecn_capable);
         if (marks) {
             flags |= flag::marked;
             ++ledger(port).marks;

@@ -48,4 +48,15 @@ std::vector<std::uint64_t> headroom_bytes(const NetworkSpec& spec) {
     return headroom;
 }
 
+std::uint64_t least_pfc_buffer_bytes(const NetworkSpec& spec) {
+    const std::vector<std::uint64_t> headroom = headroom_bytes(spec);
+    std::vector<std::uint64_t> needed(spec.nodes.size());
+    std::uint64_t most = 0;
+    for (PortId port = 0; port < 2 * spec.links.size(); ++port) {
+        const NodeId node = spec.source_of(port);
+        if (spec.nodes[node] == Role::forwarder) most = std::max(most, needed[node] += headroom[port]);
+    }
+    return most;
+}
+
 }  // namespace fmsim::models

@@ -73,4 +73,7 @@ std::uint32_t largest_packet_bytes(const NetworkSpec& spec);
 /// By port: the most that can still arrive after it decides to pause its neighbour, whatever the schedule makes of it.
 std::vector<std::uint64_t> headroom_bytes(const NetworkSpec& spec);
 
+/// The least shared buffer that holds the pause headroom of every port of the switch that needs most.
+std::uint64_t least_pfc_buffer_bytes(const NetworkSpec& spec);
+
 }  // namespace fmsim::models

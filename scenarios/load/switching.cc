@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "models/survey.h"
+#include "models/links/shared_buffer.h"
 
 namespace fmsim::scenarios {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include "models/links/shared_buffer.h"
 #include "models/routing/routes.h"
-#include "models/survey.h"
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_job.h"

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "models/survey.h"
+#include "models/links/shared_buffer.h"
 #include "tests/models/runs.h"
 
 namespace fmsim::test {

@@ -44,7 +44,7 @@ struct Queue {
     static constexpr std::uint32_t no_lane = 0xffffffff;
     static std::vector<Key> keys() { return {}; }
 
-    /// Whether this configuration marks packets. If not, RoCE packets are marked by the switch's default ramp.
+    /// Whether this configuration marks packets. If not, RoCE and DCTCP get the port's default marks.
     bool marks() const { return false; }
 
     /// Judges an arriving packet, which the backlog does not count yet. The port applies the limit afterwards.
