@@ -6,7 +6,7 @@
 
 namespace fmsim::models {
 
-/// Checkpoints hold these numbers: add kinds, and renumber none.
+/// The digest hashes the numbers of packets: add kinds, and renumber none.
 enum class Kind : std::uint8_t {
     udp = 0,
     tcp_data = 1,
@@ -26,7 +26,7 @@ enum class Kind : std::uint8_t {
     flow_start = 37,
     cbr_due = 38,
     sender_timer = 39,
-    ack_timer = 40,
+    receiver_timer = 40,
     application_timer = 41,
 };
 

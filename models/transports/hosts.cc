@@ -43,7 +43,9 @@ void Hosts::remind(const Event& event) {
             return send_datagram(event.flow);
         case Kind::sender_timer:
             return on_sender_timer(event);
-        case Kind::ack_timer:
+        case Kind::receiver_timer:
+            if (flows.transport(flows.find(event.flow, event.source)).kind == FlowKind::rdma)
+                return roce_receivers_.on_cnp_timer(event);
             return tcp_receivers_.on_ack_timer(event);
         case Kind::flows_due:
             return launcher.on_flows_due(event, [this](FlowId flow) { start(flow); });
@@ -62,7 +64,8 @@ bool Hosts::expects(const Event& saved) {
     if (saved.flow >= flows.listed()) return false;
     const FlowSpec& flow = flows.spec(saved.flow);
     const FlowKind protocol = flows.transport(saved.flow).kind;
-    if (saved.kind == Kind::ack_timer) return flow.to == saved.target && protocol == FlowKind::tcp;
+    if (saved.kind == Kind::receiver_timer)
+        return flow.to == saved.target && flow.from == saved.source && protocol != FlowKind::cbr;
     if (flow.from != saved.target) return false;
     const SourceRecord& record = flows.source(saved.flow);
     if (record.start == sim::never) return saved.kind == Kind::flow_start;

@@ -10,13 +10,22 @@ public:
     explicit RoceReceivers(const HostServices& services) : HostServices(services) {}
 
     void on_data(const Event& packet);
-    void archive(Archive& archive, FlowId flow) { archive("quiet_until", quiet_until(flows.sink(flow))); }
+    void on_cnp_timer(const Event& event);
+    void archive(Archive& archive, FlowId flow);
 
 private:
-    /// Before this time, no further congestion notification is sent.
-    Time& quiet_until(SinkRecord& sink);
+    /// Exists from a flow's first mark to its end. Section 3.1 of the DCQCN paper: a mark is answered at once if no CNP
+    /// was sent in the last interval, and otherwise at the end of that interval.
+    struct CnpState {
+        Time quiet_until{};
+        bool has_mark = false;
+    };
 
-    Pool<Time> quiet_until_;
+    CnpState& state_of(SinkRecord& sink);
+    /// `answer` is addressed to the flow's sender.
+    void send_cnp(SinkRecord& sink, Event answer);
+
+    Pool<CnpState> states_;
 };
 
 }  // namespace fmsim::models

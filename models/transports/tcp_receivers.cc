@@ -93,7 +93,7 @@ void TcpReceivers::send_delayed(Receiver& receiver) {
 
 void TcpReceivers::set_ack_timer(Receiver& receiver) {
     if (std::exchange(receiver.timer_pending, true)) return;
-    Event& timer = site.remind(Kind::ack_timer, receiver.ack_due);
+    Event& timer = site.remind(Kind::receiver_timer, receiver.ack_due);
     timer.flow = receiver.delayed.flow;
     timer.source = receiver.delayed.destination;
 }
