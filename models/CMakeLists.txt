@@ -12,6 +12,7 @@ fmsim_library(models
   links/shared_buffer.cc
   network.cc
   registry.cc
+  routing/all_paths.cc
   routing/routes.cc
   routing/topology.cc
   run/collect.cc

@@ -30,6 +30,7 @@ public:
     }
 
     const Topology& topology() const { return topology_; }
+    const Routes& routes() const { return routes_; }
 
 private:
     const Topology& topology_;

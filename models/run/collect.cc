@@ -84,6 +84,11 @@ Results collect_results(Rank& rank, sim::Team& team) {
         return site.owns(spec.flows[flow].from) || result.delivered_packets || result.dropped_packets;
     };
     results.flows = gather_results<FlowResult>(team, spec.flows.size(), own_flow, merge_flow);
+    // A flow can still beat both its ideal times, where the network was better in between. It then has none.
+    for (FlowResult& flow : results.flows) {
+        if (!spec.changes.empty() && flow.finish != sim::never && flow.finish - flow.start < flow.ideal_fct)
+            flow.ideal_fct = sim::never;
+    }
 
     // A node's ports are in the order of their ids, so counting them off spares a search for each.
     std::vector<std::uint32_t> ports_seen(spec.nodes.size());

@@ -34,6 +34,7 @@ void Senders::close(Sender& sender) {
     record.sender = 0;
     record.ended = site.now();
     record.acked_packets = sender.acked;
+    ideal_times.revise(sender.flow);
     if (sender.acked == sender.packets) {
         launcher.acknowledged(sender.flow);
     } else {

@@ -5,6 +5,7 @@
 #include <memory_resource>
 
 #include "models/links/fabric.h"
+#include "models/transports/ideal_times.h"
 #include "models/transports/launcher.h"
 
 namespace fmsim::models {
@@ -15,6 +16,7 @@ struct HostServices {
     Fabric& fabric;
     FlowTable& flows;
     Launcher& launcher;
+    IdealTimes& ideal_times;
 };
 
 /// The state of a sender while its flow lasts. Sequence numbers count packets.

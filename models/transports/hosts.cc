@@ -2,8 +2,6 @@
 
 #include <stdexcept>
 
-#include "models/transports/ideal_times.h"
-
 namespace fmsim::models {
 
 Hosts::Hosts(Site& site, Fabric& fabric, const Registry& registry, Application* application)
@@ -12,10 +10,11 @@ Hosts::Hosts(Site& site, Fabric& fabric, const Registry& registry, Application* 
       site_(site),
       fabric_(fabric),
       application_(application),
-      tcp_senders_({site, fabric, flows, launcher}),
-      tcp_receivers_({site, fabric, flows, launcher}),
-      roce_senders_({site, fabric, flows, launcher}),
-      roce_receivers_({site, fabric, flows, launcher}) {}
+      ideal_times_(fabric.walk(), flows),
+      tcp_senders_(services()),
+      tcp_receivers_(services()),
+      roce_senders_(services()),
+      roce_receivers_(services()) {}
 
 void Hosts::deliver(const Event& packet) {
     // These three pass the packet's extension on in their answer.
@@ -79,14 +78,14 @@ void Hosts::start(FlowIndex flow) {
     // Only a damaged checkpoint starts a flow twice.
     if (record.start != sim::never) Archive::refuse();
     record.start = site_.now();
-    const BitRate line_rate = note_ideal_times(fabric_.walk(), flows.spec(flow), flows.label(flow), transport, record);
+    const Ideal ideal = ideal_times_.note(flow);
     switch (transport.kind) {
         case FlowKind::cbr:
             return send_datagram(flow);
         case FlowKind::tcp:
-            return tcp_senders_.start(flow, line_rate);
+            return tcp_senders_.start(flow, ideal.line_rate);
         case FlowKind::rdma:
-            return roce_senders_.start(flow, line_rate);
+            return roce_senders_.start(flow, ideal);
     }
 }
 
@@ -115,6 +114,7 @@ void Hosts::send_datagram(FlowId flow) {
                        .kind = Kind::udp});
     if (record.sent_packets == flows.sink(flow).packets) {
         record.ended = site_.now();
+        ideal_times_.revise(flow);
     } else {
         site_.remind(Kind::cbr_due, record.start + cbr_offset(transport, record.sent_packets)).flow = flow;
     }

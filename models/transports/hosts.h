@@ -49,6 +49,7 @@ public:
     void load(Archive& archive);
 
 private:
+    HostServices services() { return {site_, fabric_, flows, launcher, ideal_times_}; }
     void start(FlowIndex flow);
     void send_datagram(FlowId flow);
     void receive_datagram(const Event& packet);
@@ -59,6 +60,7 @@ private:
     Site& site_;
     Fabric& fabric_;
     Application* application_;
+    IdealTimes ideal_times_;
     TcpSenders tcp_senders_;
     TcpReceivers tcp_receivers_;
     RoceSenders roce_senders_;

@@ -1,5 +1,7 @@
 #include "models/transports/ideal_times.h"
 
+#include <cmath>
+
 #include "models/core/wire_time.h"
 
 namespace fmsim::models {
@@ -13,56 +15,140 @@ Wide time_on(const LinkProfile& link, std::uint32_t bytes) {
     return wide(wire_time(bytes + link.overhead_bytes, link.rate));
 }
 
+/// A flow's packets, in bytes without a link's overhead: `full_count` full ones, and then the last.
+struct Packets {
+    Packets(const FlowSpec& flow, const Transport& transport)
+        : header(header_bytes(transport.kind)),
+          full(transport.payload_bytes + header),
+          full_count(flow.bytes ? transport.packets_in(flow.bytes) - 1 : 0),
+          last(static_cast<std::uint32_t>(flow.bytes - full_count * transport.payload_bytes) + header),
+          ack(transport.kind == FlowKind::rdma ? roce_ack_bytes : header) {}
+
+    std::uint32_t header;
+    std::uint32_t full;
+    std::uint64_t full_count;
+    std::uint32_t last;
+    std::uint32_t ack;
+};
+
+/// From the first bit's departure, in picoseconds.
+struct OneWay {
+    /// The arrival of one packet alone.
+    Wide full = 0, empty = 0;
+    /// The arrival of all of them, and the time that they take to leave the narrowest place.
+    Wide all = 0, sending = 0;
+};
+
+/// Each link stores and forwards. The full packets clear a link at the pace of the slowest link so far, and the last
+/// packet leaves when both it has arrived and they have gone.
+class OnePath {
+public:
+    explicit OnePath(const Packets& packets) : packets_(packets) {}
+
+    void add(const LinkProfile& link) {
+        const Wide full = time_on(link, packets_.full), last = time_on(link, packets_.last);
+        const std::uint64_t count = packets_.full_count;
+        delay_ += wide(link.delay);
+        sent_.full += full;
+        sent_.empty += time_on(link, packets_.header);
+        slowest_full_ = std::max(slowest_full_, full);
+        sent_.all = std::max(sent_.all, count ? sent_.full + (count - 1) * slowest_full_ : 0) + last;
+        sent_.sending = std::max(sent_.sending, count * full + last);
+    }
+    OneWay times() const { return {delay_ + sent_.full, delay_ + sent_.empty, delay_ + sent_.all, sent_.sending}; }
+
+private:
+    const Packets& packets_;
+    Wide delay_ = 0, slowest_full_ = 0;
+    OneWay sent_;
+};
+
+/// However packets are spread, one link of each cut has to send its share of them, of which only the first need not
+/// wait.
+OneWay over_all(const AllPaths::Bounds& paths, const Packets& packets) {
+    OneWay way{paths.latency[0], paths.latency[2]};
+    const auto count = static_cast<double>(packets.full_count);
+    for (const AllPaths::Cut& cut : paths.cuts) {
+        const auto time_for = [&](double full_packets) {
+            return static_cast<Wide>(std::floor(std::max(full_packets, 0.0) / cut.full_packets_per_picosecond + 0.5));
+        };
+        const auto links = static_cast<double>(cut.links);
+        if (packets.full_count) way.all = std::max(way.all, paths.latency[0] + time_for(count - links));
+        way.all = std::max(way.all, paths.latency[1] + time_for(count + 1 - links));
+        way.sending = std::max(way.sending, time_for(count + static_cast<double>(packets.last) / packets.full));
+    }
+    return way;
+}
+
 }  // namespace
 
-Time cbr_offset(const Transport& transport, std::uint64_t number) {
+Time cbr_offset(const TransportSpec& transport, std::uint64_t number) {
     return sending_time(number * transport.payload_bytes, transport.rate);
 }
 
-BitRate note_ideal_times(const RouteWalk& walk, const FlowSpec& flow, std::uint32_t label, const Transport& transport,
-                         SourceRecord& record) {
-    const Topology& topology = walk.topology();
-    const std::uint32_t header = header_bytes(transport.kind);
-    const std::uint32_t full_bytes = transport.payload_bytes + header;
-    const std::uint64_t full_packets = flow.bytes ? transport.packets_in(flow.bytes) - 1 : 0;
-    const auto last_bytes = static_cast<std::uint32_t>(flow.bytes - full_packets * transport.payload_bytes) + header;
+IdealTimes::IdealTimes(const RouteWalk& walk, FlowTable& flows) : walk_(walk), flows_(flows) {
+    const std::string& chooser = walk.topology().spec().routing.multipath.name;
+    if (chooser != Ecmp::name && chooser != SinglePath::name) all_paths_.emplace(walk.topology(), walk.routes());
+}
 
-    // Each link stores and forwards. The full packets clear a link at the pace of the slowest link so far, and the last
-    // packet leaves when both it has arrived and they have gone.
-    Wide delay = 0, one_full = 0, one_empty = 0, slowest_full = 0, last_leaves = 0, sending = 0;
-    BitRate line_rate;
-    const bool arrives = walk(flow.from, flow.to, label, [&](const Topology::Edge& edge) {
+Ideal IdealTimes::note(FlowIndex flow) {
+    const Ideal ideal = of(flow);
+    SourceRecord& record = flows_.source(flow);
+    record.ideal_fct = ideal.fct;
+    record.ideal_send = ideal.send;
+    record.base_rtt = ideal.base_rtt;
+    return ideal;
+}
+
+void IdealTimes::revise(FlowIndex flow) {
+    if (walk_.topology().spec().changes.empty()) return;
+    const Ideal ideal = of(flow);
+    SourceRecord& record = flows_.source(flow);
+    record.ideal_fct = std::min(record.ideal_fct, ideal.fct);
+    record.ideal_send = std::min(record.ideal_send, ideal.send);
+}
+
+Ideal IdealTimes::of(FlowIndex index) {
+    const Topology& topology = walk_.topology();
+    const FlowSpec& flow = flows_.spec(index);
+    const Transport& transport = flows_.transport(index);
+    const Packets packets(flow, transport);
+
+    Ideal ideal;
+    OnePath path(packets);
+    const bool arrives = walk_(flow.from, flow.to, flows_.label(index), [&](const Topology::Edge& edge) {
         const LinkProfile& link = topology.profile_of(edge.port);
-        if (line_rate == BitRate{}) line_rate = link.rate;
-        const Wide full = time_on(link, full_bytes);
-        const Wide last = time_on(link, last_bytes);
-        delay += wide(link.delay);
-        one_full += full;
-        one_empty += time_on(link, header);
-        slowest_full = std::max(slowest_full, full);
-        last_leaves = std::max(last_leaves, full_packets ? one_full + (full_packets - 1) * slowest_full : 0) + last;
-        sending = std::max(sending, full_packets * full + last);
+        if (ideal.line_rate == BitRate{}) ideal.line_rate = ideal.least_rate = link.rate;
+        if (link.rate.bits_per_second < ideal.least_rate.bits_per_second) ideal.least_rate = link.rate;
+        path.add(link);
     });
-    if (!arrives) return topology.profile_of(topology.edges(flow.from).front().port).rate;
-
-    Wide handshake = 0;
-    if (transport.kind == FlowKind::cbr) {
-        last_leaves = std::max(last_leaves, wide(cbr_offset(transport, full_packets)) + one_full);
-    } else {
-        Wide back = 0;
-        const std::uint32_t ack_bytes = transport.kind == FlowKind::tcp ? header : roce_ack_bytes;
-        walk(flow.to, flow.from, label, [&](const Topology::Edge& edge) {
+    if (!arrives) {
+        ideal.line_rate = ideal.least_rate = topology.profile_of(topology.edges(flow.from).front().port).rate;
+        return ideal;
+    }
+    OneWay there = path.times();
+    Wide back = 0;
+    if (transport.kind != FlowKind::cbr) {
+        walk_(flow.to, flow.from, flows_.label(index), [&](const Topology::Edge& edge) {
             const LinkProfile& link = topology.profile_of(edge.port);
-            back += wide(link.delay) + time_on(link, ack_bytes);
+            back += wide(link.delay) + time_on(link, packets.ack);
         });
-        record.base_rtt = narrow(delay + one_full + back);
-        if (transport.kind == FlowKind::tcp && transport.handshake) handshake = delay + one_empty + back;
+        ideal.base_rtt = narrow(there.full + back);
     }
-    if (flow.bytes) {
-        record.ideal_fct = narrow(handshake + delay + last_leaves);
-        record.ideal_send = narrow(sending);
+    if (flow.bytes == 0) return ideal;
+
+    const bool shakes_hands = transport.kind == FlowKind::tcp && transport.handshake;
+    if (all_paths_) {
+        const AllPaths::Sizes sizes{packets.full, packets.last, packets.header};
+        const AllPaths::Bounds* paths = all_paths_->between(flow.from, flow.to, sizes);
+        if (paths && !paths->is_one_path) there = over_all(*paths, packets);
+        if (shakes_hands && (paths = all_paths_->between(flow.to, flow.from, sizes))) back = paths->latency[2];
     }
-    return line_rate;
+    if (transport.kind == FlowKind::cbr)
+        there.all = std::max(there.all, wide(cbr_offset(transport, packets.full_count)) + there.full);
+    ideal.fct = narrow((shakes_hands ? there.empty + back : 0) + there.all);
+    ideal.send = narrow(there.sending);
+    return ideal;
 }
 
 }  // namespace fmsim::models

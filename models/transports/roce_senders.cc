@@ -3,8 +3,16 @@
 #include <functional>
 
 namespace fmsim::models {
+namespace {
 
-using namespace std::chrono_literals;
+/// 4 ms, or on a long or slow route what that is to a datacenter's of 1 Gbps: round trips, and hundreds of packets.
+Time default_timeout(const Ideal& route, std::uint64_t payload_bytes) {
+    const Time round_trips = route.base_rtt == sim::never ? Time{} : 4 * std::min(route.base_rtt, sim::max_time / 8);
+    const Time queueing = std::min<Time>(sending_time(400 * payload_bytes, route.least_rate), std::chrono::hours(1));
+    return std::max({Time(std::chrono::milliseconds(4)), round_trips, queueing});
+}
+
+}  // namespace
 
 RoceSenders::RoceSender& RoceSenders::make(FlowIndex flow) {
     RoceSender& sender = senders_[flows.source(flow).sender = senders_.take()] = {};
@@ -22,10 +30,11 @@ void RoceSenders::end(RoceSender& sender) {
     close(sender);
 }
 
-void RoceSenders::start(FlowIndex flow, BitRate line_rate) {
+void RoceSenders::start(FlowIndex flow, const Ideal& route) {
     RoceSender& sender = make(flow);
-    sender.connection.line_rate = line_rate;
-    sender.timeout = sender.transport->min_rto != Time{} ? sender.transport->min_rto : 4ms;
+    sender.connection.line_rate = route.line_rate;
+    sender.timeout = sender.transport->min_rto != Time{} ? sender.transport->min_rto
+                                                         : default_timeout(route, sender.transport->payload_bytes);
     sender.paced_until = site.now();
     tell_control(sender, &CongestionControlType::on_start);
     offer(sender);

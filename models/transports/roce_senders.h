@@ -12,7 +12,7 @@ class RoceSenders : public Senders {
 public:
     using Senders::Senders;
 
-    void start(FlowIndex flow, BitRate line_rate);
+    void start(FlowIndex flow, const Ideal& route);
     /// An acknowledgement, positive or negative, or a congestion notification.
     void on_feedback(const Event& packet);
     void on_timer(std::uint32_t number);

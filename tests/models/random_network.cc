@@ -133,7 +133,7 @@ private:
         const CongestionControlType& control = controls[below(controls.size())];
         TransportSpec transport = control.for_rdma && (!control.for_tcp || random_.chance(0.5)) ? rdma() : tcp();
         transport.cc = configured(control);
-        transport.min_rto = one_of<Time>({40us, 1ms});
+        transport.min_rto = one_of<Time>({40us, transport.kind == FlowKind::rdma ? 0ms : 1ms});
         transport.max_timeouts = 5;
         transport.window_bytes = one_of({0, 0, 8000});
         transport.sack = random_.chance(0.7);

@@ -80,7 +80,7 @@ ModelChoice choose(const std::string& name, const std::map<std::string, Value>& 
 
 TransportSpec tcp(const std::string& cc) { return {.cc = {cc}}; }
 TransportSpec rdma(const std::string& cc) {
-    return {.kind = FlowKind::rdma, .payload_bytes = 1000, .cc = {cc}, .min_rto = std::chrono::milliseconds(4)};
+    return {.kind = FlowKind::rdma, .payload_bytes = 1000, .cc = {cc}, .min_rto = {}};
 }
 TransportSpec cbr(BitRate rate, std::uint32_t payload_bytes) {
     return {.kind = FlowKind::cbr, .payload_bytes = payload_bytes, .rate = rate};
@@ -221,6 +221,10 @@ Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_en
 
 std::string fault_in(const NetworkSpec& spec, std::uint64_t seed, const Outcome& alone, const Registry& registry) {
     if (!alone.conserves_packets()) return "packets are not conserved";
+    for (const FlowResult& flow : alone.flows) {
+        if (flow.finish != sim::never && flow.ideal_fct != sim::never && flow.finish - flow.start < flow.ideal_fct)
+            return "a flow beats its ideal time";
+    }
     if (spec.duration == sim::never && alone.totals.packets_in_flight) return "the run ends with packets in flight";
     const Time about_end = alone.deadlocked ? std::chrono::milliseconds(1) : alone.totals.simulated;
     std::istringstream one(alone.text()), several(run_scrambled(spec, seed, about_end, registry).text());

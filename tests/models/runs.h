@@ -56,7 +56,8 @@ Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_en
 /// A small network that may use any model of the registry, with any values of its keys.
 NetworkSpec random_network(std::uint64_t seed, const Registry& registry = built_in_models());
 
-/// Empty if `alone` conserves packets and a scrambled run agrees with it; else what is wrong.
+/// Empty if `alone` conserves packets, no flow beats its ideal time, and a scrambled run agrees with it; else what is
+/// wrong.
 std::string fault_in(const NetworkSpec& spec, std::uint64_t seed, const Outcome& alone,
                      const Registry& registry = built_in_models());
 
