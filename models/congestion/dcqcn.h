@@ -8,8 +8,8 @@
 namespace fmsim::models {
 
 /// Zhu et al., "Congestion Control for Large-Scale RDMA Deployments" (SIGCOMM 2015), section 3.1, with the values of
-/// its section 5 but for the steps of rate. A step left at 0 is a share of the line rate. The paper's additive step is
-/// 0.1% of its line rate, for a much lower ramp; under our default ramp that lets two flows drift a third apart.
+/// its section 5 but for the steps of rate. A step or timer left at 0 follows the line rate. The paper's additive step
+/// is 0.1% of its line rate, for a much lower ramp; under our default ramp that lets two flows drift a third apart.
 class Dcqcn : public CongestionControl {
 public:
     static constexpr const char* name = "dcqcn";
@@ -18,8 +18,8 @@ public:
     static std::vector<Key> keys() {
         return {{"g", Unit::number, {1.0 / 256}, 0, 1},
                 {"cnp_interval", Unit::time, {50e6}, 0, 1e15},
-                {"alpha_timer", Unit::time, {55e6}, 1e3, 1e15},
-                {"rate_timer", Unit::time, {55e6}, 1e3, 1e15},
+                {"alpha_timer", Unit::time, {0}, 1e3, 1e15},
+                {"rate_timer", Unit::time, {0}, 1e3, 1e15},
                 {"byte_counter", Unit::size, {10e6}, 1000, 1e18},
                 {"fast_recovery_steps", Unit::integer, {5}, 0, 1000},
                 {"rate_ai", Unit::rate, {0}},
@@ -45,7 +45,7 @@ public:
     void on_notification(Connection& connection, Context& context) {
         // The alpha timer needs no event: its expiries since the last notification are applied now.
         if (notified_at_ != sim::never) {
-            const std::int64_t quiet_periods = (context.now() - notified_at_) / alpha_period_;
+            const std::int64_t quiet_periods = (context.now() - notified_at_) / period(alpha_period_, connection);
             if (quiet_periods) alpha_ *= context.pow(1 - gain_, static_cast<double>(quiet_periods));
         }
         notified_at_ = context.now();
@@ -54,13 +54,14 @@ public:
         alpha_ += gain_ * (1 - alpha_);
         timer_steps_ = byte_steps_ = 0;
         counted_bytes_ = connection.sent_bytes;
-        connection.timer = context.now() + rate_period_;
+        connection.timer = context.now() + period(rate_period_, connection);
     }
 
     void on_timer(Connection& connection, Context& context) {
         ++timer_steps_;
         increase(connection);
-        if (connection.pacing_rate < line_rate(connection)) connection.timer = context.now() + rate_period_;
+        if (connection.pacing_rate < line_rate(connection))
+            connection.timer = context.now() + period(rate_period_, connection);
     }
 
     void on_ack(Connection& connection, const Ack&, Context&) {
@@ -87,6 +88,12 @@ private:
     }
     static double step(double given, double share, const Connection& connection) {
         return given > 0 ? given : share * line_rate(connection);
+    }
+
+    /// The paper's 55 us spans several packets at 1 Gbps. On a slower line it would undo a cut before the next packet.
+    static Time period(Time given, const Connection& connection) {
+        return given > Time{} ? given
+                              : Time(static_cast<std::int64_t>(55e6 * std::max(1e9 / line_rate(connection), 1.0)));
     }
 
     void increase(Connection& connection) {
