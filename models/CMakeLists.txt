@@ -17,6 +17,7 @@ fmsim_library(models
   routing/topology.cc
   run/collect.cc
   run/rank.cc
+  run/sampler.cc
   run/schedule.cc
   run/workload.cc
   survey.cc

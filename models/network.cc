@@ -12,8 +12,6 @@
 namespace fmsim::models {
 namespace {
 
-/// A round keeps its samples in memory, so it takes no more than about this many.
-constexpr std::size_t most_samples_per_round = 1 << 17;
 constexpr std::uint64_t rounds_between_deadlock_checks = 64;
 
 std::vector<std::int32_t> partition(const Schedule& schedule, sim::Team& team) {
@@ -37,13 +35,6 @@ struct Network::State {
           rank(spec, registry, schedule, {owners, channels_of(spec), sim::never, has_application}, team,
                options.application, options.saved),
           rounds(team, options.protocol, rank, rank.site.kernel.placement(), rank.site.now()) {}
-
-    Time end_of_samples() const {
-        const std::size_t series = spec.record.ports.size() + spec.record.flows.size();
-        if (series == 0 || spec.record.interval == Time{}) return sim::never;
-        const sim::Uint128 samples = most_samples_per_round / series + 1;
-        return sim::saturating_add(rank.site.kernel.reached(), clamped_time(samples * spec.record.interval.count()));
-    }
 
     /// A failure still to come may break a cycle, so until the last one there is no verdict.
     void check_for_deadlock() {
@@ -89,17 +80,23 @@ bool Network::advance(Time limit) {
     const Time duration = state.spec.duration;
     state.running = true;
     const auto [reached, has_events] =
-        state.rounds.run(std::max(now(), std::min({limit, duration, state.end_of_samples()})));
+        state.rounds.run(std::max(now(), std::min({limit, duration, state.rank.sampler.end_of_round()})));
     state.running = false;
     const bool goes_on = duration == sim::never ? has_events : reached < duration;
     // A deadlock lasts, so the look at the end decides the outcome, and the others only save time.
     if (!goes_on || ++state.rounds_run % rounds_between_deadlock_checks == 0) state.check_for_deadlock();
+    if (goes_on && state.rank.sampler.tally(state.team)) {
+        throw RunFailure(
+            fmt::format("the run has passed the limit of {} samples; raise record.interval, record fewer "
+                        "links and flows, or give a duration",
+                        state.spec.record.most_samples));
+    }
     return goes_on;
 }
 
 Time Network::now() const { return state_->rank.site.kernel.reached(); }
 
-Observations Network::take_observations() { return state_->rank.take_observations(); }
+Observations Network::take_observations() { return state_->rank.sampler.take_observations(); }
 
 sim::Bytes Network::save() {
     if (state_->has_application) throw std::logic_error("a network with an application cannot be saved");

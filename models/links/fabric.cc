@@ -98,7 +98,7 @@ Time Fabric::drained_at(const Port& port) const {
 
 PortReading Fabric::read(const Port& port, Time time) {
     if (!port.held) return ports.read(port, time);
-    return {ports.sent(port), held.backlog(port)};
+    return {ports.sent(port), held.backlog(port), ports.ledger(port).sending_until};
 }
 
 PortResult Fabric::result(const Port& port, Time end) {

@@ -202,7 +202,10 @@ void HeldPorts::transmit(Held& held, const Event& packet) {
     const Time arrival = port.free_at + link.delay;
     if (arrival >= held.fails_at || (link.loss > 0 && site_.random().chance(link.loss)))
         return ports_.lose_on_wire(port, packet, bytes);
-    if (port.watched) ports_.capture(port, packet, packet.flags, now);
+    if (port.watched) {
+        ports_.ledger(port).sending_until = port.free_at;
+        ports_.capture(port, packet, packet.flags, now);
+    }
     Event& sent = site_.send(packet, arrival, port.peer);
     sent.port = held.id ^ 1;
     if ((packet.flags & flag::wants_telemetry) && held.at_switch) {

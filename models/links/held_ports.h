@@ -24,6 +24,7 @@ public:
     /// Follows the topology, in which the spec's `change` has just altered the link of `port`.
     void on_link_change(Port& port, std::size_t change);
 
+    const RateSchedule& rates() const { return rates_; }
     bool any() const { return !held_.empty(); }
     /// These start to fetch what a packet for `port` will need, and a `port_free` event.
     void prefetch(const Port& port) const {

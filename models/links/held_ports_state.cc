@@ -46,6 +46,9 @@ HeldPorts::HeldPorts(Site& site, const Topology& topology, Ports& ports, bool sw
                          .at_switch = at_switch,
                          .down = !topology.is_up(id / 2)});
     }
+    for (const PortId id : spec.record.ports) {
+        if (site.owns(spec.source_of(id)) && ports.find(id).held) ports.find(id).watched = true;
+    }
     if (has_buffers_) give_buffers();
 }
 

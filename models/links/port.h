@@ -57,9 +57,11 @@ struct alignas(64) Port {
     std::uint64_t packets = 0;
     std::uint64_t bytes = 0;
     NodeId peer = 0;
-    std::uint32_t profile : 30 = 0;
+    std::uint32_t profile : 29 = 0;
+    /// Of a plain port: the packet before the oldest waiting one is lost on the wire.
+    bool sending_lost : 1 = false;
     bool held : 1 = false;
-    /// Lossy or captured.
+    /// Lossy or captured; or held and sampled.
     bool watched : 1 = false;
 
     /// When the oldest waiting packet leaves; `free_at` if none waits. Until an arrival needs to know better, packets
@@ -78,7 +80,7 @@ struct alignas(64) Port {
     /// In `sizes`: the packet takes its time on the wire, but is lost there.
     static constexpr std::uint32_t lost_bit = 0x80000000;
 
-    void set_profile(std::uint32_t number) { profile = number & 0x3fffffff; }
+    void set_profile(std::uint32_t number) { profile = number & 0x1fffffff; }
     std::uint32_t waiting_packets() const { return static_cast<std::uint32_t>(packets) - oldest; }
     std::uint32_t& size_of(std::uint32_t number) const { return sizes[number & (capacity - 1)]; }
 };
@@ -92,12 +94,16 @@ struct PortLedger {
     std::uint64_t marks = 0;
     /// The part of Port::packets and Port::bytes that was lost on the wire.
     Backlog lost;
+    /// Of a held port that is watched: when the last packet that counts as sent has left.
+    Time sending_until{};
 };
 
 /// A port's traffic just before some time.
 struct PortReading {
     Backlog sent;
     Backlog waiting;
+    /// When the last packet that counts as sent has left, if that is later.
+    Time sending_until{};
 };
 
 }  // namespace fmsim::models

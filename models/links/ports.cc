@@ -13,10 +13,13 @@ constexpr std::uint32_t max_wire_bytes = max_payload_bytes + roce_header_bytes +
 void forget_departed(Port& port, const PortProfile& link, Time now) {
     Port after = port;
     while (after.oldest_leaves_at <= now) {
-        const std::uint32_t bytes = after.size_of(after.oldest++) & ~Port::lost_bit;
+        const std::uint32_t entry = after.size_of(after.oldest++);
+        const std::uint32_t bytes = entry & ~Port::lost_bit;
+        after.sending_lost = entry != bytes;
         after.waiting_bytes -= bytes;
         after.oldest_leaves_at += link.time_to_send(bytes);
     }
+    port.sending_lost = after.sending_lost;
     port.oldest = after.oldest;
     port.waiting_bytes = after.waiting_bytes;
     port.oldest_leaves_at = after.oldest_leaves_at;
@@ -113,6 +116,7 @@ void Ports::pass_exactly(Port& port, const Event& packet) {
         port.oldest = static_cast<std::uint32_t>(port.packets) + 1;
         port.waiting_bytes = 0;
         port.oldest_leaves_at = free_at;
+        port.sending_lost = false;
     } else {
         forget_departed(port, link, now);
         const Backlog waiting{port.waiting_packets(), port.waiting_bytes};
@@ -153,7 +157,11 @@ void Ports::lose_on_wire(Port& port, const Event& packet, std::uint32_t bytes) {
 bool Ports::survives_watch(Port& port, const Event& packet, std::uint8_t flags, Time departure) {
     const PortProfile& link = profiles_[port.profile];
     if (link.loss > 0 && site_.random().chance(link.loss)) {
-        if (port.waiting_packets()) port.size_of(static_cast<std::uint32_t>(port.packets) - 1) |= Port::lost_bit;
+        if (port.waiting_packets()) {
+            port.size_of(static_cast<std::uint32_t>(port.packets) - 1) |= Port::lost_bit;
+        } else {
+            port.sending_lost = true;
+        }
         lose_on_wire(port, packet, packet.bytes + link.overhead_bytes);
         return false;
     }
@@ -201,14 +209,18 @@ PortReading Ports::read(const Port& port, Time time) {
     PortReading reading{sent(port), {}};
     if (port.free_at < time) return reading;
     Time leaves_at = port.oldest_leaves_at;
+    if (!port.sending_lost) reading.sending_until = leaves_at;
     for (std::uint32_t i = 0; i < port.waiting_packets(); ++i) {
         const std::uint32_t entry = port.size_of(port.oldest + i);
         const std::uint32_t bytes = entry & ~Port::lost_bit;
-        if (leaves_at >= time) {
+        const bool waits = leaves_at >= time;
+        leaves_at += profiles_[port.profile].time_to_send(bytes);
+        if (waits) {
             reading.waiting = {reading.waiting.packets + 1, reading.waiting.bytes + bytes};
             if (entry == bytes) reading.sent = {reading.sent.packets - 1, reading.sent.bytes - bytes};
+        } else if (entry == bytes) {
+            reading.sending_until = leaves_at;
         }
-        leaves_at += profiles_[port.profile].time_to_send(bytes);
     }
     return reading;
 }
@@ -222,7 +234,10 @@ void Ports::archive_port(Archive& archive, Port& port) {
     archive("marks", counts.marks);
     archive("lost_packets", counts.lost.packets);
     archive("lost_bytes", counts.lost.bytes);
-    if (port.held) return;
+    if (port.held) return archive.finite("sending_until", counts.sending_until);
+    bool sending_lost = port.sending_lost;
+    archive("sending_lost", sending_lost);
+    port.sending_lost = sending_lost;
     std::uint32_t waiting = port.waiting_packets();
     archive("oldest_leaves_at", port.oldest_leaves_at);
     archive("waiting_bytes", port.waiting_bytes);

@@ -35,7 +35,7 @@ std::vector<Result> gather_results(sim::Team& team, std::size_t count, Own own, 
 /// Each time is known on one rank and `never` on the others.
 void merge_flow(FlowResult& into, const FlowResult& share) {
     using R = FlowResult;
-    for (const auto time : {&R::start, &R::finish, &R::acked, &R::ideal_fct, &R::ideal_send, &R::base_rtt,
+    for (const auto time : {&R::start, &R::finish, &R::acked, &R::gave_up, &R::ideal_fct, &R::ideal_send, &R::base_rtt,
                             &R::mean_delay, &R::max_delay}) {
         into.*time = std::min(into.*time, share.*time);
     }
@@ -54,6 +54,27 @@ double utilization(std::uint64_t bytes, BitRate rate, std::span<const RateSchedu
     }
     // The last packet counts whole, though the end may cut it.
     return capacity > 0 ? std::min(static_cast<double>(bytes) / capacity, 1.0) : 0;
+}
+
+/// On rank 0: the time in which flows were arriving, and later whenever one was sending.
+Periods loaded_part(Rank& rank, sim::Team& team, const Results& results) {
+    const NetworkSpec& spec = rank.site.spec;
+    const Time end = results.totals.simulated;
+    sim::Bytes own;
+    for (const Period& period : rank.hosts.busy_periods(end)) append_plain(own, period);
+    std::vector<Period> periods{arrival_period(spec)};
+    for (const sim::Bytes& block : team.gather(std::move(own)))
+        for_each_plain<Period>(block, [&](const Period& period) { periods.push_back(period); });
+    for (FlowId id = 0; id < results.flows.size(); ++id) {
+        const FlowResult& flow = results.flows[id];
+        const TransportSpec& transport = spec.transports[spec.flows[id].transport];
+        if (transport.kind != FlowKind::cbr || flow.sent_packets == 0) continue;
+        const bool was_cut_short = flow.sent_packets * transport.payload_bytes != spec.flows[id].bytes;
+        const Time last_sent = flow.start + cbr_offset(transport, flow.sent_packets - 1);
+        periods.push_back({flow.start, was_cut_short ? end : sim::saturating_add(last_sent, flow.max_delay)});
+    }
+    for (Period& period : periods) period.to = std::min(period.to, end);
+    return Periods(std::move(periods));
 }
 
 Totals sum_totals(Rank& rank, sim::Team& team) {
@@ -99,12 +120,13 @@ Results collect_results(Rank& rank, sim::Team& team) {
     };
     results.ports = gather_results<PortResult>(team, 2 * spec.links.size(), own_port,
                                                [](PortResult& into, const PortResult& share) { into = share; });
-    if (results.ports.empty()) return results;
-    const RateSchedule rates(spec);
-    const Periods whole(std::vector<Period>{{Time{}, end}});
-    for (PortId id = 0; id < results.ports.size(); ++id)
-        results.ports[id].utilization =
-            utilization(results.ports[id].bytes, spec.profile_of(id).rate, rates.steps_of(id), whole);
+    const Periods whole(std::vector<Period>{{Time{}, end}}), loaded = loaded_part(rank, team, results);
+    for (PortId id = 0; id < results.ports.size(); ++id) {
+        PortResult& port = results.ports[id];
+        const auto changes = rank.fabric.held.rates().steps_of(id);
+        port.utilization = utilization(port.bytes, spec.profile_of(id).rate, changes, whole);
+        port.loaded_utilization = utilization(port.bytes, spec.profile_of(id).rate, changes, loaded);
+    }
     return results;
 }
 

@@ -17,10 +17,8 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
     : site(spec, graph, team.rank(), team.size()),
       fabric(started(site, time_of(saved)), schedule.topology(), schedule.routes(), registry),
       hosts(site, fabric, registry, application),
+      sampler(site, fabric, hosts),
       schedule_(schedule) {
-    const RecordSpec& record = spec.record;
-    if (record.interval > Time{} && record.ports.size() + record.flows.size() > 0)
-        next_sample_ = (site.now() / record.interval + 1) * record.interval;
     if (saved.empty()) {
         hosts.launcher.schedule_first_starts();
     } else {
@@ -86,8 +84,11 @@ Time Rank::run_before(Time limit, std::uint64_t budget) {
     while (kernel.reached() < limit && kernel.events_run() - began < budget && !(limit == sim::never && is_idle())) {
         if (schedule_.next_change() == kernel.reached())
             schedule_.apply(kernel.reached(), [this](std::size_t change) { change_link(change); });
-        kernel.run_before(std::min({limit, next_sample_, schedule_.next_change()}), budget, *this);
-        if (kernel.reached() == next_sample_) take_samples();
+        if (sampler.is_idle())
+            sampler.skip_to(
+                std::max(kernel.reached(), std::min({limit, kernel.next_event(), schedule_.next_change()})));
+        kernel.run_before(std::min({limit, sampler.due(), schedule_.next_change()}), budget, *this);
+        if (kernel.reached() == sampler.due()) sampler.take();
         if (kernel.next_event() == sim::never && std::min(limit, schedule_.next_change()) == sim::never) break;
     }
     return kernel.reached();
@@ -102,31 +103,6 @@ void Rank::change_link(std::size_t change) {
         fabric.held.on_link_change(port, change);
         hosts.on_unpaused(port);
     }
-}
-
-void Rank::take_samples() {
-    const RecordSpec& record = site.spec.record;
-    const Time now = next_sample_;
-    for (const PortId id : record.ports) {
-        if (!site.owns(site.spec.source_of(id))) continue;
-        const Port& port = fabric.ports.find(id);
-        const auto [sent, waiting] = fabric.read(port, now);
-        const PortLedger& ledger = fabric.ports.ledger(port);
-        samples_.ports.push_back({now, id, waiting.packets, waiting.bytes, sent.bytes, ledger.drops, ledger.marks});
-    }
-    for (const FlowId flow : record.flows) {
-        if (std::optional<FlowSample> sample = hosts.sample(flow, now - record.interval)) {
-            sample->time = now;
-            sample->flow = flow;
-            samples_.flows.push_back(*sample);
-        }
-    }
-    next_sample_ += record.interval;
-}
-
-Observations Rank::take_observations() {
-    samples_.packets = fabric.ports.take_captures(site.kernel.reached());
-    return std::exchange(samples_, {});
 }
 
 // A batch is events, each followed by the used part of its extension if it has one.
@@ -166,6 +142,7 @@ sim::Bytes Rank::save() {
     site.save(archive);
     fabric.save(archive);
     hosts.save(archive);
+    sampler.save(archive);
     return archive.finish();
 }
 
@@ -185,6 +162,7 @@ void Rank::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
         fabric.load(archive);
         hosts.load(archive);
     }
+    sampler.load(saved, inherits_counts);
     site.kernel.for_each_pending([&](const Event& event) {
         if (!can_handle(event)) Archive::refuse();
     });

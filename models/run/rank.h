@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "models/run/sampler.h"
 #include "models/run/schedule.h"
-#include "models/transports/hosts.h"
 #include "sim/kernel/rounds.h"
 
 namespace fmsim::models {
@@ -19,6 +19,7 @@ public:
     Site site;
     Fabric fabric;
     Hosts hosts;
+    Sampler sampler;
 
     Time run_before(Time limit, std::uint64_t budget) override;
     Time next_event() override;
@@ -31,7 +32,6 @@ public:
     Port* prepare(const Event& event);
     void handle(const Event& event, Port* onward);
 
-    Observations take_observations();
     sim::Bytes save();
     /// The time of a saved state; 0 if there is none.
     static Time time_of(std::span<const sim::Bytes> saved);
@@ -41,12 +41,9 @@ private:
     bool can_handle(const Event& saved);
     void handle_other(const Event& event);
     bool is_idle() const;
-    void take_samples();
     void change_link(std::size_t change);
 
     Schedule& schedule_;
-    Time next_sample_ = sim::never;
-    Observations samples_;
 };
 
 }  // namespace fmsim::models

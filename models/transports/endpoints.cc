@@ -22,13 +22,22 @@ void Senders::open(Sender& sender, FlowIndex flow) {
               .label = flows.label(flow),
               .to = spec.to,
               .bytes = spec.bytes ? spec.bytes : std::numeric_limits<std::uint64_t>::max(),
-              .packets = transport.packets_in(spec.bytes)};
+              .packets = transport.packets_in(spec.bytes),
+              .busy_since = site.now(),
+              .active_at = site.now()};
     sender.connection.window = sender.connection.threshold = std::numeric_limits<double>::infinity();
     sender.connection.payload_bytes = transport.payload_bytes;
     sender.connection.base_rtt = base_rtt == sim::never ? Time{} : base_rtt;
 }
 
+bool Senders::count_timeout(Sender& sender) {
+    activity.add(sender.busy_period(site.now()));
+    sender.busy_since = site.now();
+    return ++sender.timeouts >= sender.transport->max_timeouts;
+}
+
 void Senders::close(Sender& sender) {
+    activity.add({sender.busy_since, site.now()});
     sender.transport->control->free_state(memory_, sender.control);
     SourceRecord& record = flows.source(sender.flow);
     record.sender = 0;
@@ -87,6 +96,8 @@ void Senders::archive_sender(Archive& archive, Sender& sender) {
     archive("deadline", sender.deadline);
     archive("timer_at", sender.timer_at);
     archive.finite("paced_until", sender.paced_until);
+    archive.finite("busy_since", sender.busy_since);
+    archive.finite("active_at", sender.active_at);
     archive("heard", sender.heard);
     archive.require(sender.acked <= sender.sent && sender.sent <= sender.packets &&
                     sender.sent - sender.acked <= sender.transport->most_outstanding_packets &&

@@ -5,6 +5,7 @@
 #include <memory_resource>
 
 #include "models/links/fabric.h"
+#include "models/transports/activity.h"
 #include "models/transports/ideal_times.h"
 #include "models/transports/launcher.h"
 
@@ -17,6 +18,7 @@ struct HostServices {
     FlowTable& flows;
     Launcher& launcher;
     IdealTimes& ideal_times;
+    Activity& activity;
 };
 
 /// The state of a sender while its flow lasts. Sequence numbers count packets.
@@ -39,6 +41,9 @@ struct Sender {
     /// When the earliest of this sender's timer events comes. Any others do nothing.
     Time timer_at = sim::never;
     Time paced_until{};
+    /// Its start or its last timeout, and when it last sent or was answered.
+    Time busy_since{};
+    Time active_at{};
     /// The receiver has answered, and so knows the flow.
     bool heard = false;
 
@@ -72,6 +77,11 @@ struct Sender {
         const double seconds = connection.pacing_rate > 0 ? 8.0 * wire_bytes / connection.pacing_rate : 0;
         paced_until = now + Time(static_cast<std::int64_t>(std::min(seconds, 3600.0) * 1e12));
     }
+    /// Packets are taken to be on their way for up to two round trips after the sender has fallen silent.
+    Period busy_period(Time now) const {
+        return {busy_since,
+                active_at + std::min(now - active_at, 2 * std::max(connection.smoothed_rtt, connection.base_rtt))};
+    }
     FlowSample sample() const;
 };
 
@@ -86,7 +96,11 @@ protected:
     /// Ends the flow at its source. References into the FlowTable do not outlast this.
     void close(Sender& sender);
 
-    Event make_packet(const Sender& sender, Kind kind, std::uint32_t bytes) {
+    /// Returns whether it is time to give up.
+    bool count_timeout(Sender& sender);
+
+    Event make_packet(Sender& sender, Kind kind, std::uint32_t bytes) {
+        sender.active_at = site.now();
         Event packet{.flow = sender.label,
                      .sent_at = site.now(),
                      .source = site.here,
@@ -121,6 +135,7 @@ protected:
     }
 
     void tell_control(Sender& sender, const Event& ack, std::uint64_t newly_acked_bytes) {
+        sender.active_at = site.now();
         Ack news{newly_acked_bytes, site.now() - ack.sent_at, (ack.flags & flag::echo) != 0, ack.note};
         if (ack.extension)
             news.hops = std::span(site.extensions[ack.extension].hops).first(site.extensions[ack.extension].hop_count);

@@ -86,6 +86,7 @@ void FlowTable::complete(FlowId flow, FlowResult& result) const {
         const SourceRecord& source = sources_[flow];
         result.start = listed.gate == none ? listed.start : source.start;
         result.acked = source.acked_packets == sinks_[flow].packets ? source.ended : sim::never;
+        if (result.acked == sim::never && transport(flow).kind != FlowKind::cbr) result.gave_up = source.ended;
         result.ideal_fct = source.ideal_fct;
         result.ideal_send = source.ideal_send;
         result.base_rtt = source.base_rtt;

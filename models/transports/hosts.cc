@@ -11,10 +11,15 @@ Hosts::Hosts(Site& site, Fabric& fabric, const Registry& registry, Application* 
       fabric_(fabric),
       application_(application),
       ideal_times_(fabric.walk(), flows),
+      activity_(site.spec),
       tcp_senders_(services()),
       tcp_receivers_(services()),
       roce_senders_(services()),
-      roce_receivers_(services()) {}
+      roce_receivers_(services()) {
+    if (site.spec.record.interval == Time{} || site.spec.record.flows.empty()) return;
+    recorded_.resize(flows.listed());
+    for (const FlowId flow : site.spec.record.flows) recorded_[flow] = true;
+}
 
 void Hosts::deliver(const Event& packet) {
     // These three pass the packet's extension on in their answer.
@@ -78,6 +83,7 @@ void Hosts::start(FlowIndex flow) {
     // Only a damaged checkpoint starts a flow twice.
     if (record.start != sim::never) Archive::refuse();
     record.start = site_.now();
+    if (flow < recorded_.size() && recorded_[flow]) recorded_starts.push_back(flow);
     const Ideal ideal = ideal_times_.note(flow);
     switch (transport.kind) {
         case FlowKind::cbr:
@@ -126,14 +132,25 @@ void Hosts::receive_datagram(const Event& packet) {
     if (++sink.received == sink.packets) launcher.received(packet.flow);
 }
 
-std::optional<FlowSample> Hosts::sample(FlowId flow, Time since) {
+const Sender& Hosts::sender_of(FlowId flow) {
+    const std::uint32_t number = flows.source(flow).sender;
+    return flows.transport(flow).kind == FlowKind::tcp ? tcp_senders_.sender(number) : roce_senders_.sender(number);
+}
+
+std::vector<Period> Hosts::busy_periods(Time end) {
+    std::vector<Period> periods = activity_.periods();
+    for (FlowId flow = 0; flow < flows.listed(); ++flow) {
+        if (flows.source(flow).sender) periods.push_back(sender_of(flow).busy_period(end));
+    }
+    merge(periods);
+    return periods;
+}
+
+FlowSample Hosts::sample(FlowId flow) {
     const SourceRecord& record = flows.source(flow);
-    if (record.start == sim::never || record.ended < since) return std::nullopt;
     const Transport& transport = flows.transport(flow);
     if (record.sender)
-        return (transport.kind == FlowKind::tcp ? tcp_senders_.sender(record.sender)
-                                                : roce_senders_.sender(record.sender))
-            .sample();
+        return transport.kind == FlowKind::tcp ? tcp_senders_.sample(record.sender) : sender_of(flow).sample();
     const bool is_cbr = transport.kind == FlowKind::cbr;
     const std::uint64_t packets = is_cbr ? record.sent_packets : record.acked_packets;
     return FlowSample{.pacing_rate = is_cbr && record.ended == sim::never ? transport.rate : BitRate{},
@@ -158,6 +175,7 @@ void Hosts::archive_receiver(Archive& archive, FlowId flow) {
 void Hosts::save(Archive& archive) {
     flows.save(archive);
     launcher.save(archive);
+    activity_.archive(archive);
     for (FlowId flow = 0; flow < flows.listed(); ++flow) {
         if (flows.source(flow).sender)
             FlowTable::save_group(archive, "sender", flow, [&] { archive_sender(archive, flow); });
@@ -170,6 +188,7 @@ void Hosts::save(Archive& archive) {
 void Hosts::load(Archive& archive) {
     flows.load(archive);
     launcher.load(archive);
+    activity_.archive(archive);
     flows.load_each(archive, "sender", &FlowSpec::from, [&](FlowId flow) { archive_sender(archive, flow); });
     flows.load_each(archive, "receiver", &FlowSpec::to, [&](FlowId flow) { archive_receiver(archive, flow); });
     roce_senders_.load_cards(archive);

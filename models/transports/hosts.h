@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "models/transports/roce_receivers.h"
 #include "models/transports/roce_senders.h"
@@ -16,6 +16,8 @@ public:
 
     FlowTable flows;
     Launcher launcher;
+    /// The recorded flows that have started here since the sampler last looked.
+    std::vector<FlowId> recorded_starts;
 
     /// A packet at its destination.
     void deliver(const Event& packet);
@@ -42,14 +44,17 @@ public:
         roce_senders_.shrink();
     }
     bool has_senders() const { return tcp_senders_.live() + roce_senders_.live() > 0; }
-    /// Of a flow from this rank that has started, and had not ended by `since`.
-    std::optional<FlowSample> sample(FlowId flow, Time since);
+    /// Of a flow from this rank that has started.
+    FlowSample sample(FlowId flow);
+    /// When this rank's senders were sending and not waiting for a timer, as far as Activity keeps that.
+    std::vector<Period> busy_periods(Time end);
 
     void save(Archive& archive);
     void load(Archive& archive);
 
 private:
-    HostServices services() { return {site_, fabric_, flows, launcher, ideal_times_}; }
+    HostServices services() { return {site_, fabric_, flows, launcher, ideal_times_, activity_}; }
+    const Sender& sender_of(FlowId flow);
     void start(FlowIndex flow);
     void send_datagram(FlowId flow);
     void receive_datagram(const Event& packet);
@@ -61,6 +66,9 @@ private:
     Fabric& fabric_;
     Application* application_;
     IdealTimes ideal_times_;
+    Activity activity_;
+    /// By flow of the spec; empty if none is recorded.
+    std::vector<bool> recorded_;
     TcpSenders tcp_senders_;
     TcpReceivers tcp_receivers_;
     RoceSenders roce_senders_;

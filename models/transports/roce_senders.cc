@@ -91,7 +91,7 @@ void RoceSenders::on_timer(std::uint32_t number) {
         sender.deadline = sim::never;
         // A flow that waits for its turn is not stuck: its next packet will restart the timer, and show any loss.
         if (!sender.card || (sender.probe == RoceSender::Probe::no && !fabric.is_paused(*cards_[sender.card].port))) {
-            if (++sender.timeouts >= sender.transport->max_timeouts) return end(sender);
+            if (count_timeout(sender)) return end(sender);
             if (sender.timeouts == 1) tell_control(sender, &CongestionControlType::on_timeout);
             sender.probe = RoceSender::Probe::due;
             sender.timed_out_at = site.now();

@@ -23,6 +23,7 @@ public:
         const std::uint64_t outstanding = sent - acked_ - sacked_.size() - to_resend_;
         return outstanding - std::min(outstanding, duplicates_);
     }
+    const RangeSet& sacked() const { return sacked_; }
     bool first_is_lost() const { return lost_below_ > acked_; }
     bool has_resend() const { return to_resend_ > 0; }
     std::uint64_t take_resend() {

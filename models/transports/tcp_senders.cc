@@ -17,7 +17,7 @@ TcpSenders::TcpSender& TcpSenders::make(FlowIndex flow) {
     open(sender, flow);
     sender.timeout = std::max(first_timeout, sender.transport->min_rto);
     sender.rtt_variation = {};
-    sender.timed_from = sender.recovery_point = 0;
+    sender.timed_from = sender.recovery_point = sender.arrived_early = 0;
     sender.established = sender.partly_recovered = false;
     sender.board.reset();
     return sender;
@@ -92,6 +92,7 @@ void TcpSenders::on_ack(const Event& packet) {
     TcpSender& sender = *found;
     sender.heard = true;
     std::uint64_t newly_acked_bytes = 0;
+    if (!sender.transport->sack) count_early_arrivals(sender, packet.sequence);
     if (packet.sequence > sender.acked) {
         newly_acked_bytes = take_new_ack(sender, packet);
         if (sender.acked == sender.packets) return end(sender);
@@ -111,6 +112,26 @@ void TcpSenders::on_ack(const Event& packet) {
     if (recovered) sender.connection.recovering = false;
     if (sender.board.first_is_lost() && sender.acked >= sender.recovery_point) begin_recovery(sender);
     send_what_fits(sender);
+}
+
+/// Each acknowledgement tells of one packet's arrival. Those that it covers beyond that were told of by duplicates.
+void TcpSenders::count_early_arrivals(TcpSender& sender, std::uint64_t acked) {
+    if (acked > sender.acked) {
+        sender.arrived_early -= std::min(sender.arrived_early, acked - sender.acked - 1);
+    } else if (sender.acked + sender.arrived_early + 1 < sender.sent) {
+        ++sender.arrived_early;
+    }
+}
+
+FlowSample TcpSenders::sample(std::uint32_t number) const {
+    const TcpSender& sender = senders_[number];
+    const RangeSet& sacked = sender.board.sacked();
+    const std::uint64_t payload = sender.connection.payload_bytes;
+    const std::uint64_t short_by = sacked.at_or_above(sender.packets - 1) ? sender.packets * payload - sender.bytes : 0;
+    FlowSample sample = sender.sample();
+    sample.acked_bytes =
+        std::min(sample.acked_bytes + (sacked.size() + sender.arrived_early) * payload - short_by, sender.bytes);
+    return sample;
 }
 
 std::uint64_t TcpSenders::take_new_ack(TcpSender& sender, const Event& ack) {
@@ -150,7 +171,7 @@ void TcpSenders::on_timer(std::uint32_t number) {
     TcpSender& sender = senders_[number];
     if (!accept_timer(sender)) return;
     if (sender.deadline <= site.now()) {
-        if (++sender.timeouts >= sender.transport->max_timeouts) return end(sender);
+        if (count_timeout(sender)) return end(sender);
         if (!sender.established) return send_syn(sender);
         time_out(sender);
     }
@@ -201,6 +222,7 @@ void TcpSenders::archive(Archive& archive, FlowId flow) {
     archive("rtt_variation", sender.rtt_variation);
     archive("timed_from", sender.timed_from);
     archive("recovery_point", sender.recovery_point);
+    archive("arrived_early", sender.arrived_early);
     archive("established", sender.established);
     archive("partly_recovered", sender.partly_recovered);
     sender.board.archive(archive);

@@ -19,6 +19,7 @@ public:
     void shrink() { senders_.shrink(); }
     std::size_t live() const { return senders_.in_use(); }
     const Sender& sender(std::uint32_t number) const { return senders_[number]; }
+    FlowSample sample(std::uint32_t number) const;
     void archive(Archive& archive, FlowId flow);
 
 private:
@@ -29,6 +30,8 @@ private:
         std::uint64_t timed_from = 0;
         /// No new recovery begins until this is acknowledged.
         std::uint64_t recovery_point = 0;
+        /// Without SACK: how many packets past a hole the duplicates have shown to have arrived.
+        std::uint64_t arrived_early = 0;
         bool established = false;
         bool partly_recovered = false;
         Scoreboard board;
@@ -40,6 +43,7 @@ private:
     void send_syn(TcpSender& sender);
     void establish(TcpSender& sender);
     void measure(TcpSender& sender, Time rtt);
+    static void count_early_arrivals(TcpSender& sender, std::uint64_t acked);
     std::uint64_t take_new_ack(TcpSender& sender, const Event& ack);
     void begin_recovery(TcpSender& sender);
     void time_out(TcpSender& sender);

@@ -16,7 +16,7 @@ namespace fmsim::scenarios {
 
 // Part of the checkpoint format: a change here needs a new version of it.
 void fields(auto& io, MaybeConst<models::PortSample> auto& s) {
-    io(s.time, s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks);
+    io(s.time, s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks, s.unsent_picobits);
 }
 void fields(auto& io, MaybeConst<models::FlowSample> auto& s) {
     io(s.time, s.flow, s.window_bytes, s.pacing_rate, s.rtt, s.acked_bytes);

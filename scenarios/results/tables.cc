@@ -1,8 +1,9 @@
 #include "scenarios/results/tables.h"
 
-#include <cmath>
+#include <algorithm>
 #include <utility>
 
+#include "models/core/wire_time.h"
 #include "scenarios/results/file_names.h"
 
 namespace fmsim::scenarios {
@@ -40,7 +41,7 @@ void write_flows(const std::filesystem::path& path, const Scenario& scenario,
     TableFile table(path,
                     "flow,kind,from,to,bytes,start_ns,finish_ns,fct_ns,slowdown,sent_packets,delivered_packets,"
                     "delivered_bytes,dropped_packets,retransmits,mean_delay_ns,max_delay_ns,entry,ideal_fct_ns,"
-                    "acked_ns,base_rtt_ns,ideal_send_ns");
+                    "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns");
     const Names& names = scenario.node_names;
     for (const TrafficEntry& entry : scenario.entries) {
         for (models::FlowId id = entry.first_flow; id < entry.first_flow + entry.flows; ++id) {
@@ -50,7 +51,7 @@ void write_flows(const std::filesystem::path& path, const Scenario& scenario,
                       unless_zero(spec.bytes), flow.start, flow.finish, completion_time(flow), slowdown(flow),
                       flow.sent_packets, flow.delivered_packets, flow.delivered_bytes, flow.dropped_packets,
                       flow.retransmits, flow.mean_delay, flow.max_delay, entry.name, flow.ideal_fct, flow.acked,
-                      flow.base_rtt, flow.ideal_send);
+                      flow.base_rtt, flow.ideal_send, flow.gave_up);
         }
     }
     table.close();
@@ -58,13 +59,14 @@ void write_flows(const std::filesystem::path& path, const Scenario& scenario,
 
 void write_links(const std::filesystem::path& path, const Scenario& scenario,
                  std::span<const models::PortResult> ports) {
-    TableFile table(path, "from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns");
+    TableFile table(
+        path, "from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns,loaded_utilization");
     const Names& names = scenario.node_names;
     for (models::PortId id = 0; id < ports.size(); ++id) {
         const models::PortResult& port = ports[id];
         table.row(names[scenario.spec.source_of(id)], names[scenario.spec.peer_of(id)], port.packets, port.bytes,
                   port.drops, port.marks, port.max_queue_bytes, port.utilization, link_label(scenario, id / 2),
-                  port.pauses, port.paused);
+                  port.pauses, port.paused, port.loaded_utilization);
     }
     table.close();
 }
@@ -83,16 +85,19 @@ SeriesFiles::SeriesFiles(const std::filesystem::path& folder, const Scenario& sc
 void SeriesFiles::add(const models::PortSample& sample) {
     const auto port = static_cast<models::PortId>(sample.port);
     const Names& names = scenario_.node_names;
+    const sim::Uint128 begun = sim::Uint128{sample.sent_bytes} * models::picobits_per_byte;
+    const sim::Uint128 sent = begun - std::min<sim::Uint128>(begun, sample.unsent_picobits);
     links_.value().row(sample.time, names[scenario_.spec.source_of(port)], names[scenario_.spec.peer_of(port)],
                        link_label(scenario_, port / 2), sample.queue_packets, sample.queue_bytes,
-                       bits_per_second(sent_bytes_[port], sample.sent_bytes), sample.sent_bytes, sample.drops,
-                       sample.marks);
+                       bits_per_second(sent_[port], sent), sample.sent_bytes, sample.drops, sample.marks);
 }
 
 void SeriesFiles::add(const models::FlowSample& sample) {
-    flows_.value().row(sample.time, sample.flow, unless_zero(sample.window_bytes),
-                       bits_per_second(acked_bytes_[sample.flow], sample.acked_bytes), sample.rtt,
-                       unless_zero(sample.pacing_rate.bits_per_second), sample.acked_bytes);
+    sim::Uint128& acked = acked_[sample.flow];
+    const std::uint64_t rate = bits_per_second(acked, sim::Uint128{sample.acked_bytes} * models::picobits_per_byte);
+    flows_.value().row(sample.time, sample.flow, unless_zero(sample.window_bytes), rate, sample.rtt,
+                       unless_zero(sample.pacing_rate.bits_per_second),
+                       static_cast<std::uint64_t>(acked / models::picobits_per_byte));
 }
 
 void SeriesFiles::close() {
@@ -100,9 +105,11 @@ void SeriesFiles::close() {
     if (flows_) flows_->close();
 }
 
-std::uint64_t SeriesFiles::bits_per_second(std::uint64_t& before, std::uint64_t bytes) const {
-    const auto added = static_cast<double>(bytes - std::exchange(before, bytes));
-    return std::llround(added * 8e12 / static_cast<double>(scenario_.spec.record.interval.count()));
+std::uint64_t SeriesFiles::bits_per_second(sim::Uint128& before, sim::Uint128 picobits) const {
+    // A sender that gives up forgets what was acknowledged past a hole.
+    picobits = std::max(picobits, before);
+    return static_cast<std::uint64_t>((picobits - std::exchange(before, picobits)) /
+                                      scenario_.spec.record.interval.count());
 }
 
 }  // namespace fmsim::scenarios

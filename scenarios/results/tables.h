@@ -1,6 +1,8 @@
 // The CSV files of a results folder. New columns go last.
 #pragma once
 
+#include <fmsim/sim/random.h>
+
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -31,14 +33,14 @@ public:
     void close();
 
 private:
-    /// The rate over the interval in which a counter rose from `before` to `bytes`. Updates `before`.
-    std::uint64_t bits_per_second(std::uint64_t& before, std::uint64_t bytes) const;
+    /// The rate over the interval in which a total rose from `before` to `picobits`, rounded down. Updates `before`.
+    std::uint64_t bits_per_second(sim::Uint128& before, sim::Uint128 picobits) const;
 
     const Scenario& scenario_;
     std::optional<TableFile> links_;
     std::optional<TableFile> flows_;
-    std::unordered_map<std::uint64_t, std::uint64_t> sent_bytes_;   ///< By port, at its last sample.
-    std::unordered_map<std::uint64_t, std::uint64_t> acked_bytes_;  ///< By flow.
+    /// In picobits at the last sample, by port and by flow.
+    std::unordered_map<std::uint64_t, sim::Uint128> sent_, acked_;
 };
 
 }  // namespace fmsim::scenarios

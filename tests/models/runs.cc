@@ -156,15 +156,16 @@ std::string Outcome::text() const {
         text += fmt::format("{} {}\n", what, fmt::join(std::vector{static_cast<std::uint64_t>(values)...}, " "));
     };
     for (const FlowResult& f : flows) {
-        line("flow", &f - flows.data(), f.start.count(), f.finish.count(), f.acked.count(), f.ideal_fct.count(),
-             f.ideal_send.count(), f.base_rtt.count(), f.mean_delay.count(), f.max_delay.count(), f.sent_packets,
-             f.delivered_packets, f.delivered_bytes, f.dropped_packets, f.retransmits);
+        line("flow", &f - flows.data(), f.start.count(), f.finish.count(), f.acked.count(), f.gave_up.count(),
+             f.ideal_fct.count(), f.ideal_send.count(), f.base_rtt.count(), f.mean_delay.count(), f.max_delay.count(),
+             f.sent_packets, f.delivered_packets, f.delivered_bytes, f.dropped_packets, f.retransmits);
     }
     for (const PortResult& p : ports)
         line("port", &p - ports.data(), p.packets, p.bytes, p.drops, p.marks, p.max_queue_bytes, p.pauses,
-             p.paused.count(), p.utilization * 1e15);
+             p.paused.count(), p.utilization * 1e15, p.loaded_utilization * 1e15);
     for (const PortSample& s : observed.ports)
-        line("port sample", s.time.count(), s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks);
+        line("port sample", s.time.count(), s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks,
+             s.unsent_picobits);
     for (const FlowSample& s : observed.flows)
         line("flow sample", s.time.count(), s.flow, s.window_bytes, s.pacing_rate.bits_per_second, s.rtt.count(),
              s.acked_bytes);

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "models/transports/hosts.h"
+#include "sim/team.h"
+
+namespace fmsim::models {
+
+/// Takes one rank's samples, at a cost that follows their number: a flow is looked at only while it runs.
+class Sampler {
+public:
+    Sampler(Site& site, Fabric& fabric, Hosts& hosts);
+
+    /// When the next samples are due.
+    Time due() const { return due_; }
+    /// Whether those would be none, unless a flow starts.
+    bool is_idle() const {
+        return due_ != sim::never && !samples_ports_ && running_.empty() && hosts_.recorded_starts.empty();
+    }
+    /// For an idle sampler: no flow starts before `time`.
+    void skip_to(Time time) { due_ = first_after(std::min(time, sim::max_time)); }
+    void take();
+    Observations take_observations();
+
+    /// All ranks call this between rounds. Returns whether the run has taken more samples than it may.
+    bool tally(sim::Team& team);
+    /// A round keeps its samples in memory, so it should end by this time. The same on every rank.
+    Time end_of_round() const;
+
+    void save(Archive& archive);
+    /// Once the flows are loaded. What was counted goes to the one rank that `inherits_counts`.
+    void load(std::span<const sim::Bytes> saved, bool inherits_counts);
+
+private:
+    struct Counts {
+        std::uint64_t flow_samples = 0;
+        /// The flows that have had their last sample.
+        std::uint64_t flows_done = 0;
+    };
+
+    Time first_after(Time time) const { return (time / record_.interval + 1) * record_.interval; }
+
+    Site& site_;
+    Fabric& fabric_;
+    Hosts& hosts_;
+    const RecordSpec& record_;
+    const bool samples_ports_;
+    Time due_ = sim::never;
+    std::vector<FlowId> running_;
+    /// Of the recorded flows of all ranks, the earliest that each can start; sorted.
+    std::vector<Time> starts_;
+    Counts own_, all_;
+    Observations samples_;
+};
+
+}  // namespace fmsim::models
