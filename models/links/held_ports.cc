@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <stdexcept>
 
 namespace fmsim::models {
@@ -15,15 +16,14 @@ public:
         : SiteContext(ports.site_), type(*ports.model_of(held)), ports_(ports), held_(held) {}
 
     Backlog backlog() const override { return held_.backlog; }
-    Backlog backlog(std::uint32_t number) const override { return lane(number).backlog; }
+    Backlog backlog(std::uint32_t number) const override {
+        const LaneTable::Entry* entry = held_.lanes.find(checked(number));
+        return entry ? entry->lane.backlog : Backlog{};
+    }
     BitRate rate() const override { return ports_.ports_.profile(held_.port->profile).rate; }
     Time busy_until() const override { return held_.port->free_at; }
 
-    Lane& lane(std::uint32_t number) const {
-        if (number >= type.lanes)
-            throw std::logic_error(fmt::format("the queue \"{}\" has no lane {}", type.name, number));
-        return held_.lanes[number];
-    }
+    Lane& lane(std::uint32_t number) const { return entry(number).lane; }
     Lane& occupied_lane(std::uint32_t number) const {
         if (!lane(number).first) throw std::logic_error(fmt::format("the queue \"{}\" chose an empty lane", type.name));
         return lane(number);
@@ -36,6 +36,24 @@ public:
     const QueueType& type;
 
 private:
+    std::uint32_t checked(std::uint32_t number) const {
+        if (number < type.lanes) return number;
+        throw std::logic_error(fmt::format("the queue \"{}\" has no lane {}", type.name, number));
+    }
+    LaneTable::Entry& entry(std::uint32_t number) const {
+        return held_.lanes.use(checked(number), type.lanes, ports_.ports_.memory());
+    }
+
+    void* lane_bytes(std::uint32_t number, const void* fresh, std::size_t bytes) override {
+        LaneTable::Entry& lane = entry(number);
+        if (!lane.state) {
+            lane.state = std::memcpy(ports_.ports_.memory().allocate(bytes, 8), fresh, bytes);
+            lane.state_bytes = static_cast<std::uint32_t>(bytes);
+        }
+        if (lane.state_bytes == bytes) return lane.state;
+        throw std::logic_error(fmt::format("the queue \"{}\" keeps two kinds of state for a lane", type.name));
+    }
+
     HeldPorts& ports_;
     Held& held_;
 };
@@ -272,9 +290,9 @@ void HeldPorts::on_link_change(Port& port, std::size_t change) {
     held.ingress.pausing = false;
     end_pause(held);
     while (held.control.first) discard(held, held.control);
-    for (Lane& lane : data_lanes(held)) {
+    for_data_lanes(held, [&](std::uint32_t, Lane& lane) {
         while (lane.first) discard(held, lane);
-    }
+    });
 }
 
 }  // namespace fmsim::models

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/links/deadlock.h"
+#include "models/links/lane_table.h"
 #include "models/links/ports.h"
 #include "models/links/rate_schedule.h"
 #include "models/links/shared_buffer.h"
@@ -63,12 +64,6 @@ private:
         std::uint32_t& next() { return packet.count; }
     };
 
-    struct Lane {
-        std::uint32_t first = 0;
-        std::uint32_t last = 0;
-        Backlog backlog;
-    };
-
     struct alignas(64) Held {
         Port* port;
         /// Null at a host, and where switches have none.
@@ -91,7 +86,7 @@ private:
 
         /// The queue model's state and lanes, made for its first packet.
         void* model = nullptr;
-        Lane* lanes = nullptr;
+        LaneTable lanes;
         Time last_frame_arrives{};
         Time paused_for{};
         std::uint64_t pauses = 0;
@@ -105,7 +100,11 @@ private:
     /// By the order of the changes and not their times: a link may come up and fail again in one instant.
     Time next_failure(LinkId link, std::size_t from_change) const;
     const Configured<QueueType>& model_of(Held& held);
-    std::span<Lane> data_lanes(Held& held);
+    /// Calls `visit` with the number of each lane of data that may hold packets, and the lane.
+    static void for_data_lanes(Held& held, auto visit) {
+        if (!held.model) visit(0u, held.data);
+        for (LaneTable::Entry* entry : held.lanes.in_order()) visit(entry->number, entry->lane);
+    }
 
     bool mark(Held& held, Event& packet);
     /// Whether the port marks an arriving packet, whatever a queue model says.
@@ -135,6 +134,7 @@ private:
     Held* ingress_of(const Event& packet) {
         return has_pfc_ && packet.port != none ? &held_[number_of_[packet.port]] : nullptr;
     }
+    void archive_lane_states(Archive& archive, Held& held);
     void archive_held(Archive& archive, Held& held);
 
     Site& site_;

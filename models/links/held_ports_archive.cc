@@ -3,6 +3,25 @@
 
 namespace fmsim::models {
 
+void HeldPorts::archive_lane_states(Archive& archive, Held& held) {
+    std::vector<LaneTable::Entry> entries;
+    for (const LaneTable::Entry* entry : held.lanes.in_order()) {
+        if (entry->state) entries.push_back(*entry);
+    }
+    const std::uint32_t lanes = model_of(held)->lanes;
+    archive.list("lane_state", entries, [&](LaneTable::Entry& entry) {
+        archive("lane", entry.number);
+        archive("length", entry.state_bytes);
+        archive.require(entry.number < lanes && !held.lanes.find(entry.number) && entry.state_bytes > 0 &&
+                        entry.state_bytes <= archive.group_bytes());
+        if (archive.reading()) {
+            entry.state = std::memset(ports_.memory().allocate(entry.state_bytes, 8), 0, entry.state_bytes);
+            held.lanes.use(entry.number, lanes, ports_.memory()) = entry;
+        }
+        archive.visit("bytes", entry.state, entry.state_bytes);
+    });
+}
+
 void HeldPorts::archive_held(Archive& archive, Held& held) {
     archive("most_bytes", held.most_bytes);
     archive("wake_at", held.wake_at);
@@ -22,12 +41,13 @@ void HeldPorts::archive_held(Archive& archive, Held& held) {
             archive.require(ports_.profile(held.port->profile).model);
             const QueueType& type = *model_of(held);
             archive.model(type, held.model);
+            archive_lane_states(archive, held);
         });
     }
 }
 
 void HeldPorts::save(Archive& archive) {
-    const auto save_lane = [&](const Lane& lane, std::uint32_t lane_number) {
+    const auto save_lane = [&](std::uint32_t lane_number, const Lane& lane) {
         for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
             archive.group("packet", [&] {
                 archive("lane", lane_number);
@@ -41,9 +61,8 @@ void HeldPorts::save(Archive& archive) {
         archive.group("held_port", [&] {
             archive("id", held.id);
             archive_held(archive, held);
-            save_lane(held.control, none);
-            const std::span<Lane> lanes = data_lanes(held);
-            for (std::uint32_t number = 0; number < lanes.size(); ++number) save_lane(lanes[number], number);
+            save_lane(none, held.control);
+            for_data_lanes(held, save_lane);
         });
     }
 }
@@ -63,9 +82,13 @@ void HeldPorts::load(Archive& archive) {
             archive("lane", lane);
             site_.archive_event(archive, packet);
             archive.require(site_.is_possible_packet(packet, site_.spec.source_of(id)));
-            const bool lacks_model = ports_.profile(held.port->profile).model && !held.model;
-            archive.require(is_control(packet) ? lane == none : lane < data_lanes(held).size() && !lacks_model);
-            push(held, lane == none ? held.control : data_lanes(held)[lane], packet);
+            const Configured<QueueType>* model = ports_.profile(held.port->profile).model;
+            const std::uint32_t lanes = !model ? 1 : held.model ? (*model)->lanes : 0;
+            archive.require(is_control(packet) ? lane == none : lane < lanes);
+            Lane& into = lane == none ? held.control
+                         : model      ? held.lanes.use(lane, lanes, ports_.memory()).lane
+                                      : held.data;
+            push(held, into, packet);
         });
     });
 }

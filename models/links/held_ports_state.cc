@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <memory>
 #include <stdexcept>
 
 #include "models/links/held_ports.h"
@@ -74,16 +73,8 @@ Time HeldPorts::next_failure(LinkId link, std::size_t from_change) const {
 
 const Configured<QueueType>& HeldPorts::model_of(Held& held) {
     const Configured<QueueType>& model = *ports_.profile(held.port->profile).model;
-    if (!held.model) {
-        held.model = model.make_state(ports_.memory());
-        held.lanes = std::pmr::polymorphic_allocator<Lane>(&ports_.memory()).allocate(model->lanes);
-        std::uninitialized_default_construct_n(held.lanes, model->lanes);
-    }
+    if (!held.model) held.model = model.make_state(ports_.memory());
     return model;
-}
-
-std::span<HeldPorts::Lane> HeldPorts::data_lanes(Held& held) {
-    return held.model ? std::span(held.lanes, model_of(held)->lanes) : std::span(&held.data, 1);
 }
 
 void HeldPorts::complete(const Port& port, Time end, PortResult& result) const {
@@ -102,12 +93,12 @@ std::vector<PauseFact> HeldPorts::pause_facts() {
         if (held.port->free_at + ports_.profile(held.port->profile).delay < now)
             facts.push_back({PauseFact::silent, held.id});
         if (!held.buffer) continue;
-        for (const Lane& lane : data_lanes(held)) {
+        for_data_lanes(held, [&](std::uint32_t, const Lane& lane) {
             for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
                 Cell& cell = cells_[number];
                 if (cell.packet.port != none) stuck_bytes[{cell.packet.port, held.id}] += bytes_of(held, cell.packet);
             }
-        }
+        });
     }
     std::map<PortId, std::uint64_t> stuck_by_ingress;
     for (const auto& [ports, bytes] : stuck_bytes) stuck_by_ingress[ports.first] += bytes;

@@ -32,9 +32,9 @@ public:
         const bool ok_to_drop = stands_above_target(settings, packet, port);
         const Step step = std::exchange(step_, Step::fresh);
         if (step == Step::after_first_drop) return Verdict::pass;
-        if (dropping_) {
-            dropping_ = ok_to_drop;
-            if (!dropping_) return Verdict::pass;
+        const bool was_dropping = std::exchange(mode_, ok_to_drop ? Mode::dropping : Mode::passing) == Mode::dropping;
+        if (!ok_to_drop) return Verdict::pass;
+        if (was_dropping) {
             if (step == Step::after_later_drop) drop_next_ += spacing(settings);
             if (now < drop_next_) return Verdict::pass;
             ++count_;
@@ -42,8 +42,6 @@ public:
             drop_next_ += spacing(settings);
             return Verdict::mark;
         }
-        if (!ok_to_drop) return Verdict::pass;
-        dropping_ = true;
         // If the queue was under control a moment ago, the rate of drops that did it is a good start.
         const std::uint64_t delta = count_ - last_count_;
         last_count_ = count_ = delta > 1 && now - drop_next_ < 16 * settings.interval ? delta : 1;
@@ -54,7 +52,7 @@ public:
     /// The queue has run empty.
     void rest() {
         above_until_ = sim::never;
-        dropping_ = false;
+        mode_ = Mode::passing;
         step_ = Step::fresh;
     }
 
@@ -64,11 +62,12 @@ public:
         field("count", count_);
         field("last_count", last_count_);
         field("largest_packet", largest_packet_);
-        field("dropping", dropping_);
+        field("mode", mode_);
         field("step", step_);
     }
 
 private:
+    enum class Mode : std::uint8_t { passing, dropping };
     enum class Step : std::uint8_t { fresh, after_first_drop, after_later_drop };
 
     bool stands_above_target(const CodelSettings& settings, const QueuedPacket& packet, QueueContext& port) {
@@ -96,7 +95,7 @@ private:
     std::uint64_t count_ = 0;
     std::uint64_t last_count_ = 0;
     std::uint32_t largest_packet_ = 0;
-    bool dropping_ = false;
+    Mode mode_ = Mode::passing;
     Step step_ = Step::fresh;
 };
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
+#include <iterator>
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "models/core/archive.h"
@@ -10,29 +12,36 @@
 
 namespace fmsim::models {
 
-/// A set of packet numbers, as sorted ranges that do not touch. It grows at the top and shrinks at the bottom, and
-/// both are cheap however many holes a large window has.
+/// A set of packet numbers, as ranges that do not touch. A large window can have a million holes, and they are filled
+/// in the middle while others open at the top, so no change may move the other ranges.
 class RangeSet {
 public:
     bool empty() const { return size_ == 0; }
     std::uint64_t size() const { return size_; }
-    std::span<const Range> ranges() const { return std::span(ranges_).subspan(dropped_); }
 
     void clear() {
-        ranges_.clear();
-        dropped_ = size_ = 0;
+        ends_.clear();
+        size_ = 0;
     }
 
-    /// The first range that ends after `number`, or null.
-    const Range* at_or_above(std::uint64_t number) const {
-        const auto all = ranges();
-        const auto found = std::ranges::upper_bound(all, number, {}, &Range::end);
-        return found == all.end() ? nullptr : &*found;
+    /// The first range that ends after `number`.
+    std::optional<Range> at_or_above(std::uint64_t number) const {
+        const auto found = first_ending_after(ends_, number);
+        return found == ends_.end() ? std::nullopt : std::optional<Range>({found->first, found->second});
+    }
+
+    /// The lowest of the `count` highest numbers, if there are so many.
+    std::optional<std::uint64_t> lowest_of_top(std::uint64_t count) const {
+        for (auto top = ends_.rbegin(); top != ends_.rend(); ++top) {
+            if (top->second - top->first >= count) return top->second - count;
+            count -= top->second - top->first;
+        }
+        return std::nullopt;
     }
 
     /// The first number from `number` on that is not in the set.
     std::uint64_t first_gap(std::uint64_t number) const {
-        const Range* range = at_or_above(number);
+        const std::optional<Range> range = at_or_above(number);
         return range && range->first <= number ? range->end : number;
     }
 
@@ -40,56 +49,54 @@ public:
     std::uint64_t gaps_in(Range within) const {
         if (within.first >= within.end) return 0;
         std::uint64_t gaps = within.end - within.first;
-        const Range* end = ranges_.data() + ranges_.size();
-        for (const Range* range = at_or_above(within.first); range && range != end && range->first < within.end;
-             ++range) {
-            gaps -= std::min(range->end, within.end) - std::max(range->first, within.first);
-        }
+        for (auto range = first_ending_after(ends_, within.first); range != ends_.end() && range->first < within.end;
+             ++range)
+            gaps -= std::min(range->second, within.end) - std::max(range->first, within.first);
         return gaps;
     }
 
     void add(Range added) {
-        const auto first =
-            std::lower_bound(ranges_.begin() + dropped_, ranges_.end(), added.first,
-                             [](const Range& range, std::uint64_t number) { return range.end < number; });
-        auto last = first;
-        for (; last != ranges_.end() && last->first <= added.end; ++last) {
-            added = {std::min(added.first, last->first), std::max(added.end, last->end)};
-            size_ -= last->end - last->first;
+        auto range = added.first ? first_ending_after(ends_, added.first - 1) : ends_.begin();
+        if (range == ends_.end() || range->first > added.first)
+            range = ends_.emplace_hint(range, added.first, added.first);
+        if (range->second >= added.end) return;
+        for (auto next = std::next(range); next != ends_.end() && next->first <= added.end; next = ends_.erase(next)) {
+            added.end = std::max(added.end, next->second);
+            size_ -= next->second - next->first;
         }
-        size_ += added.end - added.first;
-        if (first == last) {
-            ranges_.insert(first, added);
-        } else {
-            *first = added;
-            ranges_.erase(first + 1, last);
-        }
+        size_ += added.end - range->second;
+        range->second = added.end;
     }
 
     void drop_below(std::uint64_t number) {
-        for (; dropped_ < ranges_.size() && ranges_[dropped_].first < number; ++dropped_) {
-            Range& range = ranges_[dropped_];
-            size_ -= std::min(range.end, number) - range.first;
-            range.first = number;
-            if (range.end > number) break;
+        while (!ends_.empty() && ends_.begin()->first < number) {
+            auto lowest = ends_.extract(ends_.begin());
+            size_ -= std::min(lowest.mapped(), number) - lowest.key();
+            lowest.key() = number;
+            if (lowest.mapped() > number) ends_.insert(ends_.begin(), std::move(lowest));
         }
-        if (2 * dropped_ > ranges_.size()) ranges_.erase(ranges_.begin(), ranges_.begin() + std::exchange(dropped_, 0));
     }
 
     void archive(Archive& archive) {
-        std::vector<Range> copy(ranges().begin(), ranges().end());
-        archive.list("range", copy, [&](Range& range) {
+        std::vector<Range> ranges;
+        for (const auto& [first, end] : ends_) ranges.push_back({first, end});
+        archive.list("range", ranges, [&](Range& range) {
             archive("first", range.first);
             archive("end", range.end);
             archive.require(range.first < range.end);
+            if (archive.reading()) add(range);
         });
-        clear();
-        for (const Range range : copy) add(range);
     }
 
 private:
-    std::vector<Range> ranges_;
-    std::size_t dropped_ = 0;
+    template <class Map>
+    static auto first_ending_after(Map& ends, std::uint64_t number) -> decltype(ends.begin()) {
+        const auto above = ends.upper_bound(number);
+        return above != ends.begin() && std::prev(above)->second > number ? std::prev(above) : above;
+    }
+
+    /// By each range's first number.
+    std::map<std::uint64_t, std::uint64_t> ends_;
     std::uint64_t size_ = 0;
 };
 

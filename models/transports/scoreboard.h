@@ -47,12 +47,7 @@ public:
         to_resend_ -= sacked_.gaps_in({std::max(range.first, resend_from_), std::min(range.end, lost_below_)});
         sacked_.add(range);
         // IsLost: a packet is lost once enough later ones have arrived.
-        std::uint64_t wanted = duplicate_threshold;
-        const auto ranges = sacked_.ranges();
-        for (auto top = ranges.rbegin(); top != ranges.rend(); ++top) {
-            if (top->end - top->first >= wanted) return declare_lost_below(top->end - wanted);
-            wanted -= top->end - top->first;
-        }
+        if (const auto arrived = sacked_.lowest_of_top(duplicate_threshold)) declare_lost_below(*arrived);
     }
 
     /// Returns how many there have been.

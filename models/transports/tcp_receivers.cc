@@ -75,7 +75,7 @@ void TcpReceivers::report_early(Receiver& receiver, std::uint64_t newest, Event&
     extension.hop_count = 0;
     const auto earlier = std::exchange(receiver.reported, {});
     const auto report = [&](std::uint64_t number) {
-        const Range* block = receiver.early.at_or_above(number);
+        const std::optional<Range> block = receiver.early.at_or_above(number);
         if (!block || block->first > number || extension.sack_count == Extension::most_sacks) return;
         const auto so_far = std::span(extension.sacks).first(extension.sack_count);
         if (std::ranges::find(so_far, block->first, &Range::first) != so_far.end()) return;

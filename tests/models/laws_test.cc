@@ -16,6 +16,7 @@ namespace {
 
 /// A clock and a port of 1 Gbps that the test sets.
 struct Surroundings final : QueueContext {
+    void* lane_bytes(std::uint32_t, const void*, std::size_t) override { throw std::logic_error("no lanes here"); }
     Time now() const override { return time; }
     sim::Random& random() override { return stream; }
     double log(double x) const override { return sim::portable::log(x); }

@@ -2,7 +2,9 @@
 
 #include <fmsim/models/model.h>
 
+#include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace fmsim::models {
 
@@ -30,8 +32,18 @@ public:
     /// When the last packet sent so far is, or was, off the port.
     virtual Time busy_until() const = 0;
 
+    /// What the queue keeps for one lane, as a `T{}` at first. It takes memory only once it is asked for, and
+    /// checkpoints hold its bytes. A queue uses one type for all its lanes.
+    template <class T>
+    T& lane_state(std::uint32_t lane) {
+        static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 8);
+        static const T fresh{};
+        return *static_cast<T*>(lane_bytes(lane, &fresh, sizeof fresh));
+    }
+
 protected:
     ~QueueContext() = default;
+    virtual void* lane_bytes(std::uint32_t lane, const void* fresh, std::size_t bytes) = 0;
 };
 
 /// Marking a packet that is not ECN-capable drops it.
