@@ -44,7 +44,7 @@ public:
     }
     bool started_here() const { return starter_ != 0; }
 
-    const Library mpi;
+    const Library mpi{};
 
 private:
     static inline std::weak_ptr<Runtime> started_;

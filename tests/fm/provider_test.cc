@@ -81,11 +81,15 @@ TEST_CASE("where the best provider does not open, the next is tried") {
     std::vector<ProviderInfo> providers = find_providers(library, {});
     const std::string best = providers.front()->fabric_attr->prov_name;
     providers.insert(providers.begin(), broken());
-    CHECK(open_wire(library, std::move(providers))->address().provider.data() == best);
+    const auto wire = open_wire(library, std::move(providers));
+    CHECK(wire->address().provider.data() == best);
 
-    std::vector<ProviderInfo> hopeless;
-    hopeless.push_back(broken());
-    CHECK_THROWS_WITH(open_wire(library, std::move(hopeless)), ContainsSubstring("fi_fabric failed"));
+    const auto open_broken = [&] {
+        std::vector<ProviderInfo> only;
+        only.push_back(broken());
+        open_wire(library, std::move(only));
+    };
+    CHECK_THROWS_WITH(open_broken(), ContainsSubstring("fi_fabric failed"));
 }
 
 }  // namespace

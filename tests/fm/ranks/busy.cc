@@ -25,6 +25,8 @@ const std::string done_file = "done";
 /// Rank 0 and the last one talk, and those between are busy.
 bool is_busy(const Job& job) { return job.rank() != 0 && job.rank() != job.size() - 1; }
 
+void create_file(const std::string& name) { EXPECT(std::ofstream(name).good()); }
+
 void await_file(const Job& job, const std::string& name) {
     for (int naps = 0; !std::filesystem::exists(name); ++naps) {
         if (naps == 12'000) throw std::logic_error("the idle ranks wait for the busy ones");
@@ -34,7 +36,7 @@ void await_file(const Job& job, const std::string& name) {
 }
 
 void stay_busy(const Job& job) {
-    std::ofstream(fmt::format("busy{}", job.rank()));
+    create_file(fmt::format("busy{}", job.rank()));
     await_file(job, done_file);
 }
 
@@ -48,86 +50,80 @@ void flood(Endpoint& endpoint, int to, std::size_t length) {
     for (std::size_t sent = 0; sent < 5 * mebibyte; sent += length) endpoint.send(to, data, bytes);
 }
 
-/// The idle ranks flood each other with every length, and release the busy ones once both have it all.
-void talk_past_the_busy(Job& job, const bool& answered) {
-    Endpoint& endpoint = job.endpoint();
-    const int other = job.size() - 1 - job.rank();
-    if (job.rank() != 0) await_busy_ranks(job);
-    for (const std::size_t length : lengths) flood(endpoint, other, length);
-    while (job.rank() != 0 && !answered) endpoint.wait();
-    endpoint.send(other, answer);
-    while (!answered) endpoint.wait();
-    if (job.rank() == 0) std::ofstream{done_file};
-}
+/// One rank's part. A demand makes its receiver flood the rank in `dest_id`.
+struct Scene {
+    explicit Scene(Job& own_job) : job(own_job), endpoint(job.endpoint()) {
+        endpoint.set_handler(data, [](Message&) {});
+        endpoint.set_handler(answer, [this](Message&) { answered = true; });
+        endpoint.set_handler(demand, [this](Message& message) {
+            flood(endpoint, message.envelope().dest_id, lengths[message.source() % lengths.size()]);
+            ++demands;
+        });
+        endpoint.barrier();
+    }
 
-/// Sets the handlers. A demand makes its receiver flood the rank in `dest_id`.
-void prepare(Job& job, bool& answered, int& demands) {
-    Endpoint& endpoint = job.endpoint();
-    endpoint.set_handler(data, [](Message&) {});
-    endpoint.set_handler(answer, [&](Message&) { answered = true; });
-    endpoint.set_handler(demand, [&](Message& message) {
-        flood(endpoint, message.envelope().dest_id, lengths[message.source() % lengths.size()]);
-        ++demands;
-    });
-    endpoint.barrier();
-}
+    /// The idle ranks flood each other with every length, and release the busy ones once both have it all.
+    void finish() {
+        if (is_busy(job)) {
+            stay_busy(job);
+        } else {
+            const int other = job.size() - 1 - job.rank();
+            if (job.rank() != 0) await_busy_ranks(job);
+            for (const std::size_t length : lengths) flood(endpoint, other, length);
+            while (job.rank() != 0 && !answered) endpoint.wait();
+            endpoint.send(other, answer);
+            while (!answered) endpoint.wait();
+            if (job.rank() == 0) create_file(done_file);
+        }
+        endpoint.barrier();
+    }
+
+    Job& job;
+    Endpoint& endpoint;
+    bool answered = false;
+    int demands = 0;
+};
 
 }  // namespace
 
 void busy_receivers(Job& job) {
-    Endpoint& endpoint = job.endpoint();
-    bool answered = false;
-    int demands = 0;
-    prepare(job, answered, demands);
-    if (is_busy(job)) {
-        stay_busy(job);
-    } else {
-        if (job.rank() == 0) await_busy_ranks(job);
+    Scene scene(job);
+    if (job.rank() == 0) {
+        await_busy_ranks(job);
         // What one busy rank can be sent without waiting, each of them can.
         const std::vector<std::byte> bytes(1000);
-        for (int to = 1; to < job.size() - 1 && job.rank() == 0; ++to) {
-            for (int count = 0; count < 128; ++count) endpoint.send(to, data, bytes);
+        for (int to = 1; to < job.size() - 1; ++to) {
+            for (int count = 0; count < 128; ++count) scene.endpoint.send(to, data, bytes);
         }
-        talk_past_the_busy(job, answered);
     }
-    endpoint.barrier();
+    scene.finish();
 }
 
 void busy_clients(Job& job) {
-    Endpoint& endpoint = job.endpoint();
-    bool answered = false;
-    int demands = 0;
-    prepare(job, answered, demands);
-    // A barrier ends with a flush, which would wait for the replies to leave.
-    if (job.rank() == 0) std::ofstream{"serving"};
-    if (is_busy(job)) {
+    Scene scene(job);
+    if (job.rank() == 0) {
+        // A barrier ends with a flush, which would wait for the replies to leave.
+        create_file("serving");
+        while (scene.demands < job.size() - 2) scene.endpoint.wait();
+    } else if (is_busy(job)) {
         await_file(job, "serving");
-        endpoint.send(0, demand, {}, 0, job.rank());
-        endpoint.flush();
-        stay_busy(job);
-    } else {
-        while (job.rank() == 0 && demands < job.size() - 2) endpoint.wait();
-        talk_past_the_busy(job, answered);
+        scene.endpoint.send(0, demand, {}, 0, job.rank());
+        scene.endpoint.flush();
     }
-    endpoint.barrier();
+    scene.finish();
 }
 
 void busy_senders(Job& job) {
-    Endpoint& endpoint = job.endpoint();
-    bool answered = false;
-    int demands = 0;
-    prepare(job, answered, demands);
-    if (is_busy(job)) {
-        // A handler's sends return at once, so this leaves messages for rank 0 halfway.
-        endpoint.send(job.rank(), demand);
-        for (int round = 0; round < 2; ++round) endpoint.extract();
-        EXPECT(demands == 1);
-        stay_busy(job);
-    } else {
+    Scene scene(job);
+    if (job.rank() == 0) {
         await_busy_ranks(job);
-        talk_past_the_busy(job, answered);
+    } else if (is_busy(job)) {
+        // A handler's sends return at once, so this leaves messages for rank 0 halfway.
+        scene.endpoint.send(job.rank(), demand);
+        for (int round = 0; round < 2; ++round) scene.endpoint.extract();
+        EXPECT(scene.demands == 1);
     }
-    endpoint.barrier();
+    scene.finish();
 }
 
 }  // namespace fmsim::test
