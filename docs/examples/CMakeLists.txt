@@ -32,6 +32,14 @@ function(run_example name)
     PASS_REGULAR_EXPRESSION "${run_EXPECT}" FAIL_REGULAR_EXPRESSION "example failed with status" TIMEOUT 120)
 endfunction()
 
+# same_on_ranks(NAME RANKS SYNC ALONE LAUNCHED [ARGUMENT]): both programs succeed and print the same, and not nothing.
+function(same_on_ranks name ranks sync alone launched)
+  run_example(${name} EXPECT "the same" COMMAND sh -c
+    "one=$(\"$1\" \"$3\") && many=$(\"$0\" launch -n ${ranks} --sync ${sync} -- \"$2\" \"$3\") &&
+     test -n \"$one\" && test \"$one\" = \"$many\" && echo the same"
+    fmsim ${alone} ${launched} ${ARGN})
+endfunction()
+
 example(libsynk_ring.c fmsim::fm)
 run_example(libsynk_ring EXPECT "100 laps of 4 nodes add up to 600" COMMAND fmsim launch -n 4 -- libsynk_ring)
 
@@ -49,9 +57,7 @@ target_compile_definitions(ns_style PRIVATE FEDERATED)
 run_example(ns_style_alone EXPECT "400 nodes sent [0-9]+ packets" COMMAND ns_style_alone)
 foreach(sync IN ITEMS window null-message)
   foreach(ranks IN ITEMS 1 2 3 4 7)
-    run_example(ns_style_${sync}_${ranks} EXPECT "the same" COMMAND
-      sh -c "test \"$(\"$1\")\" = \"$(\"$0\" launch -n ${ranks} --sync ${sync} -- \"$2\")\" && echo the same"
-      fmsim ns_style_alone ns_style)
+    same_on_ranks(ns_style_${sync}_${ranks} ${ranks} ${sync} ns_style_alone ns_style)
   endforeach()
 endforeach()
 
@@ -60,15 +66,15 @@ find_package(Python3 QUIET)
 if(Python3_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   run_example(ping_pong EXPECT "ball 6 reached federate 0 at 0.6 s" COMMAND
     fmsim launch -n 2 -- Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/ping_pong.py fmsim::c)
+else()
+  message("skipped: the example ping_pong needs Python, and a build without sanitizers")
 endif()
 
 example(relay.cc fmsim::scenarios)
 set(ring relay ${CMAKE_CURRENT_SOURCE_DIR}/relay.yaml)
 run_example(relay EXPECT "h0 had 20 transfers acknowledged" COMMAND ${ring})
 foreach(sync IN ITEMS window null-message)
-  run_example(relay_${sync} EXPECT "the same" COMMAND
-    sh -c "test \"$(\"$1\" \"$2\")\" = \"$(\"$0\" launch -n 3 --sync ${sync} -- \"$1\" \"$2\")\" && echo the same"
-    fmsim ${ring})
+  same_on_ranks(relay_${sync} 3 ${sync} relay ${ring})
 endforeach()
 
 set(MPI_CXX_SKIP_MPICXX ON)
@@ -80,6 +86,8 @@ if(MPI_FOUND AND fmsim_has_mpi)
   run_example(lend_communicator EXPECT "even processes add up to 6, odd ones to 4" COMMAND
     env OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     ASAN_OPTIONS=detect_leaks=0 ${MPIEXEC_EXECUTABLE} -n 5 lend_communicator)
+else()
+  message("skipped: the example lend_communicator needs MPI")
 endif()
 
 example(sum_of_squares.cc fmsim::fm)

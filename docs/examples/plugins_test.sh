@@ -15,7 +15,8 @@ run one -n 1
 run four -n 4
 cmp "$work"/{one,four}/flows.csv
 cmp "$work"/{one,four}/links.csv
-[[ $(grep '"digest"' "$work/one/summary.json") == "$(grep '"digest"' "$work/four/summary.json")" ]]
+digest=$(grep '"digest"' "$work/one/summary.json")
+grep -qxF "$digest" "$work/four/summary.json"
 echo "identical on 1 and 4 ranks"
 
 run one_class -n 1 --set topology.bottleneck.queue.small=0

@@ -1,6 +1,6 @@
 #include "scenarios/cli/console.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -115,7 +115,8 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
     say(fmt::format("  digest   {}", digest_text(totals.digest)));
     const std::filesystem::path& folder = plan.output->folder().path();
     say(fmt::format("  results  {}", folder.string()));
-    say(fmt::format("  plots    {}", (folder / file_names::report).string()));
+    const std::filesystem::path report = folder / file_names::report;
+    if (std::filesystem::exists(report)) say(fmt::format("  plots    {}", report.string()));
 }
 
 }  // namespace fmsim::scenarios::cli

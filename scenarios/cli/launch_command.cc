@@ -1,6 +1,6 @@
 #include "scenarios/cli/launch_command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fm/job/launch.h"
 #include "scenarios/cli/ns3_rank.h"

@@ -1,7 +1,7 @@
 #include "scenarios/cli/ns3_rank.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 

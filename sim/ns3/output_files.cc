@@ -1,6 +1,6 @@
 #include "sim/ns3/output_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

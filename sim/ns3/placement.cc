@@ -1,6 +1,7 @@
 #include "sim/ns3/placement.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <ns3/channel-list.h>
 #include <ns3/channel.h>
 #include <ns3/csma-net-device.h>

@@ -1,5 +1,5 @@
 // What happens when the library is loaded, before the program's main.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <ns3/global-value.h>
 #include <ns3/string.h>

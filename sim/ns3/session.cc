@@ -1,6 +1,6 @@
 #include "sim/ns3/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "sim/ns3/simulator.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ns3/node-list.h>
 #include <ns3/node.h>
 #include <ns3/rng-seed-manager.h>

@@ -1,6 +1,6 @@
 #include "sim/sync/exchange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

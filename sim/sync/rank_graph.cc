@@ -1,6 +1,6 @@
 #include "sim/sync/rank_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -100,3 +100,9 @@ TEST_CASE("what an ns-3 program cannot do on several ranks is an error or a warn
     CHECK_THAT(box.succeed(with_trap("shared-random")).err, ContainsSubstring("drew the same random values"));
     CHECK_THAT(box.succeed(with_trap("none")).err, !ContainsSubstring("warning"));
 }
+
+TEST_CASE("--stats gives an ns-3 program's lookahead in time, not in ticks") {
+    const Sandbox box;
+    const Outcome outcome = box.succeed({"launch", "--ns3", "--stats", "-n", "2", "--", FMSIM_NS3_PROGRAM});
+    CHECK_THAT(outcome.err, ContainsSubstring("waiting by its cause") && ContainsSubstring("up to XXX"));
+}

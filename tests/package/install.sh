@@ -29,5 +29,6 @@ $CXX -std=c++20 -fsyntax-only -I "$prefix/include" headers.cc
 
 builds_and_runs_examples "$prefix/share/doc/fmsim/examples" -DCMAKE_PREFIX_PATH="$prefix"
 for source in "$SOURCE"/docs/examples/*.{c,cc}; do
+    [[ $source != *lend_communicator* ]] || grep -rq FMSIM_HAS_MPI "$prefix" --include='*.cmake' || continue
     grep -qF "$(basename "$source")" examples/build.ninja || [[ $source == *ns3* ]] || fail "$source is not built"
 done

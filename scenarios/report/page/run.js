@@ -158,6 +158,12 @@ function timeParts(rank) {
   return [["working", rank.working_seconds], ...waits];
 }
 
+/** Where and for how long a run went on before it was resumed. */
+function earlierPart(part) {
+  const hosts = [...new Set(part.per_rank.map((rank) => rank.host))].join(", ");
+  return `${seconds(part.wall_seconds)}, ${counted(part.ranks, "rank")} on ${shortened(hosts, 40)}`;
+}
+
 function rankCards(run) {
   const facts = run.summary.run;
   const longestWorking = [...facts.per_rank].sort((a, b) => b.working_seconds - a.working_seconds);
@@ -175,6 +181,7 @@ function rankCards(run) {
     facts.ranks > 1 && ["Transport and protocol", `${facts.transport}, ${facts.sync}`],
     facts.ranks > 1 && ["Links between ranks", digits(facts.cut_links)],
     facts.resumed_from_ns > 0 && ["Resumed from", quantity(facts.resumed_from_ns, UNITS.time)],
+    ...(facts.earlier ?? []).map((part) => [`Up to ${quantity(part.stopped_at_ns, UNITS.time)}`, earlierPart(part)]),
   ];
   return [
     html("p", { class: "advice wide" }, rankAdvice(facts)),
