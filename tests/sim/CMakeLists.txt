@@ -6,6 +6,12 @@ target_link_libraries(fmsim_fake_job PUBLIC fmsim::sim)
 fmsim_test(sync_test SOURCES federate_test.cc partition_test.cc simulated_cluster.cc synchronizer_test.cc
   waiting_test.cc LIBRARIES fmsim_fake_job)
 
+add_executable(launched_program launched_program.cc)
+fmsim_configure(launched_program)
+target_compile_options(launched_program PRIVATE -O0)
+target_link_libraries(launched_program PRIVATE fmsim::scenarios)
+add_test(NAME launched_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/launched_test.py
+  $<TARGET_FILE:fmsim> $<TARGET_FILE:launched_program> ${PROJECT_SOURCE_DIR}/tests/e2e/scenarios)
 
 if(TARGET fmsim_ns3)
   add_executable(ns3_program ns3/program.cc)

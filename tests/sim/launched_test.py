@@ -1,0 +1,134 @@
+"""launched_test.py FMSIM PROGRAM SCENARIOS: programs under `fmsim launch`, and what the command says of waiting."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+FMSIM, PROGRAM, SCENARIOS = (Path(sys.argv.pop(1)).resolve() for _ in range(3))
+SCENARIO = SCENARIOS / "two-hosts.yaml"
+FAT_TREE = SCENARIOS.parents[1] / "bench/scenarios/fat-tree.yaml"
+Outcome = subprocess.CompletedProcess[str]
+
+
+def fmsim(*arguments: str | Path) -> Outcome:
+    return subprocess.run([FMSIM, *arguments], capture_output=True, text=True, timeout=120)
+
+
+def launch(*ranks: str, options: str = "") -> Outcome:
+    """Each rank is a list of the steps in launched_program.cc."""
+    words = [word for steps in ranks for word in (":", PROGRAM, SCENARIO, *shlex.split(steps))]
+    return fmsim("launch", *options.split(), "--", *words[1:])
+
+
+class DifferentCalls(unittest.TestCase):
+    def test_ranks_that_wait_for_each_other_fail_and_name_their_calls(self) -> None:
+        # For each rank, its steps after joining and the call that it is left in.
+        cases = [
+            {"federate network": "Network::Network", "federate leave": "Federate::leave"},
+            {"network": "Network::Network", "simulation": "Simulation::Simulation", "federate": "Federate::Federate"},
+            {"simulation": "Simulation::Simulation", "barrier": "Endpoint::barrier"},
+            {"close": "Job::close", "network": "Network::Network"},
+            {"close": "Job::close", "barrier close": "Endpoint::barrier"},
+            {"federate advance": "Federate::advance", "federate barrier": "Endpoint::barrier"},
+            {"federate step leave": "Federate::leave", "federate step barrier": "Endpoint::barrier"},
+            {"federate step": "Federate::advance", "federate destroy close": "Job::close"},
+            {"federate leave close": "Job::close", "federate leave federate": "Federate::Federate"},
+            {"network run": "Network::run", "network digest": "Network::digest"},
+            {"network run run": "Network::run", "network run destroy close": "Job::close"},
+            {"simulation simulate destroy close": "Job::close", "simulation simulate simulate": "Simulation::run"},
+            {"simulation network simulate": "Simulation::run", "simulation network run": "Network::run"},
+        ]
+        # They spend their time asleep.
+        with ThreadPoolExecutor(len(cases)) as pool:
+            outcomes = pool.map(lambda case: launch(*(f"join {steps}" for steps in case)), cases)
+        for case, outcome in zip(cases, outcomes):
+            with self.subTest(case):
+                self.assertEqual(outcome.returncode, 1, outcome.stderr)
+                for rank, call in enumerate(case.values()):
+                    self.assertRegex(outcome.stderr, rf"rank {rank}\b[^;\n]* in {call}\b")
+
+    def test_a_busy_rank_is_waited_for_and_first_calls_may_differ(self) -> None:
+        outcome = launch("federate advance pause leave", "federate leave", "federate step leave")
+        self.assertEqual((outcome.returncode, outcome.stderr), (0, ""))
+
+
+class Federates(unittest.TestCase):
+    def test_a_federate_may_join_again_fork_a_helper_and_start_a_job_of_its_own(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            runs = [shlex.join(map(str, [FMSIM, "run", SCENARIO, "-qn", n, "--out", f"{folder}/{n}"])) for n in (1, 2)]
+            outcome = launch(*(f"federate step fork {shlex.quote(run)} leave federate step leave" for run in runs))
+            self.assertEqual((outcome.returncode, outcome.stderr), (0, ""))
+            for ranks in 1, 2:
+                self.assertEqual(json.loads(Path(f"{folder}/{ranks}/summary.json").read_text())["run"]["ranks"], ranks)
+
+    def test_stats_show_progress_grants_and_the_channel_that_holds_a_federate_back(self) -> None:
+        for sync in "window", "null-message":
+            with self.subTest(sync):
+                outcome = launch("router step-slowly fork leave", "federate step leave", options=f"--stats --sync {sync}")
+                self.assertEqual((outcome.returncode, outcome.stdout), (0, ""))
+                self.assertRegex(outcome.stderr, r"federate 0 \(router\) has had \d+ grants, up to .*, and has waited")
+                self.assertRegex(outcome.stderr, r"\n  federate 1 +[1-9]\d+ ")
+                self.assertRegex(
+                    outcome.stderr,
+                    r"federate 1 was held back for .* by the lookahead of 1 us from federate 0 \(router\) to federate 1",
+                )
+                self.assertEqual(outcome.stderr.count("waiting by its cause"), 1)
+
+    def test_stats_cover_networks_simulations_and_a_federate_alone(self) -> None:
+        for ranks in ["join network run close"] * 2, ["join simulation simulate close"] * 2, ["federate step leave"]:
+            with self.subTest(ranks):
+                outcome = launch(*ranks, options="--stats")
+                self.assertEqual(outcome.returncode, 0)
+                self.assertRegex(outcome.stderr, rf"bandwidth +CPU\n(  (rank|federate) \d .*\n){{{len(ranks)}}}")
+
+
+class Scenarios(unittest.TestCase):
+    def test_check_names_the_link_that_limits_the_lookahead(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            chain = Path(folder, "chain.yaml")
+            chain.write_text(
+                "topology:\n  hosts: [a, 'c\"']\n  switches: [b]\n  links:\n"
+                "    - {between: [a, b], rate: 1Gbps, delay: 11us}\n"
+                "    - {between: [b, 'c\"'], rate: 1Gbps, delay: 10us}\n"
+                "traffic:\n  - {kind: tcp, from: a, to: 'c\"', size: 1MB}\n"
+            )
+            self.assertIn('the link between b and c"', fmsim("check", chain, "-n", "3").stdout)
+            for ranks, link in ("3", ["b", 'c"']), ("1", None):
+                self.assertEqual(json.loads(fmsim("check", chain, "-n", ranks, "--json").stdout)["lookahead_link"], link)
+
+    @unittest.skipUnless(Path("/proc/self/schedstat").exists(), "the kernel does not count the time in its run queues")
+    def test_the_summary_and_the_report_say_that_ranks_on_one_core_wait_for_it(self) -> None:
+        """Other load on the machine can only add to this cause."""
+        cores = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, {min(cores)})
+        with tempfile.TemporaryDirectory() as folder:
+            outcome = fmsim("run", FAT_TREE, "--set", "topology.k=8", "--set", "traffic.all.size=20MB", "-n", "4", "--out", f"{folder}/out")
+            run = json.loads(Path(folder, "out/summary.json").read_text())["run"]
+            self.assertEqual(run["waiting"]["cause"], "cpu")
+            for text in outcome.stdout, Path(folder, "out/report.html").read_text():
+                self.assertIn(run["waiting"]["finding"], text)
+                self.assertIn(run["waiting"]["advice"], text)
+            for rank in run["per_rank"]:
+                self.assertAlmostEqual(sum(rank["waiting_for"].values()), rank["waiting_seconds"], places=4)
+                self.assertGreaterEqual(min(rank["waiting_for"].values()), 0)
+
+    def test_the_summary_says_that_ranks_on_a_slow_network_wait_for_bandwidth(self) -> None:
+        """The link needs far longer than the work does, which leaves room for other load on the machine."""
+        throttle = "ip link set lo mtu 1500 up && tc qdisc add dev lo root tbf rate 10mbit burst 16kb limit 4mb"
+        alone = ["unshare", "--net", "sh", "-c", f'PATH=$PATH:/usr/sbin:/sbin; {throttle} && exec "$@"', "sh"]
+        if subprocess.run([*alone, "true"], capture_output=True).returncode != 0:
+            return print("skipped: a slow network needs unshare, tc, and the right to make network namespaces")
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--set", "topology.k=4", "-n", "2", "--transport", "tcp", "--out", f"{folder}/out"]
+            outcome = subprocess.run([*alone, FMSIM, "run", FAT_TREE, *options], capture_output=True, text=True)
+        self.assertRegex(outcome.stdout, r"mostly for bandwidth: rank \d sent .*\n  try ")
+
+
+unittest.main()
