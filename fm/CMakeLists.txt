@@ -1,4 +1,4 @@
-find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(OpenSSL 3 REQUIRED)
 find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
 find_library(SODIUM_LIBRARY sodium REQUIRED)
 
@@ -6,13 +6,14 @@ fmsim_library(fm
   clock.cc deadlock.cc endpoint.cc engine.cc inbox.cc job_key.cc long_messages.cc outbox.cc outgoing.cc
   pacing.cc sealer.cc waiting.cc
   c/libsynk.cc c/nodeinfo.cc
-  job/children.cc job/control_link.cc job/cpus.cc job/environment.cc job/hosts.cc job/job.cc job/launch.cc
-  job/monitor.cc job/remote_script.cc job/rendezvous.cc job/roster.cc job/standalone.cc job/wiring.cc
+  job/agreement.cc job/children.cc job/control_link.cc job/cpus.cc job/environment.cc job/exit_watch.cc job/hosts.cc
+  job/job.cc job/launch.cc job/monitor.cc job/place_marks.cc job/placement.cc job/processes.cc job/remote_script.cc
+  job/rendezvous.cc job/roster.cc job/slurm.cc job/standalone.cc job/wiring.cc
   shm/bulk_copier.cc shm/doorbell.cc shm/shm_transport.cc
-  tcp/address.cc tcp/connections.cc tcp/tcp_transport.cc
+  buffer_pool.cc tcp/address.cc tcp/connections.cc tcp/greeting.cc tcp/sockets.cc tcp/stream.cc tcp/tcp_transport.cc
 )
 target_include_directories(fmsim_fm SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
-target_link_libraries(fmsim_fm PRIVATE $<BUILD_INTERFACE:Boost::headers> ${SODIUM_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(fmsim_fm PRIVATE OpenSSL::SSL ${SODIUM_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(gm)
 add_subdirectory(mpi)

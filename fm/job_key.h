@@ -10,19 +10,34 @@ namespace fmsim::fm {
 /// 128 unpredictable bits, as 32 hexadecimal digits.
 std::string random_token();
 
-/// Proves membership of a job.
+/// The 256 bits that a job's secret stands for.
 class JobKey {
 public:
-    using Proof = std::array<unsigned char, 32>;
-
     explicit JobKey(std::string_view secret);
 
     const std::array<unsigned char, 32>& bytes() const { return key_; }
-    Proof prove(ByteView statement) const;
-    bool verify(ByteView statement, const Proof& proof) const;
 
 private:
     std::array<unsigned char, 32> key_;
 };
+
+/// Receives a secret over a channel that others may overhear.
+class SecretReceiver {
+public:
+    SecretReceiver();
+
+    /// What the sender needs for lock_for. It is no secret.
+    std::string public_key() const { return {public_key_.begin(), public_key_.end()}; }
+    static std::string lock_for(std::string_view public_key, std::string_view secret);
+    std::string unlock(std::string_view locked) const;
+
+private:
+    std::array<unsigned char, 32> public_key_;
+    std::array<unsigned char, 32> private_key_;
+};
+
+/// The BLAKE2b hash of some files, one after the other, as 32 hexadecimal digits. One that cannot be read counts as
+/// empty.
+std::string hash_of_files(const std::vector<std::string>& paths);
 
 }  // namespace fmsim::fm

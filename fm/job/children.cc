@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,12 +10,12 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <functional>
 #include <iostream>
 #include <thread>
 
 #include "fm/job/remote_script.h"
+#include "fm/job/signal_block.h"
 #include "fm/job/socket_pair.h"
 #include "fm/tcp/address.h"
 
@@ -81,7 +82,7 @@ bool send_line(const Descriptor& socket, std::string line) {
 void shut_out_stop_signals() {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int number : {SIGINT, SIGTERM, SIGUSR1}) {
+    for (const auto& [number, name] : stop_signals) {
         std::signal(number, SIG_IGN);
         sigaddset(&signals, number);
     }
@@ -110,22 +111,21 @@ bool Children::fork_rank(int rank) {
     return pid == 0;
 }
 
-void Children::start_here(const RankCommand& command, int passed_on) {
+void Children::start_here(const RankCommand& command) {
     const pid_t pid = start_program(command.words, command.environment, [&] {
-        if (passed_on >= 0) ::fcntl(passed_on, F_SETFD, 0);
         if (command.rank != 0) ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     });
     children_.push_back({pid, {command.rank}});
 }
 
 void Children::start_over_ssh(const std::vector<RankCommand>& commands, const std::vector<std::string>& placed,
-                              const Invitation& invitation) {
+                              const Invitation& invitation, FolderNeed need) {
     // sshd turns away more than ten logins at once, so a host's ranks share one.
     std::map<std::string, std::vector<RankCommand>> by_host;
     for (const RankCommand& command : commands) by_host[placed[command.rank]].push_back(command);
     for (const auto& [host, its_commands] : by_host) {
         SocketPair input = socket_pair();
-        if (!send_line(input.first, remote_script(host, its_commands, invitation)))
+        if (!send_line(input.first, remote_script(host, its_commands, invitation, need)))
             throw Error(ErrorCode::bad_setup,
                         fmt::format("the commands for {} are past the limit of what a socket holds", host));
         const pid_t pid = start_program(ssh_command(host), {}, [&] {
@@ -139,25 +139,35 @@ void Children::start_over_ssh(const std::vector<RankCommand>& commands, const st
     }
 }
 
-Children::Exit Children::exit_of(const Child& child, int wait_status) {
+Children::Exit Children::exit_of(const Child& child, Ending ending) {
     constexpr int ssh_failed = 255, shell_signal_base = 128;
     const bool remote = !child.host.empty();
     const std::string who = fmt::format("{}rank {} on {}", child.ranks.size() > 1 ? "one of " : "",
                                         fmt::join(child.ranks, ", rank "), remote ? child.host : tcp::host_name());
-    const int status = WEXITSTATUS(wait_status), rank = child.ranks.front();
-    if (remote && (WIFSIGNALED(wait_status) || status == ssh_failed)) return {rank, 1, who + " is lost: ssh failed"};
-    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : remote ? status - shell_signal_base : 0;
-    if (signal > 0)
-        return {rank, 1, fmt::format("{} was ended by signal {} ({})", who, signal, ::strsignal(signal)), true};
-    return {rank, status, fmt::format("{} exited with status {}", who, status)};
+    const int rank = child.ranks.front();
+    if (remote && (ending.signal != 0 || ending.status == ssh_failed))
+        return {rank, 1, who + " is lost: ssh failed", false, remote};
+    if (remote && ending.status > shell_signal_base && ending.status <= shell_signal_base + SIGRTMAX)
+        ending.signal = ending.status - shell_signal_base;
+    return {rank, ending.signal != 0 ? 1 : ending.status, who + ' ' + ending.story(), ending.signal != 0, remote};
 }
 
-std::optional<Children::Exit> Children::reap() {
+bool Children::empty() const { return std::ranges::all_of(children_, &Child::ended); }
+
+std::optional<Children::Exit> Children::reap(pid_t first) {
+    if (const auto child = std::ranges::find(children_, first, &Child::pid); child != children_.end())
+        std::iter_swap(children_.begin(), child);
     for (auto child = children_.begin(); child != children_.end(); ++child) {
-        int wait_status = 0;
-        if (::waitpid(child->pid, &wait_status, WNOHANG) == 0) continue;
-        const Exit exit = exit_of(*child, wait_status);
-        children_.erase(child);
+        if (child->ended) continue;
+        siginfo_t info{};
+        const bool gone = ::waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0;
+        if (!gone && info.si_pid == 0) continue;
+        child->ended = true;
+        child->input = {};
+        const Exit exit =
+            exit_of(*child, info.si_code == CLD_EXITED ? Ending{info.si_status} : Ending{0, info.si_status});
+        // The host program has collected it, and its number may pass to another process.
+        if (gone) children_.erase(child);
         return exit;
     }
     return std::nullopt;
@@ -170,21 +180,25 @@ void Children::signal_local(int number) const {
 }
 
 void Children::signal_remote(int number) const {
-    // Signals have other numbers on some machines.
-    const char* name = number == SIGINT ? "INT" : number == SIGUSR1 ? "USR1" : "TERM";
+    const char* name = std::ranges::find(stop_signals, number, &NamedSignal::number)->name;
     for (const Child& child : children_) {
         if (child.input) send_line(child.input, name);
     }
 }
 
-void Children::wait_for_all(std::chrono::milliseconds limit) {
+std::vector<Children::Exit> Children::wait_for_all(std::chrono::milliseconds limit) {
     const auto start = std::chrono::steady_clock::now();
+    std::vector<Exit> exits;
     while (!empty()) {
-        if (reap()) continue;
+        if (std::optional<Exit> exit = reap()) {
+            exits.push_back(std::move(*exit));
+            continue;
+        }
         const auto waited = std::chrono::steady_clock::now() - start;
-        if (waited >= limit) return;
+        if (waited >= limit) break;
         std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 8, 20us, 20ms));
     }
+    return exits;
 }
 
 void Children::end(std::chrono::milliseconds grace) {

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "fm/descriptor.h"
+#include "fm/job/processes.h"
 #include "fm/job/rank_command.h"
 
 namespace fmsim::fm {
@@ -17,6 +18,7 @@ public:
         int status;         ///< 1 for a process that a signal ended or that ssh could not start.
         std::string story;  ///< "rank 2 on node7 exited with status 3"
         bool by_signal = false;
+        bool remote = false;
     };
 
     Children() = default;
@@ -26,15 +28,19 @@ public:
 
     /// Returns true in the new process, where this object is then empty.
     bool fork_rank(int rank);
-    /// `passed_on`, if it is a descriptor, stays open in the program. Only rank 0 gets standard input.
-    void start_here(const RankCommand& command, int passed_on = -1);
+    /// Only rank 0 gets standard input.
+    void start_here(const RankCommand& command);
     /// Starts the commands on the hosts that `placed` gives their ranks, with one ssh to each host.
     void start_over_ssh(const std::vector<RankCommand>& commands, const std::vector<std::string>& placed,
-                        const Invitation& invitation);
+                        const Invitation& invitation, FolderNeed need);
 
-    bool empty() const { return children_.empty(); }
-    /// One child that has ended, if there is one.
-    std::optional<Exit> reap();
+    /// Whether reap has told of all.
+    bool empty() const;
+    /// One child that has ended, if there is one. It is collected only at the end, so that until then the other ranks
+    /// can ask the system how it ended. The process `first` is looked at before the others.
+    std::optional<Exit> reap(pid_t first = 0);
+    /// Those that end within `limit`.
+    std::vector<Exit> wait_for_all(std::chrono::milliseconds limit);
     void signal_local(int number) const;
     void signal_remote(int number) const;
     void end(std::chrono::milliseconds grace);
@@ -45,10 +51,10 @@ private:
         std::vector<int> ranks;
         std::string host;  ///< Empty on this machine.
         Descriptor input;  ///< Of ssh. Its ranks are killed when this closes.
+        bool ended = false;
     };
 
-    static Exit exit_of(const Child& child, int wait_status);
-    void wait_for_all(std::chrono::milliseconds limit);
+    static Exit exit_of(const Child& child, Ending ending);
 
     std::vector<Child> children_;
 };

@@ -1,10 +1,12 @@
 #include "fm/job/environment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+
+#include "fm/job/placement.h"
 
 namespace fmsim::fm {
 namespace {
@@ -12,34 +14,24 @@ namespace {
 constexpr const char* transport_variable = "FMSIM_TRANSPORT";
 constexpr const char* timeout_variable = "FMSIM_TIMEOUT_MS";
 constexpr const char* interface_variable = "FMSIM_INTERFACE";
+constexpr const char* encrypt_variable = "FMSIM_ENCRYPT";
 constexpr std::chrono::seconds default_timeout{30};
 /// Longer than any run, and short enough to add to a clock.
 constexpr std::chrono::milliseconds endless_timeout = std::chrono::hours(24 * 365);
 
-std::optional<Placement> placement_in(const char* rank_name, const char* ranks_name) {
-    const std::optional<long> rank = number_variable(rank_name), ranks = number_variable(ranks_name);
-    if (!rank || !ranks) return std::nullopt;
-    const auto narrow = [](long number) { return static_cast<int>(std::min(number, long{INT32_MAX})); };
-    return Placement{narrow(*rank), narrow(*ranks), variable(coordinator_variable).value_or("")};
+bool parse_encrypt(const std::string& text) {
+    if (text != "on" && text != "off")
+        throw Error(ErrorCode::bad_setup, fmt::format("{} is \"{}\"; choose on or off", encrypt_variable, text));
+    return text == "on";
 }
 
-/// Nothing outside the tasks of a step. Batch scripts and salloc's shell count as steps with special numbers, which
-/// Slurm 26.05 prints as negative ones (setup_env in its src/common/env.c).
-std::optional<long> slurm_step() {
-    constexpr long first_special_step = 0xfffffff0;
-    if (variable("SLURM_STEP_ID").value_or("").starts_with('-')) return std::nullopt;
-    const std::optional<long> step = number_variable("SLURM_STEP_ID");
-    return step < first_special_step ? step : std::nullopt;
-}
-
-// A batch script and salloc's shell see the task count of the whole allocation, but are not tasks of a step. A step of
-// one task is often a shell too, in which `-n 4` should still mean four ranks.
-std::optional<Placement> slurm_placement() {
-    if (!slurm_step()) return std::nullopt;
-    std::optional<Placement> placement = placement_in("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
-    if (!placement) placement = placement_in("SLURM_PROCID", "SLURM_NTASKS");
-    if (!placement || placement->ranks == 1) return std::nullopt;
-    return placement;
+void inherit(JobOptions& options) {
+    if (options.transport == TransportKind::automatic)
+        options.transport = parse_transport(variable(transport_variable).value_or("auto"));
+    if (const std::optional<long> inherited = number_variable(timeout_variable); inherited && !options.timeout)
+        options.timeout.emplace(*inherited);
+    if (options.interface.empty()) options.interface = variable(interface_variable).value_or("");
+    if (!options.encrypt) options.encrypt = parse_encrypt(variable(encrypt_variable).value_or("on"));
 }
 
 }  // namespace
@@ -60,6 +52,8 @@ std::optional<long> number_variable(const char* name) {
     return number;
 }
 
+std::string address_variable(int rank) { return address_variable_prefix + std::to_string(rank); }
+
 Environment own_environment() {
     Environment result;
     for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -71,69 +65,23 @@ Environment own_environment() {
 }
 
 Environment environment_for(const JobOptions& options, int rank, int ranks) {
-    Environment result{{rank_variable, std::to_string(rank)}, {ranks_variable, std::to_string(ranks)}};
-    if (options.transport != TransportKind::automatic) result[transport_variable] = name_of(options.transport);
-    if (options.timeout) result[timeout_variable] = std::to_string(options.timeout->count());
-    if (!options.interface.empty()) result[interface_variable] = options.interface;
-    return result;
+    // Each is set, as the ranks would otherwise inherit those of a job that this one was started from.
+    return {{rank_variable, std::to_string(rank)},
+            {ranks_variable, std::to_string(ranks)},
+            {transport_variable,
+             options.transport == TransportKind::automatic ? "" : std::string(name_of(options.transport))},
+            {timeout_variable, std::to_string(options.timeout.value().count())},
+            {interface_variable, options.interface},
+            {encrypt_variable, options.encrypt.value() ? "on" : "off"}};
 }
 
 JobOptions with_inherited_defaults(JobOptions options) {
-    if (options.transport == TransportKind::automatic)
-        options.transport = parse_transport(variable(transport_variable).value_or("auto"));
-    if (const std::optional<long> inherited = number_variable(timeout_variable); inherited && !options.timeout)
-        options.timeout.emplace(*inherited);
+    if (!started_by_rank()) inherit(options);
+    options.encrypt = options.encrypt.value_or(true);
     options.timeout = std::min(options.timeout.value_or(default_timeout), endless_timeout);
     if (options.timeout->count() <= 0) throw Error(ErrorCode::bad_setup, "the timeout must be at least 1ms");
-    if (options.interface.empty()) options.interface = variable(interface_variable).value_or("");
     if (!options.notify) options.notify = [](const std::string& text) { fmt::print(stderr, "fmsim: {}\n", text); };
     return options;
-}
-
-bool launched_for_mpi() { return variable("OMPI_COMM_WORLD_RANK") || variable("PMIX_RANK") || variable("PMI_RANK"); }
-
-// Within an allocation, mpirun starts one daemon for each node as a step, whose variables the ranks inherit. Open MPI
-// leaves its own node out of that step (plm_slurm_module.c), so its ranks would not even agree on the step's first
-// node.
-bool launched_by_srun(int ranks) {
-    const std::optional<Placement> task = slurm_placement();
-    return task && task->ranks == ranks && !variable("OMPI_COMM_WORLD_RANK");
-}
-
-std::optional<std::string> slurm_coordinator() {
-    std::optional<std::string> nodes = variable("SLURM_STEP_NODELIST");
-    if (!nodes) nodes = variable("SLURM_JOB_NODELIST");
-    if (!nodes) return std::nullopt;
-    // Below the ports that Linux hands out by itself.
-    constexpr long first_port = 20000, ports = 12000, steps_apart = 97;
-    const long job = number_variable("SLURM_JOB_ID").value_or(0), step = slurm_step().value_or(0);
-    const std::string host = number_variable("SLURM_STEP_NUM_NODES") == 1 ? "localhost" : first_slurm_node(*nodes);
-    return fmt::format("{}:{}", host, first_port + (job % ports * steps_apart + step % ports) % ports);
-}
-
-std::string first_slurm_node(std::string_view list) {
-    std::string node;
-    bool in_brackets = false, past_first = false;
-    for (const char letter : list) {
-        if (letter == '[' || letter == ']') {
-            in_brackets = letter == '[';
-            past_first = false;
-        } else if (in_brackets && (letter == ',' || letter == '-')) {
-            past_first = true;
-        } else if (letter == ',') {
-            break;
-        } else if (!past_first) {
-            node += letter;
-        }
-    }
-    return node;
-}
-
-std::optional<Placement> Job::inherited_placement() {
-    if (auto placement = placement_in(rank_variable, ranks_variable)) return placement;
-    if (auto placement = placement_in("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) return placement;
-    if (auto placement = placement_in("PMI_RANK", "PMI_SIZE")) return placement;
-    return slurm_placement();
 }
 
 }  // namespace fmsim::fm

@@ -1,7 +1,7 @@
 #include "fm/job/hosts.h"
 
 #include <fmsim/fm/job.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -60,7 +60,7 @@ std::vector<std::string> slots_of(std::vector<std::string> hosts) {
     std::map<std::string, bool> is_here;
     for (std::string& host : hosts) {
         check_host(host);
-        if (!is_here.contains(host)) is_here[host] = tcp::is_this_machine(host);
+        if (!is_here.contains(host)) is_here[host] = tcp::is_this_machine(without_user(host));
         if (is_here[host]) host.clear();
     }
     const auto first_here = std::ranges::find(hosts, "");
@@ -69,6 +69,8 @@ std::vector<std::string> slots_of(std::vector<std::string> hosts) {
 }
 
 }  // namespace
+
+std::string without_user(const std::string& host) { return host.substr(host.rfind('@') + 1); }
 
 void check_rank_count(int ranks) {
     if (ranks < 1) refuse("a job needs at least one rank");
@@ -92,6 +94,11 @@ std::vector<std::string> read_hostfile(const std::string& path) {
     if (text.size() > max_file_bytes) refuse(fmt::format("{}: past the limit of {} bytes", path, max_file_bytes));
     if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; text.starts_with(byte_order_mark))
         text.erase(0, byte_order_mark.size());
+    if (text.find('\0') != std::string::npos) refuse(path + ": this is not text in UTF-8; save it as such");
+    // A line ends in LF, CR LF or CR.
+    for (std::size_t index = 0; index < text.size(); ++index) {
+        if (text[index] == '\r') text[index] = text[index + 1] == '\n' ? ' ' : '\n';
+    }
 
     std::vector<std::string> hosts;
     std::istringstream lines(text);

@@ -5,6 +5,9 @@
 
 namespace fmsim::fm {
 
+/// HOST of USER@HOST.
+std::string without_user(const std::string& host);
+
 /// It is a bad_setup if there cannot be a job of this size.
 void check_rank_count(int ranks);
 

@@ -1,32 +1,25 @@
 #include <fmsim/fm/job.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
-#include <filesystem>
-#include <fstream>
-#include <numeric>
+#include <algorithm>
 
 #include "fm/backends.h"
 #include "fm/engine.h"
+#include "fm/job/agreement.h"
 #include "fm/job/hosts.h"
+#include "fm/job/placement.h"
 #include "fm/job/rendezvous.h"
+#include "fm/job/slurm.h"
 #include "fm/job/socket_pair.h"
 #include "fm/job/wiring.h"
-#include "fm/tcp/connections.h"
 
 namespace fmsim::fm {
 namespace {
 
 /// What the other ranks are told to exit with when one finds that the job was set up wrongly.
 constexpr int bad_setup_status = 2;
-
-std::vector<std::string> own_command_line() {
-    std::vector<std::string> words;
-    std::ifstream file("/proc/self/cmdline");
-    for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-    words.at(0) = std::filesystem::read_symlink("/proc/self/exe");
-    return words;
-}
+constexpr const char* key_recipe = "export FMSIM_JOB_KEY=$(head -c 24 /dev/urandom | base64)";
 
 std::function<void(const JobFailed&)> exit_at_once(bool forked) {
     return [forked](const JobFailed& failure) {
@@ -48,12 +41,22 @@ void allow_sockets_for(int ranks) {
     ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
+/// Whoever overhears a handshake can test guesses at the key.
+void check_given_key() {
+    constexpr int least_characters = 16;
+    const std::optional<std::string> key = variable(key_variable);
+    const auto begins_character = [](unsigned char byte) { return (byte & 0xc0) != 0x80; };
+    if (key && std::ranges::count_if(*key, begins_character) < least_characters)
+        throw Error(ErrorCode::bad_setup,
+                    fmt::format("{} has fewer than {} characters, and could be guessed; make one by {}", key_variable,
+                                least_characters, key_recipe));
+}
+
 std::string key_from_environment(const std::string& why_not_mpi) {
     if (const std::optional<std::string> key = variable(key_variable)) return *key;
     throw Error(ErrorCode::bad_setup,
-                fmt::format("{}the ranks need a shared secret: give them all the same {}, as by export {}=$(head -c 24 "
-                            "/dev/urandom | base64)",
-                            why_not_mpi, key_variable, key_variable));
+                fmt::format("{}the ranks need a shared secret: give them all the same {}, as by {}", why_not_mpi,
+                            key_variable, key_recipe));
 }
 
 }  // namespace
@@ -65,6 +68,7 @@ struct Job::State {
           children(std::move(started)),
           monitor(rank, ranks, *options.timeout, options.end_busy_rank ? options.end_busy_rank : exit_at_once(forked)) {
         monitor.set_host(rank, variable(host_variable).value_or(tcp::host_name()));
+        take_inherited_places();
     }
 
     ~State() {
@@ -72,17 +76,30 @@ struct Job::State {
         monitor.fail({monitor.rank(), monitor.describe(monitor.rank()) + " left the job before its end"});
         // Finalising MPI would wait for ranks that may be gone.
         [[maybe_unused]] const Transport* leaked = mpi.release();
+        tell_of_remote_loss();
     }
 
-    /// Runs `meet`, which gives the monitor its links and returns the job key, and then connects the ranks. Whatever
+    /// False in a helper that the program has forked, which shares the sockets but is no rank.
+    bool in_this_process() const { return process == ::getpid(); }
+
+    /// How a rank on another machine ended may be known only once ssh has ended too.
+    void tell_of_remote_loss() try { monitor.check(); } catch (const JobFailed& failure) {
+        if (!failure.lost()) return;
+        for (const Children::Exit& exit : children.wait_for_all(std::chrono::milliseconds(300))) {
+            if (exit.remote && (exit.by_signal || exit.status > 1)) options.notify(exit.story);
+        }
+    }
+
+    /// Runs `meet`, which gives the monitor its links, and then connects the ranks. Whatever
     /// goes wrong on one rank is told to the others.
-    void set_up(const std::function<std::string(Identity&)>& meet) try {
+    void set_up(const std::function<void(Identity&)>& meet) try {
         Identity own = identify(options);
-        const JobKey key(meet(own));
+        meet(own);
         roster.emplace(monitor, own);
-        wiring = wire_up({monitor, *roster, key, mpi.get(), options.notify});
+        check_agreement(monitor, options, own.kernel, mpi_program);
+        wiring = wire_up({monitor, *roster, *options.encrypt, mpi.get(), options.notify});
         auto new_engine = std::make_unique<Endpoint::Engine>(
-            EngineSetup{monitor.rank(), wiring.routes, &monitor, roster->crowded(monitor.rank()), nullptr,
+            EngineSetup{monitor.rank(), wiring.routes, &monitor, roster->crowded(monitor.rank()), wiring.sealer.get(),
                         [this](const BlockedRank& report) { monitor.report_blocked(report); }});
         engine = new_engine.get();
         endpoint.emplace(std::move(new_engine));
@@ -100,36 +117,36 @@ struct Job::State {
         monitor.check();
     }
 
-    std::string meet_at(const tcp::Address& coordinator, const std::string& key, Descriptor listener, Identity& own) {
-        if (monitor.rank() != 0) {
-            call_coordinator(monitor, coordinator, JobKey(key), own);
-            return key;
-        }
-        std::vector<int> awaited(monitor.ranks() - 1);
-        std::iota(awaited.begin(), awaited.end(), 1);
-        admit_ranks(monitor, listener ? std::move(listener) : tcp::listen_on(coordinator), JobKey(key), awaited,
-                    children);
-        return key;
+    void meet_at(const tcp::Addresses& coordinator, const JobKey& key, Identity& own) {
+        if (monitor.rank() != 0) return call_coordinator(monitor, coordinator, key, own);
+        std::map<int, tcp::Addresses> awaited;
+        for (int rank = 1; rank < monitor.ranks(); ++rank) awaited[rank] = inherited_call_back(rank);
+        admit_ranks(monitor, coordinator.front(), key, std::move(awaited), children, own);
     }
 
-    std::string meet_over_mpi(MpiWorld world, Identity& own) {
+    void meet_over_mpi(MpiWorld world, Identity& own) {
         mpi = std::move(world.transport);
+        mpi_program = world.program;
         if (world.rank != monitor.rank() || world.ranks != monitor.ranks())
             throw Error(
                 ErrorCode::bad_setup,
                 fmt::format("the launcher started {} ranks, but MPI sees {}: use the mpirun of the MPI that fmsim "
                             "was built with",
                             monitor.ranks(), world.ranks));
-        auto [invitation, listener] = invite_over_mpi(*mpi, world.rank, world.ranks, own, options.interface);
-        return meet_at({invitation.address, invitation.port}, invitation.key, std::move(listener), own);
+        if (world.rank == 0) {
+            const Venue venue = invite_over_mpi(*mpi, world.ranks, own, options.interface);
+            meet_at({venue.address}, JobKey(venue.invitation.key), own);
+        } else {
+            const Invitation invitation = await_invitation(*mpi, own);
+            meet_at(invitation.addresses, JobKey(invitation.key), own);
+        }
     }
 
-    std::string meet(const Placement& placement, Identity& own) {
-        if (placement.ranks == 1) return {};
-        std::optional<std::string> coordinator = placement.coordinator;
-        if (coordinator->empty()) coordinator = slurm_coordinator();
+    void meet(const Placement& placement, Identity& own) {
+        if (placement.ranks == 1) return;
+        check_given_key();
         // Starting MPI is slow, and needless where the ranks know how to meet without it.
-        const bool agreed = !placement.coordinator.empty() || (coordinator && launched_by_srun(placement.ranks));
+        const bool agreed = !placement.coordinator.empty() || launched_by_srun();
         const bool can_meet = agreed && variable(key_variable) && options.transport != TransportKind::mpi;
         std::string why_not_mpi;
         if (launched_for_mpi() && !can_meet) {
@@ -142,24 +159,16 @@ struct Job::State {
             if (world) return meet_over_mpi(std::move(*world), own);
         }
         const std::string key = key_from_environment(why_not_mpi);
+        const std::optional<std::string> coordinator =
+            placement.coordinator.empty() ? slurm_coordinator() : placement.coordinator;
         if (!coordinator)
             throw Error(ErrorCode::bad_setup,
                         fmt::format("{}the ranks need rank 0's address: give --coordinator, or {}, as HOST:PORT",
                                     why_not_mpi, coordinator_variable));
-        return meet_at(tcp::Address::parse(*coordinator), key, inherited_listener(), own);
+        meet_at(tcp::parse_addresses(*coordinator), JobKey(key), own);
     }
 
-    /// The variable outlives the socket, so that is looked at before it is trusted.
-    Descriptor inherited_listener() const {
-        const auto number = static_cast<int>(number_variable(listener_variable).value_or(-1));
-        int listens = 0;
-        socklen_t size = sizeof listens;
-        if (monitor.rank() != 0 || ::getsockopt(number, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) != 0 ||
-            listens == 0)
-            return {};
-        return Descriptor(number);
-    }
-
+    const pid_t process = ::getpid();
     JobOptions options;
     bool forked;
     bool closed = false;
@@ -167,6 +176,7 @@ struct Job::State {
     Monitor monitor;
     std::optional<Roster> roster;
     std::unique_ptr<Transport> mpi;
+    int mpi_program = 0;
     Wiring wiring;
     std::optional<Endpoint> endpoint;
     Endpoint::Engine* engine = nullptr;
@@ -181,7 +191,7 @@ Job Job::join(const Placement& placement, const JobOptions& options) {
                                                       placement.rank, placement.ranks));
     allow_sockets_for(placement.ranks);
     auto state = std::make_unique<State>(placement.rank, placement.ranks, with_inherited_defaults(options));
-    state->set_up([&](Identity& own) { return state->meet(placement, own); });
+    state->set_up([&](Identity& own) { state->meet(placement, own); });
     return Job(std::move(state));
 }
 
@@ -197,7 +207,9 @@ Job Job::join_mpi(const void* communicator, const JobOptions& given) {
     check_rank_count(world.ranks);
     allow_sockets_for(world.ranks);
     auto state = std::make_unique<State>(world.rank, world.ranks, options);
-    state->set_up([&](Identity& own) { return world.ranks == 1 ? "" : state->meet_over_mpi(std::move(world), own); });
+    state->set_up([&](Identity& own) {
+        if (world.ranks > 1) state->meet_over_mpi(std::move(world), own);
+    });
     return Job(std::move(state));
 }
 
@@ -205,18 +217,17 @@ Job Job::start(const JobPlan& plan, const JobOptions& given) {
     const JobOptions options = with_inherited_defaults(given);
     const std::vector<std::string> placed = place_ranks(plan.ranks, plan.hosts);
     allow_sockets_for(plan.ranks);
-    std::vector<int> remote_ranks;
     std::vector<RankCommand> commands;
     for (int rank = 1; rank < plan.ranks; ++rank) {
         if (placed[rank].empty()) continue;
-        remote_ranks.push_back(rank);
         commands.push_back({rank, plan.command.empty() ? own_command_line() : plan.command,
                             environment_for(options, rank, plan.ranks)});
     }
     Children children;
     std::optional<Venue> venue;
-    if (!commands.empty()) children.start_over_ssh(commands, placed, venue.emplace(true, options.interface).invitation);
-    const std::string key = venue ? venue->invitation.key : random_token();
+    if (!commands.empty())
+        children.start_over_ssh(commands, placed, venue.emplace(placed, options.interface).invitation,
+                                FolderNeed::rare);
 
     std::map<int, Descriptor> links;
     int own_rank = 0;
@@ -234,12 +245,14 @@ Job Job::start(const JobPlan& plan, const JobOptions& given) {
     auto state = std::make_unique<State>(own_rank, plan.ranks, options, std::move(children), own_rank != 0);
     for (int rank = 0; rank < plan.ranks; ++rank)
         state->monitor.set_host(rank, placed[rank].empty() ? tcp::host_name() : placed[rank]);
-    for (auto& [rank, socket] : links) state->monitor.add_link(rank, std::move(socket));
+    for (auto& [rank, socket] : links) state->monitor.add_link(rank, tcp::Stream(std::move(socket)));
     try {
-        state->set_up([&](Identity&) -> const std::string& {
-            if (venue)
-                admit_ranks(state->monitor, std::move(venue->listener), JobKey(key), remote_ranks, state->children);
-            return key;
+        state->set_up([&](Identity& own) {
+            if (!venue) return;
+            std::map<int, tcp::Addresses> awaited;
+            for (const RankCommand& command : commands)
+                awaited[command.rank] = venue->invitation.call_backs[command.rank];
+            admit_ranks(state->monitor, venue->address, JobKey(venue->invitation.key), awaited, state->children, own);
         });
     } catch (const Error&) {
         // Rank 0 reports it. Without a job to ask, the caller could not tell that it is a fork, and would do so too.
@@ -251,8 +264,18 @@ Job Job::start(const JobPlan& plan, const JobOptions& given) {
 
 Job::Job(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Job::Job(Job&& other) noexcept = default;
-Job& Job::operator=(Job&& other) noexcept = default;
-Job::~Job() = default;
+
+Job& Job::operator=(Job&& other) noexcept {
+    Job replaced(std::move(other));
+    std::swap(state_, replaced.state_);
+    return *this;
+}
+
+Job::~Job() {
+    // A forked helper must not speak for the rank, nor wait for threads that it does not have.
+    if (state_ && !state_->in_this_process()) [[maybe_unused]]
+        const State* leaked = state_.release();
+}
 
 Endpoint& Job::endpoint() { return *state_->endpoint; }
 int Job::rank() const { return state_->monitor.rank(); }
@@ -267,12 +290,12 @@ const std::string& Job::host_of(int rank) const {
 }
 
 void Job::fail(const std::string& message, int exit_status) noexcept {
-    state_->monitor.fail({rank(), message, exit_status});
+    if (state_->in_this_process()) state_->monitor.fail({rank(), message, exit_status});
 }
 
 void Job::close() {
     State& state = *state_;
-    if (state.closed) return;
+    if (state.closed || !state.in_this_process()) return;
     state.engine->finish();
     // A rank's last frames may need the help of their receiver, so nobody leaves before all have flushed.
     state.monitor.all_gather({}, [&] { state.engine->linger(); });

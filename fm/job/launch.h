@@ -10,7 +10,7 @@ struct LaunchPlan {
     /// As in a JobPlan.
     std::vector<std::string> hosts;
     Environment environment;
-    /// The ranks inherit the transport, the timeout and the interface. `notify` hears of a rank that fails.
+    /// The ranks inherit the transport, the timeout, the interface and encryption. `notify` hears of a rank that fails.
     JobOptions options;
 };
 

@@ -1,8 +1,9 @@
 #include "fm/job/monitor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/eventfd.h>
 
+#include "fm/job/processes.h"
 #include "fm/job/signal_block.h"
 
 namespace fmsim::fm {
@@ -50,9 +51,9 @@ Monitor::~Monitor() {
     stop(lock);
 }
 
-void Monitor::add_link(int rank, Descriptor socket) {
+void Monitor::add_link(int rank, tcp::Stream stream) {
     const Lock lock(mutex_);
-    ControlLink& link = links_.try_emplace(rank, rank, std::move(socket)).first->second;
+    ControlLink& link = links_.try_emplace(rank, rank, std::move(stream)).first->second;
     if (failure_) link.send(packet_of(*failure_));
     ::eventfd_write(nudge_.get(), 1);
     if (thread_.joinable()) return;
@@ -63,6 +64,11 @@ void Monitor::add_link(int rank, Descriptor socket) {
 void Monitor::set_host(int rank, const std::string& host) {
     const Lock lock(mutex_);
     hosts_[rank] = host;
+}
+
+void Monitor::set_process(int rank, pid_t process) {
+    const Lock lock(mutex_);
+    processes_[rank] = process;
 }
 
 std::string Monitor::describe(int rank) {
@@ -131,6 +137,11 @@ void Monitor::leave() {
     stop(lock);
 }
 
+void Monitor::announce_exit(int status) {
+    const Lock lock(mutex_);
+    tell_links(ControlLink::packet(Control::exiting, std::to_string(status)));
+}
+
 void Monitor::record_loss(const PeerUnreachable& peer) {
     Lock lock(mutex_);
     changed_.wait_for(lock, patience, [&] { return failure_ || links_.empty(); });
@@ -156,6 +167,13 @@ void Monitor::stop(Lock& lock) {
 
 JobFailed Monitor::loss_of(const PeerUnreachable& peer) const {
     return {peer.rank, fmt::format("{} is lost: {}", name(peer.rank), peer.what()), 1, true};
+}
+
+std::string Monitor::how_it_ended(int rank) const {
+    std::optional<Ending> ending = processes_.contains(rank) ? ending_of(processes_.at(rank)) : std::nullopt;
+    if (!ending && exit_statuses_.contains(rank)) ending = Ending{exit_statuses_.at(rank)};
+    if (!ending) return "its process ended without calling exit: it crashed, was killed or ran out of memory";
+    return fmt::format("it {}{}", ending->story(), ending->signal == 0 ? " before the end of the job" : "");
 }
 
 void Monitor::tell_links(const ControlLink::Packet& packet) {
@@ -215,8 +233,13 @@ void Monitor::serve(int rank, ControlLink& link) {
             }
             if (kind == Control::failure) record(parse_failure(body, rank));
             if (kind == Control::blocked) note_blocked(BlockedRank::decode(rank, body));
+            if (kind == Control::exiting) exit_statuses_[rank] = std::atoi(std::string(body).c_str());
             parted |= kind == Control::goodbye;
         });
+    } catch (const tcp::StreamBroken& broken) {
+        const bool ended = broken.cause == tcp::StreamBroken::hung_up;
+        if (!parted && !failure_ && !leaving_) record(loss_of({rank, ended ? how_it_ended(rank) : broken.what()}));
+        parted = true;
     } catch (const PeerUnreachable& peer) {
         record(loss_of(peer));
         parted = true;

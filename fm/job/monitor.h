@@ -9,6 +9,7 @@
 
 #include "fm/deadlock.h"
 #include "fm/job/control_link.h"
+#include "fm/job/exit_watch.h"
 #include "fm/job/fields.h"
 #include "fm/supervisor.h"
 
@@ -26,8 +27,10 @@ public:
     int ranks() const { return static_cast<int>(hosts_.size()); }
     std::chrono::milliseconds timeout() const { return timeout_; }
 
-    void add_link(int rank, Descriptor socket);
+    void add_link(int rank, tcp::Stream stream);
     void set_host(int rank, const std::string& host);
+    /// For a rank whose process this one can see: the system then tells how it ended.
+    void set_process(int rank, pid_t process);
     /// "rank 3 on node7"
     std::string describe(int rank);
 
@@ -52,10 +55,12 @@ private:
     JobFailed failure() override;
     std::string take_gathered(Lock& lock, int rank, const std::function<void()>& meanwhile);
     void stop(Lock& lock);
+    void announce_exit(int status);
 
     // These need the mutex.
     std::string name(int rank) const;
     JobFailed loss_of(const PeerUnreachable& peer) const;
+    std::string how_it_ended(int rank) const;
     void tell_links(const ControlLink::Packet& packet);
     void record(const JobFailed& failure);
     void note_blocked(const BlockedRank& report);
@@ -76,6 +81,8 @@ private:
     std::condition_variable changed_;
     Fields hosts_;
     DeadlockDetector deadlock_;
+    std::map<int, pid_t> processes_;
+    std::map<int, int> exit_statuses_;  ///< Of ranks that have called exit, and may still leave in peace.
     std::map<int, ControlLink> links_;
     std::map<int, std::deque<std::string>> gathered_;
     std::optional<JobFailed> failure_;
@@ -84,6 +91,7 @@ private:
     Clock::time_point stop_at_ = Clock::time_point::max();
     bool leaving_ = false;
     std::thread thread_;
+    ExitWatch exit_watch_{[this](int status) { announce_exit(status); }};
 };
 
 }  // namespace fmsim::fm

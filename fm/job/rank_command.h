@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstdint>
-
 #include "fm/job/environment.h"
+#include "fm/tcp/address.h"
 
 namespace fmsim::fm {
 
@@ -15,8 +14,17 @@ struct RankCommand {
 /// What ranks on other machines need to find rank 0.
 struct Invitation {
     std::string key;
-    std::string address;  ///< Empty for the address from which ssh calls.
-    std::uint16_t port = 0;
+    tcp::Addresses addresses;
+    /// Whether the user chose the address, which then comes before the one from which ssh calls.
+    bool chosen = false;
+    /// Where rank 0 calls the ranks that do not reach it.
+    std::map<int, tcp::Addresses> call_backs;
+};
+
+/// What is known of whether ranks use the folder that they start in.
+enum class FolderNeed {
+    rare,     ///< They are copies of rank 0, which reads and writes for them.
+    unknown,  ///< They are any programs.
 };
 
 }  // namespace fmsim::fm

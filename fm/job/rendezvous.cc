@@ -1,22 +1,26 @@
 #include "fm/job/rendezvous.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "fm/job/hosts.h"
+#include "fm/job/placement.h"
 #include "fm/tcp/connections.h"
+#include "fm/tcp/sockets.h"
 
 namespace fmsim::fm {
 namespace {
 
 using namespace std::chrono_literals;
 
-JobFailed absence_of(Monitor& monitor, const std::vector<int>& absent) {
+JobFailed absence_of(Monitor& monitor, const std::vector<PeerUnreachable>& absent) {
     constexpr std::size_t most_named = 8;
     Fields names;
-    for (const int rank : std::span(absent).first(std::min(absent.size(), most_named)))
-        names.push_back(monitor.describe(rank));
+    for (const PeerUnreachable& peer : std::span(absent).first(std::min(absent.size(), most_named)))
+        names.push_back(monitor.describe(peer.rank));
     if (absent.size() > most_named) names.push_back(fmt::format("{} more", absent.size() - most_named));
-    return {absent.front(), fmt::format("{} never joined the job in {:g} s (--timeout)", fmt::join(names, ", "),
-                                        monitor.timeout() / 1.0s)};
+    return {absent.front().rank, fmt::format("{} never joined the job in {:g} s (--timeout)", fmt::join(names, ", "),
+                                             monitor.timeout() / 1.0s)};
 }
 
 /// Short texts over a bare transport, before there is an endpoint.
@@ -30,13 +34,14 @@ public:
         poll_until([&] { return transport_.flush(); });
     }
 
-    Fields receive(std::size_t count) {
+    /// By sender.
+    std::map<int, std::string> receive(std::size_t count) {
         poll_until([&] { return received_.size() >= count; });
         return std::exchange(received_, {});
     }
 
 private:
-    void on_frame(int, ByteView frame) noexcept override { received_.emplace_back(text_of(frame)); }
+    void on_frame(int source, ByteView frame) noexcept override { received_[source] = text_of(frame); }
 
     void poll_until(const std::function<bool()>& done) {
         while (!done()) {
@@ -45,76 +50,123 @@ private:
     }
 
     Transport& transport_;
-    Fields received_;
+    std::map<int, std::string> received_;
 };
+
+LinkEnds ends_of(const tcp::Stream& stream) {
+    return {tcp::local_address(stream.descriptor()).host, tcp::remote_address(stream.descriptor()).host};
+}
+
+/// Rank 0 calls only where it has to, so a port that is taken is no error.
+Descriptor listen_for_call_back(int rank) try {
+    const tcp::Addresses own = inherited_call_back(rank);
+    return own.empty() ? Descriptor() : tcp::listen_on({tcp::anywhere, own.front().port});
+} catch (const Error&) {
+    return {};
+}
 
 }  // namespace
 
-Venue::Venue(bool remote_ranks, const std::string& interface) : invitation{random_token()} {
-    if (!remote_ranks) {
-        invitation.address = tcp::loopback;
-    } else if (!interface.empty()) {
-        invitation.address = tcp::interface_address(interface);
-    }
-    listener = tcp::listen_on({invitation.address});
-    invitation.port = tcp::local_address(listener.get()).port;
+std::uint16_t agreed_port(unsigned long number) {
+    constexpr unsigned long first_port = 20000, ports = 12000;
+    return static_cast<std::uint16_t>(first_port + number % ports);
 }
 
-void admit_ranks(Monitor& monitor, Descriptor listener, const JobKey& key, std::vector<int> awaited,
-                 Children& children) {
-    const auto admit = [&](int rank, Descriptor socket) {
-        const bool expected = std::erase(awaited, rank) == 1;
-        const std::string address = tcp::remote_address(socket.get()).host;
+tcp::Addresses inherited_call_back(int rank) {
+    const std::optional<std::string> list = started_by_rank() ? std::nullopt : variable(address_variable(rank).c_str());
+    return list ? tcp::parse_addresses(*list) : tcp::Addresses();
+}
+
+Venue::Venue(bool remote_ranks, const std::string& interface)
+    : invitation{.key = random_token(), .chosen = remote_ranks && !interface.empty()} {
+    address.host = invitation.chosen ? tcp::interface_address(interface) : remote_ranks ? tcp::anywhere : tcp::loopback;
+    reservation = tcp::reserve_port(address);
+    address.port = tcp::local_address(reservation.get()).port;
+    if (address.host == tcp::anywhere) invitation.addresses = tcp::at_port(tcp::outward_addresses(), address.port);
+    if (invitation.addresses.empty()) invitation.addresses = {{tcp::without_interface(nearby().host), address.port}};
+}
+
+Venue::Venue(const std::vector<std::string>& placed, const std::string& interface)
+    : Venue(std::ranges::count(placed, "") < std::ssize(placed), interface) {
+    std::map<std::string, std::vector<std::string>> numbers;
+    for (int rank = 1; rank < std::ssize(placed) && !invitation.chosen; ++rank) {
+        const std::string& host = placed[rank];
+        if (host.empty()) continue;
+        if (!numbers.contains(host)) numbers[host] = tcp::resolve(without_user(host));
+        if (!numbers[host].empty())
+            invitation.call_backs[rank] = tcp::at_port(numbers[host], agreed_port(address.port + rank));
+    }
+}
+
+tcp::Address Venue::nearby() const {
+    return {address.host == tcp::anywhere ? tcp::loopback : address.host, address.port};
+}
+
+void admit_ranks(Monitor& monitor, const tcp::Address& address, const JobKey& key,
+                 std::map<int, tcp::Addresses> awaited, Children& children, Identity& own) {
+    tcp::ConnectionPlan plan{key, 0, monitor.timeout(), {}, tcp::listen_on(address)};
+    for (const auto& [rank, call_back] : awaited) plan.peers.push_back({rank, call_back});
+    plan.on_connected = [&](int rank, tcp::Stream stream) {
+        const bool expected = awaited.erase(rank) == 1;
+        const LinkEnds& ends = own.links[rank] = ends_of(stream);
         // Even an unexpected one gets a link, over which it hears what is wrong.
-        monitor.add_link(expected ? rank : -1, std::move(socket));
+        monitor.add_link(expected ? rank : -1, std::move(stream));
         if (expected) return;
         throw Error(
             ErrorCode::bad_setup,
             rank > 0 && rank < monitor.ranks()
-                ? fmt::format("rank {} was started twice, the second time on {}", rank, address)
-                : fmt::format("rank {} called from {}, but the job has {} ranks", rank, address, monitor.ranks()));
+                ? fmt::format("rank {} was started twice, the second time on {}", rank, ends.far)
+                : fmt::format("rank {} called from {}, but the job has {} ranks", rank, ends.far, monitor.ranks()));
     };
-    const auto check = [&] {
+    plan.check = [&] {
         monitor.check();
         if (const std::optional<Children::Exit> exit = children.reap())
             throw JobFailed(exit->rank, "the job cannot start: " + exit->story);
     };
-    if (!tcp::make_connections(
-            {key, tcp::Purpose::control, 0, monitor.timeout(), {}, std::move(listener), awaited.size(), admit, check}))
-        throw absence_of(monitor, awaited);
+    const std::vector<PeerUnreachable> absent = tcp::make_connections(std::move(plan));
+    if (!absent.empty()) throw absence_of(monitor, absent);
 }
 
-void call_coordinator(Monitor& monitor, const tcp::Address& coordinator, const JobKey& key, Identity& own) {
-    monitor.set_host(0, coordinator.host);
-    const auto connected = [&](int, Descriptor socket) {
-        own.own_end = tcp::local_address(socket.get()).host;
-        own.coordinator_end = tcp::remote_address(socket.get()).host;
-        monitor.add_link(0, std::move(socket));
+void call_coordinator(Monitor& monitor, const tcp::Addresses& coordinator, const JobKey& key, Identity& own) {
+    monitor.set_host(0, coordinator.front().host);
+    const auto connected = [&](int rank, tcp::Stream stream) {
+        if (rank != 0) return;
+        own.links[0] = ends_of(stream);
+        monitor.add_link(0, std::move(stream));
     };
-    try {
-        tcp::make_connections(
-            {key, tcp::Purpose::control, monitor.rank(), monitor.timeout(), {{0, coordinator}}, {}, 0, connected, [] {
-             }});
-    } catch (const PeerUnreachable& error) {
-        throw JobFailed(0,
-                        fmt::format("rank {} cannot join {}: {}", monitor.rank(), monitor.describe(0), error.what()));
-    }
+    const std::vector<PeerUnreachable> absent = tcp::make_connections({key,
+                                                                       monitor.rank(),
+                                                                       monitor.timeout(),
+                                                                       {{0, coordinator}},
+                                                                       listen_for_call_back(monitor.rank()),
+                                                                       connected,
+                                                                       [] {}});
+    if (!absent.empty())
+        throw JobFailed(
+            0, fmt::format("rank {} cannot join {}: {}", monitor.rank(), monitor.describe(0), absent[0].what()));
 }
 
-std::pair<Invitation, Descriptor> invite_over_mpi(Transport& mpi, int rank, int ranks, const Identity& own,
-                                                  const std::string& interface) {
+// MPI may cross the network in the clear, so the job key is locked for each rank.
+Invitation await_invitation(Transport& mpi, const Identity& own) {
     Mailbox mailbox(mpi);
-    if (rank != 0) {
-        mailbox.send(0, own.machine);
-        const Fields fields = unpack(mailbox.receive(1)[0], 3, 0);
-        return {Invitation{fields[0], fields[1], static_cast<std::uint16_t>(std::stoi(fields[2]))}, Descriptor()};
+    const SecretReceiver receiver;
+    mailbox.send(0, pack({own.machine, receiver.public_key()}));
+    const Fields fields = unpack(receiver.unlock(mailbox.receive(1)[0]), 2, 0);
+    return {fields[0], tcp::parse_addresses(fields[1])};
+}
+
+Venue invite_over_mpi(Transport& mpi, int ranks, const Identity& own, const std::string& interface) {
+    Mailbox mailbox(mpi);
+    std::map<int, Fields> guests;
+    for (const auto& [rank, request] : mailbox.receive(ranks - 1)) guests[rank] = unpack(request, 2, rank);
+    const auto is_remote = [&](const auto& guest) { return guest.second[0] != own.machine; };
+    Venue venue(std::ranges::any_of(guests, is_remote), interface);
+    for (const auto& guest : guests) {
+        const std::string addresses =
+            is_remote(guest) ? tcp::text_of(venue.invitation.addresses) : venue.nearby().text();
+        mailbox.send(guest.first, SecretReceiver::lock_for(guest.second[1], pack({venue.invitation.key, addresses})));
     }
-    Venue venue(std::ranges::count(mailbox.receive(ranks - 1), own.machine) < ranks - 1, interface);
-    Invitation& invitation = venue.invitation;
-    if (invitation.address.empty()) invitation.address = tcp::host_name();
-    for (int other = 1; other < ranks; ++other)
-        mailbox.send(other, pack({invitation.key, invitation.address, std::to_string(invitation.port)}));
-    return {invitation, std::move(venue.listener)};
+    return venue;
 }
 
 }  // namespace fmsim::fm

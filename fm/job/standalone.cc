@@ -1,6 +1,6 @@
 // An endpoint over one given transport, outside any job.
 #include <fmsim/fm/job.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fm/engine.h"
 #include "fm/job/hosts.h"

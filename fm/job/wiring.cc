@@ -1,9 +1,10 @@
 #include "fm/job/wiring.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fm/backends.h"
 #include "fm/shm/shm_transport.h"
+#include "fm/tcp/sockets.h"
 #include "fm/tcp/tcp_transport.h"
 
 namespace fmsim::fm {
@@ -35,6 +36,7 @@ public:
             if (machines < monitor_.ranks()) use_shm();
             if (machines > 1) use_fastest_network();
         }
+        seal_where_exposed();
         return std::move(wiring_);
     }
 
@@ -58,14 +60,28 @@ private:
     }
 
     void use_tcp() {
-        std::unique_ptr<AddressedTransport> tcp =
-            open_tcp_transport(roster_.address_of(rank_), inputs_.key, monitor_.timeout(), monitor_);
-        Fields addresses = monitor_.all_gather(tcp->address());
+        tcp::ConnectionPlan plan{roster_.session_key("tcp"), rank_, monitor_.timeout()};
+        plan.listener = tcp::listen_on({roster_.listening_address()});
+        plan.check = [&] { monitor_.check(); };
+        const Fields ports = monitor_.all_gather(std::to_string(tcp::local_address(plan.listener.get()).port));
         for (int rank = 0; rank < monitor_.ranks(); ++rank) {
-            if (wiring_.routes[rank] != nullptr) addresses[rank].clear();
+            if (rank == rank_ || wiring_.routes[rank] != nullptr) continue;
+            const auto port = static_cast<std::uint16_t>(std::stoi(ports[rank]));
+            // Nothing stands between ranks of one machine, so the higher always gets through.
+            const bool comes = rank > rank_ && roster_.share_machine(rank, rank_);
+            plan.peers.push_back({rank, comes ? tcp::Addresses() : tcp::at_port(roster_.ways_to(rank), port)});
         }
-        tcp->connect(rank_, addresses);
-        adopt(std::move(tcp), addresses);
+        adopt(open_tcp_transport(std::move(plan), monitor_.ranks(), [&](int peer) { return is_private(peer); }), ports);
+    }
+
+    /// Whether what passes between this rank and `peer` is to be kept from others.
+    bool is_private(int peer) const { return inputs_.encrypt && !roster_.share_machine(peer, rank_); }
+
+    void seal_where_exposed() {
+        std::vector<bool> exposed(monitor_.ranks());
+        for (int rank = 0; rank < monitor_.ranks(); ++rank)
+            exposed[rank] = is_private(rank) && wiring_.routes[rank]->name() != name_of(TransportKind::tcp);
+        wiring_.sealer = std::make_unique<Sealer>(roster_.session_key("sealer"), rank_, std::move(exposed));
     }
 
     void use_fastest_network() {
@@ -79,7 +95,7 @@ private:
     std::string try_gm(bool hardware_only) {
         std::unique_ptr<AddressedTransport> gm;
         std::string trouble = agree_on([&] {
-            gm = open_gm_transport({monitor_.ranks(), roster_.address_of(rank_), hardware_only});
+            gm = open_gm_transport({monitor_.ranks(), roster_.own_address(), hardware_only});
         });
         if (!trouble.empty()) return trouble;
         const Fields addresses = monitor_.all_gather(gm->address());

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fm/job/roster.h"
-#include "fm/job_key.h"
+#include "fm/sealer.h"
 
 namespace fmsim::fm {
 
@@ -10,12 +10,13 @@ struct Wiring {
     std::vector<std::unique_ptr<Transport>> transports;
     std::vector<Transport*> routes;
     std::string name;
+    std::unique_ptr<Sealer> sealer;
 };
 
 struct WiringInputs {
     Monitor& monitor;
     const Roster& roster;
-    const JobKey& key;
+    bool encrypt;
     /// Null unless MPI started the job.
     Transport* mpi;
     const std::function<void(const std::string&)>& notify;

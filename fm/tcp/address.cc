@@ -2,15 +2,18 @@
 
 #include <fmsim/fm/error.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <memory>
 #include <set>
-#include <vector>
+#include <sstream>
 
 #include "fm/descriptor.h"
 
@@ -33,29 +36,36 @@ Address numeric(const sockaddr* address) {
 Address address_by(int (*query)(int, sockaddr*, socklen_t*), int socket) {
     sockaddr_storage storage{};
     socklen_t length = sizeof storage;
-    checked(query(socket, reinterpret_cast<sockaddr*>(&storage), &length), "cannot tell a socket's address");
-    return storage.ss_family == AF_UNIX ? Address{loopback} : numeric(reinterpret_cast<sockaddr*>(&storage));
+    auto* address = reinterpret_cast<sockaddr*>(&storage);
+    return query(socket, address, &length) == 0 ? numeric(address) : Address();
 }
+
+bool is_link_local(const std::string& number) { return number.starts_with("fe80:"); }
+bool is_loopback(const std::string& number) { return number.starts_with("127.") || number == "::1"; }
 
 struct Interface {
     std::string name;
     std::string address;
 };
 
-/// IPv4 first, and no IPv6 address that holds on one link only.
+/// An entry for each address of the interfaces that are up: IPv4 first, and link-local IPv6 last.
 std::vector<Interface> interfaces() {
     ifaddrs* list = nullptr;
     checked(::getifaddrs(&list), "cannot list the network interfaces");
     std::vector<Interface> result;
     for (const int family : {AF_INET, AF_INET6}) {
         for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-            if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family) continue;
-            const std::string address = numeric(entry->ifa_addr).host;
-            if (address.find('%') == std::string::npos) result.push_back({entry->ifa_name, address});
+            if (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == family && (entry->ifa_flags & IFF_UP) != 0)
+                result.push_back({entry->ifa_name, numeric(entry->ifa_addr).host});
         }
     }
     ::freeifaddrs(list);
+    std::ranges::stable_partition(result, [](const Interface& interface) { return !is_link_local(interface.address); });
     return result;
+}
+
+void add_once(std::vector<std::string>& list, const std::string& entry) {
+    if (std::ranges::count(list, entry) == 0) list.push_back(entry);
 }
 
 }  // namespace
@@ -76,8 +86,62 @@ std::string Address::text() const {
     return is_ipv6() ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }
 
+Addresses at_port(const std::vector<std::string>& hosts, std::uint16_t port) {
+    Addresses addresses;
+    for (const std::string& host : hosts) addresses.push_back({host, port});
+    return addresses;
+}
+
+Addresses parse_addresses(const std::string& list) {
+    Addresses addresses;
+    std::istringstream entries(list + ',');
+    for (std::string entry; std::getline(entries, entry, ',');) {
+        const Address address = Address::parse(entry);
+        if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
+    }
+    return addresses;
+}
+
+std::string text_of(const Addresses& addresses) {
+    std::string list;
+    for (const Address& address : addresses) list.append(list.empty() ? "" : ",").append(address.text());
+    return list;
+}
+
 Address local_address(int socket) { return address_by(::getsockname, socket); }
 Address remote_address(int socket) { return address_by(::getpeername, socket); }
+
+std::vector<std::string> resolve(const std::string& host) {
+    const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+    addrinfo* list = nullptr;
+    std::vector<std::string> numbers;
+    if (::getaddrinfo(host.c_str(), nullptr, &wanted, &list) != 0) return numbers;
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(list, ::freeaddrinfo);
+    for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next) {
+        const std::string number = numeric(entry->ai_addr).host;
+        if (!is_link_local(number) || number != without_interface(number)) {
+            add_once(numbers, number);
+            continue;
+        }
+        for (const Interface& interface : interfaces()) {
+            if (is_link_local(interface.address)) add_once(numbers, number + '%' + interface.name);
+        }
+    }
+    return numbers;
+}
+
+std::string without_interface(const std::string& number) { return number.substr(0, number.find('%')); }
+
+std::vector<std::string> outward_addresses() {
+    // A host of containers may have hundreds, which lead only to those.
+    constexpr std::size_t most = 16;
+    std::vector<std::string> numbers;
+    for (const Interface& interface : interfaces()) {
+        if (numbers.size() < most && !is_loopback(interface.address))
+            add_once(numbers, without_interface(interface.address));
+    }
+    return numbers;
+}
 
 std::string interface_address(const std::string& name) {
     std::set<std::string> names;
@@ -89,11 +153,16 @@ std::string interface_address(const std::string& name) {
                                                   name, fmt::join(names, ", ")));
 }
 
+bool is_own_address(const std::string& number) {
+    return is_loopback(number) || std::ranges::count(interfaces(), number, &Interface::address) > 0;
+}
+
 bool is_this_machine(const std::string& host) {
+    if (const std::vector<std::string> numbers = resolve(host); !numbers.empty())
+        return std::ranges::any_of(numbers, is_own_address);
     const auto is = [&](const std::string& name) { return ::strcasecmp(host.c_str(), name.c_str()) == 0; };
     const std::string own = host_name();
-    if (is("localhost") || is(own) || is(own.substr(0, own.find('.'))) || host.starts_with(own + '.')) return true;
-    return std::ranges::any_of(interfaces(), [&](const Interface& interface) { return is(interface.address); });
+    return is("localhost") || is(own) || is(own.substr(0, own.find('.')));
 }
 
 std::string host_name() {

@@ -1,225 +1,235 @@
 #include "fm/tcp/connections.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <list>
-// Boost 1.74's Asio uses std::exchange without including this.
-#include <utility>
+#include <map>
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ip/v6_only.hpp>
-#include <boost/asio/read.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
+#include "fm/tcp/greeting.h"
+#include "fm/tcp/sockets.h"
 
 namespace fmsim::fm::tcp {
 namespace {
 
-namespace asio = boost::asio;
-using Tcp = asio::ip::tcp;
-using Status = boost::system::error_code;
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds check_interval = 20ms;
-constexpr std::chrono::milliseconds longest_redial_pause = 200ms;
-/// Silent connections beyond this many lose their place, oldest first.
+constexpr Clock::duration check_interval = 20ms;
+constexpr Clock::duration longest_redial_pause = 50ms;
+/// Each address is first called this long after the one before it, as in RFC 8305. A call to any but the best then
+/// stays silent for as long, so that the best still wins where the peer has only just begun to listen.
+constexpr Clock::duration head_start = 2 * longest_redial_pause;
+/// How long a call that is under way holds back others: to the peer's other addresses, and from the peer.
+constexpr Clock::duration patience = 1s;
+/// Silent callers beyond this many lose their place, oldest first.
 constexpr std::size_t max_strangers = 64;
 
-template <class Socket>
-Descriptor detach(Socket& socket) {
-    Descriptor descriptor(socket.release());
-    ::fcntl(descriptor.get(), F_SETFD, FD_CLOEXEC);
-    return descriptor;
-}
-
-struct Handshake {
-    explicit Handshake(asio::io_context& context) : socket(context) {}
-
-    Tcp::socket socket;
-    Greeting greeting;
-    Answer answer;
-    JobKey::Proof verdict = {};
+/// One address of a peer.
+struct Dial {
+    Address address;
+    Clock::time_point due;  ///< Never while a call is under way, or once the address has proved to be wrong.
+    bool best = false;
+    bool resolved = false;
+    bool answered = false;
+    bool wrong = false;
+    Clock::duration pause = 500us;
+    std::string trouble = "no answer";
 };
 
-struct Dial : Handshake {
-    Dial(asio::io_context& context, Callee whom) : Handshake(context), callee(std::move(whom)), timer(context) {}
+struct Missing {
+    std::list<Dial> dials;
+    Clock::time_point hold_until;
+};
 
-    Callee callee;
-    asio::steady_timer timer;
-    std::chrono::milliseconds pause = 2ms;
-    std::string trouble = "no answer";
-    bool connected = false;
+/// A connection that is not yet handed over.
+struct Attempt {
+    Greeting greeting;
+    int callee = any;  ///< With `dial`, if we called.
+    Dial* dial = nullptr;
+    Clock::time_point silent_until = {};
+    bool begun = false;
 };
 
 class Connector {
 public:
-    explicit Connector(ConnectionPlan plan) : plan_(std::move(plan)), missing_(plan_.callers + plan_.callees.size()) {
-        if (plan_.callers > 0) {
-            const bool v6 = local_address(plan_.listener.get()).is_ipv6();
-            acceptor_.assign(v6 ? Tcp::v6() : Tcp::v4(), plan_.listener.release());
-            accept();
+    explicit Connector(ConnectionPlan plan) : plan_(std::move(plan)), tls_(plan_.key) {
+        for (const Peer& peer : plan_.peers) {
+            std::list<Dial>& dials = missing_[peer.rank].dials;
+            Clock::time_point due = now_;
+            if (peer.rank > plan_.rank) due += std::min<Clock::duration>(patience, plan_.timeout / 4);
+            for (const Address& address : peer.addresses) {
+                dials.push_back({address, due, dials.empty()});
+                due += head_start;
+            }
         }
-        for (const Callee& callee : plan_.callees) call(dials_.emplace_back(context_, callee));
     }
 
-    bool run() {
-        const auto deadline = std::chrono::steady_clock::now() + plan_.timeout;
-        while (missing_ > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::vector<PeerUnreachable> run() {
+        const Clock::time_point deadline = now_ + plan_.timeout;
+        while (!missing_.empty() && now_ < deadline && !hopeless()) {
             plan_.check();
-            context_.run_one_for(check_interval);
+            wake_at_ = now_ + check_interval;
+            for (auto& [rank, peer] : missing_) call_due(rank, peer);
+            serve();
         }
-        for (const Dial& dial : dials_) {
-            if (!dial.connected) give_up(dial, fmt::format("{} in {:g} s", dial.trouble, plan_.timeout / 1.0s));
-        }
-        return missing_ == 0;
+        std::vector<PeerUnreachable> absent;
+        for (const auto& [rank, peer] : missing_) absent.emplace_back(rank, troubles_of(peer));
+        return absent;
     }
 
 private:
-    using Step = std::function<void(const Status&, std::size_t)>;
-    using Visitor = std::shared_ptr<Handshake>;
-
-    /// Sends a few bytes, for which a new connection always has room. A failure shows in the next read.
-    static void say(Handshake& handshake, ByteView bytes) {
-        Status ignored;
-        asio::write(handshake.socket, asio::const_buffer(bytes.data(), bytes.size()), ignored);
-    }
-
-    template <class Plain>
-    static void hear(Handshake& handshake, Plain& value, Step next) {
-        asio::async_read(handshake.socket, asio::mutable_buffer(&value, sizeof value), std::move(next));
-    }
-
-    Transcript transcript(const Handshake& handshake, Role prover) const {
-        return {plan_.purpose, prover, handshake.greeting, handshake.answer.greeting};
-    }
-
-    void hand_over(Handshake& handshake, std::uint32_t rank) {
-        Status ignored;
-        handshake.socket.set_option(Tcp::no_delay(true), ignored);
-        --missing_;
-        plan_.on_connected(static_cast<int>(rank), detach(handshake.socket));
-    }
-
-    void accept() {
-        auto visitor = std::make_shared<Handshake>(context_);
-        acceptor_.async_accept(visitor->socket, [this, visitor](const Status& status) {
-            // Other errors concern one caller (accept(2), "Error handling"). These would come again at once.
-            if (status == asio::error::no_descriptors || status == boost::system::errc::too_many_files_open_in_system ||
-                status == asio::error::no_buffer_space || status == asio::error::no_memory)
-                throw boost::system::system_error(status, "cannot accept a rank");
-            if (!status) greet(visitor);
-            accept();
+    bool hopeless() const {
+        return !plan_.listener && std::ranges::all_of(missing_, [](const auto& entry) {
+            return std::ranges::all_of(entry.second.dials, &Dial::wrong);
         });
     }
 
-    void greet(const Visitor& visitor) {
-        if (visitors_.size() >= plan_.callers + max_strangers) {
-            visitors_.front()->socket.close();
-            visitors_.pop_front();
+    std::string troubles_of(const Missing& peer) const {
+        std::vector<std::string> troubles;
+        for (const Dial& dial : peer.dials)
+            troubles.push_back(fmt::format("{}: {}", dial.address.text(), dial.trouble));
+        return fmt::format("calling {}{}", fmt::join(troubles, "; "),
+                           hopeless() ? "" : fmt::format(" in {:g} s", plan_.timeout / 1.0s));
+    }
+
+    bool has_come(Clock::time_point time) {
+        if (time > now_) wake_at_ = std::min(wake_at_, time);
+        return time <= now_;
+    }
+
+    void call_due(int rank, Missing& peer) {
+        for (auto dial = peer.dials.begin(); dial != peer.dials.end(); ++dial) {
+            if (!has_come(dial->best ? dial->due : std::max(dial->due, peer.hold_until))) continue;
+            if (!dial->resolved && !resolve_into(peer.dials, dial)) continue;
+            try {
+                attempts_.push_back({Greeting(start_call(dial->address), tls_, plan_.rank, rank), rank, &*dial,
+                                     dial->best ? now_ : now_ + head_start});
+                dial->due = Clock::time_point::max();
+            } catch (const std::system_error& error) {
+                call_again(*dial, error.code().message());
+            }
         }
-        visitors_.push_back(visitor);
-        visitor->greeting = Greeting::from(plan_.rank);
-        say(*visitor, bytes_of(visitor->greeting));
-        hear(*visitor, visitor->answer, [this, visitor](const Status& status, std::size_t) {
-            visitors_.remove(visitor);
-            if (!status && visitor->socket.is_open()) judge(*visitor);
-        });
     }
 
-    void judge(Handshake& visitor) {
-        const bool member = plan_.key.verify(bytes_of(transcript(visitor, Role::caller)), visitor.answer.proof) &&
-                            visitor.answer.greeting.version == protocol_version;
-        if (member) visitor.verdict = plan_.key.prove(bytes_of(transcript(visitor, Role::acceptor)));
-        say(visitor, bytes_of(visitor.verdict));
-        if (member) hand_over(visitor, visitor.answer.greeting.rank);
-    }
-
-    void call(Dial& dial) {
-        Status status;
-        const Address& address = dial.callee.address;
-        const auto endpoints = Tcp::resolver(context_).resolve(address.host, std::to_string(address.port),
-                                                               Tcp::resolver::numeric_service, status);
-        if (status) return call_again(dial, status.message());
-        asio::async_connect(dial.socket, endpoints, [this, &dial](Status result, const Tcp::endpoint& reached) {
-            if (result) return call_again(dial, result.message());
-            // While nobody listens on a local port, the system may pick that very port to call from.
-            if (dial.socket.local_endpoint(result) == reached) return call_again(dial, dial.trouble);
-            hear(dial, dial.greeting, then(dial, &Connector::answer));
-        });
-    }
-
-    Step then(Dial& dial, void (Connector::*next)(Dial&)) {
-        return [this, &dial, next](const Status& status, std::size_t) {
-            status ? call_again(dial, "it hung up") : (this->*next)(dial);
-        };
-    }
-
-    void answer(Dial& dial) {
-        if (dial.greeting.magic != Greeting().magic ||
-            dial.greeting.rank != static_cast<std::uint32_t>(dial.callee.rank))
-            give_up(dial, "another program listens there");
-        if (dial.greeting.version != protocol_version)
-            give_up(dial,
-                    fmt::format("it speaks protocol version {}, not {}", dial.greeting.version, protocol_version));
-        dial.answer.greeting = Greeting::from(plan_.rank);
-        dial.answer.proof = plan_.key.prove(bytes_of(transcript(dial, Role::caller)));
-        say(dial, bytes_of(dial.answer));
-        hear(dial, dial.verdict, then(dial, &Connector::conclude));
-    }
-
-    void conclude(Dial& dial) {
-        if (!plan_.key.verify(bytes_of(transcript(dial, Role::acceptor)), dial.verdict))
-            give_up(dial, "it has another job key (FMSIM_JOB_KEY)");
-        dial.connected = true;
-        hand_over(dial, dial.greeting.rank);
+    /// Gives the dial its host's first number, and adds one after it for each of the others.
+    bool resolve_into(std::list<Dial>& dials, std::list<Dial>::iterator dial) {
+        const std::vector<std::string> numbers = resolve(dial->address.host);
+        if (numbers.empty()) {
+            dial->trouble = "the name does not resolve";
+            dial->due = Clock::now() + patience;
+            return false;
+        }
+        dial->resolved = true;
+        const auto next = std::next(dial);
+        for (const std::string& number : std::span(numbers).subspan(1))
+            dials.insert(next, *dial)->address.host = number;
+        dial->address.host = numbers.front();
+        return true;
     }
 
     void call_again(Dial& dial, std::string trouble) {
         dial.trouble = std::move(trouble);
-        dial.socket.close();
         dial.pause = std::min(2 * dial.pause, longest_redial_pause);
-        dial.timer.expires_after(dial.pause);
-        dial.timer.async_wait([this, &dial](const Status&) { call(dial); });
+        dial.due = now_ + dial.pause;
+        wake_at_ = std::min(wake_at_, dial.due);
     }
 
-    [[noreturn]] static void give_up(const Dial& dial, const std::string& reason) {
-        throw PeerUnreachable(dial.callee.rank, fmt::format("calling {}: {}", dial.callee.address.text(), reason));
+    void serve() {
+        std::vector<pollfd> watched;
+        for (const Attempt& attempt : attempts_) {
+            const Stream& stream = attempt.greeting.stream();
+            const bool speaks = stream.has_unsent() || (attempt.dial != nullptr && !attempt.begun);
+            watched.push_back({has_come(attempt.silent_until) ? stream.descriptor() : -1,
+                               static_cast<short>(POLLIN | (speaks ? POLLOUT : 0)), 0});
+        }
+        watched.push_back({plan_.listener.get(), POLLIN, 0});
+        const auto rest = std::chrono::ceil<std::chrono::milliseconds>(wake_at_ - now_);
+        ::poll(watched.data(), watched.size(), static_cast<int>(rest.count()));
+        now_ = Clock::now();
+
+        const pollfd* events = watched.data();
+        for (auto attempt = attempts_.begin(); attempt != attempts_.end(); ++events) {
+            const bool over = needless(*attempt) || (events->revents != 0 && !advance(*attempt));
+            attempt = over ? attempts_.erase(attempt) : std::next(attempt);
+        }
+        if (watched.back().revents != 0) accept();
+    }
+
+    /// Its dial has then gone too.
+    bool needless(const Attempt& attempt) const {
+        return attempt.dial != nullptr && !missing_.contains(attempt.callee);
+    }
+
+    void accept() {
+        // The bound keeps a flood of strangers from pushing out a rank before it has been heard.
+        for (std::size_t taken = 0; taken < max_strangers / 2; ++taken) {
+            Descriptor socket = accept_caller(plan_.listener);
+            if (!socket) break;
+            attempts_.push_back({Greeting(std::move(socket), tls_, plan_.rank, any)});
+        }
+        const auto is_stranger = [](const Attempt& attempt) {
+            return attempt.dial == nullptr && !attempt.greeting.authenticated();
+        };
+        std::size_t strangers = std::ranges::count_if(attempts_, is_stranger);
+        for (; strangers > plan_.peers.size() + max_strangers; --strangers)
+            attempts_.erase(std::ranges::find_if(attempts_, is_stranger));
+    }
+
+    /// Returns whether the attempt goes on.
+    bool advance(Attempt& attempt) try {
+        Greeting& greeting = attempt.greeting;
+        attempt.begun = true;
+        if (!greeting.advance()) {
+            if (attempt.dial != nullptr && !std::exchange(attempt.dial->answered, true))
+                missing_.at(attempt.callee).hold_until = now_ + patience;
+            return true;
+        }
+        if (greeting.chooses() && !missing_.contains(greeting.peer())) return false;
+        Stream stream = greeting.keep();
+        missing_.erase(greeting.peer());
+        plan_.on_connected(greeting.peer(), std::move(stream));
+        return false;
+    } catch (const WrongPeer& wrong) {
+        give_up(attempt, wrong.what());
+        return false;
+    } catch (const StreamBroken& broken) {
+        if (broken.cause == StreamBroken::other_key) {
+            give_up(attempt, "it has another job key (FMSIM_JOB_KEY)");
+        } else if (broken.cause == StreamBroken::bad_tls && !called_itself(attempt)) {
+            give_up(attempt, "another program listens there, or an older fmsim");
+        } else if (attempt.dial != nullptr) {
+            call_again(*attempt.dial, broken.what());
+        }
+        return false;
+    }
+
+    static void give_up(const Attempt& attempt, const std::string& trouble) {
+        if (attempt.dial == nullptr) return;
+        attempt.dial->wrong = true;
+        attempt.dial->trouble = trouble;
+    }
+
+    /// While nobody listens on a local port, the system may pick that very port to call from.
+    static bool called_itself(const Attempt& attempt) {
+        const int socket = attempt.greeting.stream().descriptor();
+        return local_address(socket) == remote_address(socket);
     }
 
     ConnectionPlan plan_;
-    std::size_t missing_;
-    asio::io_context context_{1};
-    Tcp::acceptor acceptor_{context_};
-    std::list<Visitor> visitors_;
-    std::list<Dial> dials_;
+    Tls tls_;
+    Clock::time_point now_ = Clock::now();
+    Clock::time_point wake_at_;
+    std::map<int, Missing> missing_;
+    std::list<Attempt> attempts_;
 };
 
 }  // namespace
 
-Descriptor listen_on(const Address& address) try {
-    asio::io_context context(1);
-    Tcp::acceptor acceptor(context);
-    Status is_name;
-    Tcp::endpoint endpoint(asio::ip::make_address(address.host == "localhost" ? loopback : address.host, is_name),
-                           address.port);
-    if (is_name) {
-        Status no_ipv6;
-        acceptor.open(Tcp::v6(), no_ipv6);
-        if (!no_ipv6) acceptor.set_option(asio::ip::v6_only(false));
-        endpoint = {no_ipv6 ? Tcp::v4() : Tcp::v6(), address.port};
-    }
-    if (!acceptor.is_open()) acceptor.open(endpoint.protocol());
-    acceptor.set_option(Tcp::acceptor::reuse_address(true));
-    acceptor.bind(endpoint);
-    acceptor.listen();
-    return detach(acceptor);
-} catch (const boost::system::system_error& error) {
-    throw Error(ErrorCode::bad_setup, fmt::format("cannot listen on {}: {}", address.text(), error.code().message()));
+std::vector<PeerUnreachable> make_connections(ConnectionPlan plan) {
+    if (plan.peers.empty()) return {};
+    return Connector(std::move(plan)).run();
 }
-
-bool make_connections(ConnectionPlan plan) { return Connector(std::move(plan)).run(); }
 
 }  // namespace fmsim::fm::tcp

@@ -3,36 +3,34 @@
 #include <chrono>
 #include <functional>
 
-#include "fm/descriptor.h"
 #include "fm/tcp/address.h"
-#include "fm/tcp/handshake.h"
+#include "fm/tcp/stream.h"
 
 namespace fmsim::fm::tcp {
 
-/// Port 0 picks a free one. A host that is neither a number nor "localhost" means every interface.
-Descriptor listen_on(const Address& address);
-
-struct Callee {
+/// A rank to connect with. The higher of a pair calls. If it does not come, perhaps because a NAT or a firewall lets
+/// calls through one way only, the lower calls too.
+struct Peer {
     int rank;
-    Address address;
+    /// They are called again and again. With none, it has to call.
+    Addresses addresses;
 };
 
 struct ConnectionPlan {
     JobKey key;
-    Purpose purpose;
     int rank;
     std::chrono::milliseconds timeout;
-    /// They are called again and again until they answer.
-    std::vector<Callee> callees;
-    Descriptor listener;
-    std::size_t callers = 0;
-    /// Gets each connection once its peer has proved to be of this job. Strangers are dropped without a word.
-    std::function<void(int rank, Descriptor socket)> on_connected;
+    std::vector<Peer> peers;
+    Descriptor listener;  ///< May be none.
+    /// Gets the connection to each rank that has proved to have the key: also to a higher rank that is none of the
+    /// peers, or that comes twice. Strangers are dropped without a word.
+    std::function<void(int rank, Stream stream)> on_connected;
     /// Called every few milliseconds, to throw if waiting has become pointless.
     std::function<void()> check;
 };
 
-/// Returns whether all callers came in time. Throws PeerUnreachable for a callee that refuses or never answers.
-bool make_connections(ConnectionPlan plan);
+/// Returns the peers that are still missing at the timeout, each with what came of calling it. Without a listener, it
+/// returns as soon as all addresses have proved to be wrong.
+std::vector<PeerUnreachable> make_connections(ConnectionPlan plan);
 
 }  // namespace fmsim::fm::tcp

@@ -1,20 +1,15 @@
 #include "fm/tcp/tcp_transport.h"
 
-// Boost 1.74's Asio uses std::exchange without including this.
-#include <utility>
-
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include "fm/frame_stream.h"
-#include "fm/tcp/connections.h"
+#include "fm/wire.h"
 
 namespace fmsim::fm {
 namespace {
 
-namespace asio = boost::asio;
-using Tcp = asio::ip::tcp;
-using Status = boost::system::error_code;
 using Clock = std::chrono::steady_clock;
 
 /// Frames are coalesced until this much waits. One this large is written straight from its sender's memory.
@@ -26,15 +21,15 @@ constexpr unsigned polls_per_path_check = 64;
 /// The stream to one peer.
 class Connection {
 public:
-    Connection(asio::io_context& context, int rank, Descriptor socket)
-        : rank_(rank), socket_(context), reader_(rank, large_frame_bytes) {
-        const bool v6 = tcp::local_address(socket.get()).is_ipv6();
-        socket_.assign(v6 ? Tcp::v6() : Tcp::v4(), socket.release());
-        socket_.non_blocking(true);
+    Connection(int rank, tcp::Stream stream, BufferPool& buffers)
+        : rank_(rank), stream_(std::move(stream)), reader_(rank, large_frame_bytes, &buffers), unsent_(&buffers) {
+        stream_.use(buffers);
+        stream_.read_ahead();
     }
 
-    int descriptor() { return socket_.native_handle(); }
-    bool has_unsent() const { return !unsent_.empty(); }
+    int descriptor() const { return stream_.descriptor(); }
+    bool has_unsent() const { return !unsent_.empty() || stream_.has_unsent(); }
+    bool has_unread() const { return stream_.has_unread(); }
 
     bool try_send(const Frame& frame) {
         if (unsent_.size() >= coalesce_bytes) write_unsent();
@@ -47,23 +42,22 @@ public:
         return true;
     }
 
-    bool write_unsent() {
-        if (unsent_.empty()) return false;
-        Status status;
-        const std::size_t count =
-            socket_.write_some(asio::const_buffer(unsent_.bytes().data(), unsent_.size()), status);
-        check(status);
+    bool write_unsent() try {
+        if (unsent_.empty()) return stream_.flush();
+        const ByteView bytes = unsent_.bytes();
+        const std::size_t count = stream_.write({&bytes, 1});
         unsent_.drop(count);
         return count > 0;
+    } catch (const tcp::StreamBroken& broken) {
+        throw PeerUnreachable(rank_, broken.what());
     }
 
-    bool read(Receiver& receiver) {
-        const std::span<std::byte> room = reader_.room();
-        Status status;
-        const std::size_t count = socket_.read_some(asio::mutable_buffer(room.data(), room.size()), status);
-        check(status);
-        if (count > 0) reader_.commit(count, [&](ByteView frame) { receiver.on_frame(rank_, frame); });
+    bool read(Receiver& receiver) try {
+        const std::size_t count = stream_.read(reader_.room());
+        reader_.commit(count, [&](ByteView frame) { receiver.on_frame(rank_, frame); });
         return count > 0;
+    } catch (const tcp::StreamBroken& broken) {
+        throw PeerUnreachable(rank_, broken.what());
     }
 
     /// Throws once the peer's system has acknowledged nothing for `limit` although ours kept asking. Heartbeats cannot
@@ -81,73 +75,50 @@ public:
     }
 
 private:
-    void write_through(const Frame& frame) {
+    void write_through(const Frame& frame) try {
         const auto size = static_cast<FrameSize>(frame.size);
         unsent_.append(bytes_of(size));
-        std::vector<asio::const_buffer> buffers{{unsent_.bytes().data(), unsent_.size()}};
-        for (const ByteView part : frame.parts) buffers.emplace_back(part.data(), part.size());
-        Status status;
-        std::size_t written = socket_.write_some(buffers, status);
-        check(status);
+        std::vector<ByteView> parts{unsent_.bytes()};
+        parts.insert(parts.end(), frame.parts.begin(), frame.parts.end());
+        std::size_t written = stream_.write(parts);
         const auto written_of = [&](std::size_t bytes) {
             const std::size_t count = std::min(written, bytes);
             written -= count;
             return count;
         };
         unsent_.drop(written_of(unsent_.size()));
+        unsent_.room(frame.size - written);
         for (const ByteView part : frame.parts) unsent_.append(part.subspan(written_of(part.size())));
-    }
-
-    void check(const Status& status) const {
-        if (!status || status == asio::error::would_block || status == asio::error::interrupted) return;
-        throw PeerUnreachable(rank_, status == asio::error::eof ? "its connection closed" : status.message());
+    } catch (const tcp::StreamBroken& broken) {
+        throw PeerUnreachable(rank_, broken.what());
     }
 
     int rank_;
-    Tcp::socket socket_;
+    tcp::Stream stream_;
     FrameReader reader_;
     ByteQueue unsent_;
     Clock::time_point unanswered_since_ = Clock::time_point::max();
 };
 
-class TcpTransport final : public AddressedTransport {
+class TcpTransport final : public Transport {
 public:
-    TcpTransport(const std::string& host, const JobKey& key, std::chrono::milliseconds timeout, Supervisor& supervisor)
-        : plan_{.key = key,
-                .purpose = tcp::Purpose::messages,
-                .timeout = timeout,
-                .listener = tcp::listen_on({host}),
-                .check = [&supervisor] { supervisor.check(); }},
-          address_(tcp::local_address(plan_.listener.get()).text()),
-          timeout_(timeout) {}
-
-    std::string_view name() const override { return "tcp"; }
-    std::size_t max_frame_bytes() const override { return large_frame_bytes; }
-    std::string address() const override { return address_; }
-
-    // The higher rank of a pair calls the lower.
-    void connect(int rank, const std::vector<std::string>& addresses) override {
-        const auto ranks = static_cast<int>(addresses.size());
-        by_rank_.resize(ranks);
-        const auto awaited = [&](int peer) {
-            return peer >= 0 && peer < ranks && peer != rank && !addresses[peer].empty() && !by_rank_[peer];
-        };
-        plan_.rank = rank;
-        for (int peer = 0; peer < ranks; ++peer) {
-            if (awaited(peer) && peer < rank) plan_.callees.push_back({peer, tcp::Address::parse(addresses[peer])});
-            if (awaited(peer) && peer > rank) ++plan_.callers;
-        }
-        plan_.on_connected = [&](int peer, Descriptor socket) {
-            if (!awaited(peer)) throw std::runtime_error("a rank of another job with the same key has called");
-            by_rank_[peer] = std::make_unique<Connection>(context_, peer, std::move(socket));
+    TcpTransport(tcp::ConnectionPlan plan, int ranks, const std::function<bool(int peer)>& encrypted)
+        : timeout_(plan.timeout), by_rank_(ranks) {
+        plan.on_connected = [&](int peer, tcp::Stream stream) {
+            if (!encrypted(peer)) stream.end_tls();
+            by_rank_.at(peer) = std::make_unique<Connection>(peer, std::move(stream), buffers_);
             connections_.push_back(by_rank_[peer].get());
             readable_.push_back({by_rank_[peer]->descriptor(), POLLIN, 0});
         };
-        tcp::make_connections(std::move(plan_));
-        for (int peer = rank + 1; peer < ranks; ++peer) {
-            if (awaited(peer)) throw PeerUnreachable(peer, "it never called " + address_);
-        }
+        const int rank = plan.rank;
+        const std::vector<PeerUnreachable> absent = tcp::make_connections(std::move(plan));
+        if (!absent.empty())
+            throw PeerUnreachable(
+                absent[0].rank, fmt::format("neither it nor rank {} can reach the other, {}", rank, absent[0].what()));
     }
+
+    std::string_view name() const override { return "tcp"; }
+    std::size_t max_frame_bytes() const override { return large_frame_bytes; }
 
     bool try_send(int to, const Frame& frame) override { return by_rank_[to]->try_send(frame); }
 
@@ -166,9 +137,13 @@ public:
         bool moved = std::exchange(wrote_, false);
         // With one peer, asking first would only add a system call.
         if (connections_.size() == 1) return connections_[0]->read(receiver) || moved;
-        if (::poll(readable_.data(), readable_.size(), 0) <= 0) return moved;
+        if (::poll(readable_.data(), readable_.size(), 0) <= 0 && !has_unread_) return moved;
+        const bool had_unread = std::exchange(has_unread_, false);
         for (std::size_t index = 0; index < readable_.size(); ++index) {
-            if (readable_[index].revents != 0) moved |= connections_[index]->read(receiver);
+            Connection& connection = *connections_[index];
+            if (readable_[index].revents == 0 && !(had_unread && connection.has_unread())) continue;
+            moved |= connection.read(receiver);
+            has_unread_ |= connection.has_unread();
         }
         return moved;
     }
@@ -189,23 +164,22 @@ private:
         for (Connection* connection : connections_) connection->check_path(now, timeout_);
     }
 
-    tcp::ConnectionPlan plan_;
-    std::string address_;
     std::chrono::milliseconds timeout_;
-    asio::io_context context_{1};
+    BufferPool buffers_;
     std::vector<std::unique_ptr<Connection>> by_rank_;
     std::vector<Connection*> connections_;
     std::vector<pollfd> readable_;  ///< Parallel to connections_.
     bool wrote_ = false;
+    bool has_unread_ = false;
     unsigned polls_ = 0;
     Clock::time_point next_path_check_;
 };
 
 }  // namespace
 
-std::unique_ptr<AddressedTransport> open_tcp_transport(const std::string& host, const JobKey& key,
-                                                       std::chrono::milliseconds timeout, Supervisor& supervisor) {
-    return std::make_unique<TcpTransport>(host, key, timeout, supervisor);
+std::unique_ptr<Transport> open_tcp_transport(tcp::ConnectionPlan plan, int ranks,
+                                              const std::function<bool(int peer)>& encrypted) {
+    return std::make_unique<TcpTransport>(std::move(plan), ranks, encrypted);
 }
 
 }  // namespace fmsim::fm

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <chrono>
-
-#include "fm/job_key.h"
-#include "fm/supervisor.h"
+#include "fm/tcp/connections.h"
 
 namespace fmsim::fm {
 
-/// Listens on the IP address `host`, and connects to the ranks whose addresses connect is given; the others' are empty.
-std::unique_ptr<AddressedTransport> open_tcp_transport(const std::string& host, const JobKey& key,
-                                                       std::chrono::milliseconds timeout, Supervisor& supervisor);
+/// Connects to the plan's peers, among `ranks`, or throws PeerUnreachable. It gives the plan its `on_connected`.
+/// Where `encrypted` is false for a peer, TLS only proves who that is.
+std::unique_ptr<Transport> open_tcp_transport(tcp::ConnectionPlan plan, int ranks,
+                                              const std::function<bool(int peer)>& encrypted);
 
 }  // namespace fmsim::fm

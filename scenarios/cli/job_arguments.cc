@@ -1,13 +1,38 @@
 #include "scenarios/cli/job_arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
+#include "fm/job/placement.h"
+#include "fm/job/processes.h"
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
 #include "scenarios/text/input_error.h"
 #include "scenarios/text/units.h"
 
 namespace fmsim::scenarios::cli {
+namespace {
+
+/// The command line, without what may differ between the ranks of one job or is compared by other means.
+std::string own_task() {
+    constexpr std::array own_options{"--interface", "--timeout", "--transport", "--encrypt", "--plugin"};
+    const std::vector<std::string> words = fm::own_command_line();
+    std::string task = "fmsim";
+    for (std::size_t index = 1; index < words.size(); ++index) {
+        const std::string& word = words[index];
+        const std::string option = word.substr(0, word.find('='));
+        if (std::ranges::find(own_options, option) != own_options.end()) {
+            index += option == word ? 1 : 0;
+        } else if (word != "-q" && word != "--quiet") {
+            task += ' ' + pasteable(word);
+        }
+    }
+    return task;
+}
+
+}  // namespace
 
 std::chrono::nanoseconds wall_time(const std::string& option, const std::string& text) {
     if (text.empty()) return {};
@@ -25,6 +50,10 @@ fm::JobOptions job_options(const JobArguments& arguments) {
     options.transport = fm::parse_transport(arguments.transport);
     options.interface = arguments.interface;
     options.notify = say_error;
+    if (!arguments.encrypt.empty()) options.encrypt = arguments.encrypt == "on";
+    options.one_program = true;
+    // Ranks that are started by hand are meant to be one job, and only rank 0 needs the real arguments.
+    if (arguments.rank < 0) options.task = own_task();
     if (!arguments.timeout.empty()) {
         options.timeout = std::chrono::ceil<std::chrono::milliseconds>(wall_time("--timeout", arguments.timeout));
     }
@@ -39,6 +68,7 @@ std::optional<fm::Job> join_job(const JobArguments& arguments, const fm::JobOpti
         }
         return fm::Job::join({arguments.rank, arguments.ranks, arguments.coordinator}, options);
     }
+    fm::leave_places_to_parent_program();
     // A batch system's single task may start ranks of its own.
     const std::optional<fm::Placement> placement = fm::Job::inherited_placement();
     if (!placement || placement->ranks == 1) return std::nullopt;

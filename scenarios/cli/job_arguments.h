@@ -18,8 +18,8 @@ struct JobArguments {
     std::string hosts;
     std::string hostfile;
     std::string interface;
-    std::string encrypt = "on";
-    int rank = -1;  ///< -1 where not given.
+    std::string encrypt;  ///< "on", "off", or empty where not given.
+    int rank = -1;        ///< -1 where not given.
     std::string coordinator;
 };
 

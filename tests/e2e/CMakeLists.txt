@@ -1,18 +1,19 @@
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
-list(FILTER sources EXCLUDE REGEX "/ns3_test.cc$")
-fmsim_test(e2e_test SOURCES ${sources} sandbox.cc LIBRARIES fmsim_scenarios fmsim_fm nlohmann_json::nlohmann_json)
-add_dependencies(e2e_test fmsim fm_ranks)
-target_compile_definitions(e2e_test PRIVATE FMSIM_COMMAND="$<TARGET_FILE:fmsim>" FM_RANKS="$<TARGET_FILE:fm_ranks>")
-target_compile_definitions(e2e_test PRIVATE
+add_library(e2e_sandbox STATIC sandbox.cc)
+fmsim_configure(e2e_sandbox)
+target_compile_options(e2e_sandbox PRIVATE -O0)
+target_link_libraries(e2e_sandbox PUBLIC fmsim_test_main nlohmann_json::nlohmann_json)
+add_dependencies(e2e_sandbox fmsim fm_ranks)
+target_compile_definitions(e2e_sandbox PUBLIC FMSIM_COMMAND="$<TARGET_FILE:fmsim>" FM_RANKS="$<TARGET_FILE:fm_ranks>"
   $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_LIBFABRIC>>:FMSIM_HAS_GM>
   $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_MPI>>:FMSIM_HAS_MPI>)
 
-add_test(NAME cluster_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster_test.sh
-  $<TARGET_FILE:fmsim> $<TARGET_FILE:fm_ranks> ${CMAKE_CURRENT_SOURCE_DIR}/scenarios/lossy-wan.yaml
-  $<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_LIBFABRIC>>)
-set_tests_properties(cluster_test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+list(FILTER sources EXCLUDE REGEX "/(jobs|ns3)_test.cc$")
+fmsim_test(e2e_test SOURCES ${sources} LIBRARIES e2e_sandbox fmsim_scenarios fmsim_fm)
+
+add_subdirectory(jobs)
 
 add_test(NAME manual_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py $<TARGET_FILE:fmsim>)
 

@@ -1,27 +1,10 @@
 #!/bin/bash
-# cluster_test.sh FMSIM FM_RANKS SCENARIO HAS_GM
 # Three network namespaces stand for three machines, two of them with an sshd and a work folder of their own.
-# All of it lives in private namespaces, which vanish with this script.
-set -euo pipefail
-PATH=$PATH:/usr/sbin:/sbin
-private=(unshare --net --mount --pid --fork --kill-child --mount-proc)
-
-skip() { echo "skipped: $1"; exit 77; }
-if [ $$ != 1 ]; then
-    for tool in ip unshare ssh ssh-keygen sshd; do command -v $tool >/dev/null || skip "$tool is not installed"; done
-    "${private[@]}" ip link add probe type veth 2>/dev/null || skip "this user may not make network namespaces"
-    root=$(mktemp -d)
-    trap 'rm -rf "$root"' EXIT
-    "${private[@]}" "$BASH" "$0" "$@" "$root"
-    exit
-fi
-fmsim=$1 fm_ranks=$2 scenario=$3 has_gm=$4 root=$5
+tools="ssh ssh-keygen sshd"
+. "$(dirname "$0")/jobs/machines.sh"
 work="$root/it's \$here"  # A folder's name must not become words of a remote shell.
 hosts=10.77.0.1,10.77.0.2:2,10.77.0.3
 
-fail() { echo "FAILED: $1"; cat "$root/output"; exit 1; }
-says() { grep -q -- "$1" "$root/output" || fail "expected: $1"; }
-await() { for _ in $(seq 3000); do "$@" && return; sleep 0.01; done; fail "waited in vain for: $*"; }
 on_first() { ip netns exec m1 "$@" >"$root/output" 2>&1; }
 listens() { ip netns exec "$1" grep -q ':0016 00000000:0000 0A' /proc/net/tcp; }
 rank_pids() { for exe in /proc/[0-9]*/exe; do [ "$exe" -ef "$fm_ranks" ] && echo "${exe//[^0-9]/}"; done; true; }
@@ -29,10 +12,7 @@ no_rank_runs() { [ -z "$(rank_pids)" ]; }
 sshd_of() { cat "$root/sshd$1.pid"; }
 
 make_machines() {
-    mount -t tmpfs tmpfs /run
     mkdir /run/sshd "$work"
-    ip link add switch type bridge
-    ip link set switch up
     for n in 1 2 3; do
         ip netns add m$n
         ip link add port$n type veth peer name eth0 netns m$n
@@ -61,8 +41,7 @@ start_sshds() {
 # matches_one_rank TRANSPORT: four ranks give the files of one, over this transport.
 matches_one_rank() {
     on_first "$fmsim" run scenario.yaml --hosts $hosts --out four --force || fail "the run failed"
-    for file in flows.csv links.csv; do cmp one/$file four/$file || fail "$file differs"; done
-    [ "$(grep '"digest"' one/summary.json)" = "$(grep '"digest"' four/summary.json)" ] || fail "the digest differs"
+    same_results one four
     grep -qF "\"$1\"" four/summary.json || fail "the transport is not $1"
 }
 
@@ -80,15 +59,13 @@ ends_naming() {
     says "$1"
 }
 
-: >"$root/output"
 make_machines
 start_sshds
 cd "$work"
-cp "$scenario" scenario.yaml
+cp "$scenarios/lossy-wan.yaml" scenario.yaml
 "$fmsim" run scenario.yaml -n 1 --out one --quiet
 
 echo "shared memory within a machine and TCP between them"
-export FI_PROVIDER=none
 matches_one_rank shm+tcp
 on_first "$fmsim" launch --hosts $hosts --interface eth0 -- "$fm_ranks" contract routes || fail "the contract"
 says "rank 1 on 10.77.0.2: tcp self shm tcp"
@@ -107,6 +84,8 @@ if [ "$has_gm" = 1 ]; then
     [ "$(grep -c 'GM cannot start for rank 3 on 10.77.0.3' "$root/output")" = 1 ] || fail "not said exactly once"
     on_first "$fmsim" run scenario.yaml --hosts $hosts --transport gm --out gm && fail "--transport gm fell back"
     says "GM cannot start for rank 3"
+else
+    echo "skipped: GM, as this build lacks libfabric"
 fi
 export FMSIM_TRANSPORT=tcp
 

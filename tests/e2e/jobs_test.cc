@@ -1,14 +1,15 @@
 // Real jobs: the contract over every transport, starting by each means, and losing ranks.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 
 #include <csignal>
 #include <list>
 #include <thread>
 
-#include "fm/tcp/connections.h"
+#include "fm/tcp/sockets.h"
 #include "tests/e2e/sandbox.h"
 #include "tests/support/catch.h"
+#include "tests/support/skip.h"
 
 namespace fmsim::test {
 namespace {
@@ -45,7 +46,7 @@ public:
                                 fmt::format("FMSIM_COORDINATOR=localhost:{}", port),
                                 fmt::format("FMSIM_TIMEOUT_MS={}", timeout_.count()),
                                 fmt::format("FMSIM_HOST=node{}", rank),
-                                "FMSIM_JOB_KEY=a key for tests"};
+                                "FMSIM_JOB_KEY=a key for tests only"};
         return processes_.emplace_back(sandbox_ / ".", environment + settings + ranks_program + arguments, nullptr);
     }
 
@@ -119,7 +120,7 @@ TEST_CASE("the contract holds over gm") {
 #if defined(FMSIM_HAS_GM)
     check_contract(GENERATE(2, 12), "gm");
 #else
-    WARN("skipped: built without libfabric");
+    skip("built without libfabric");
 #endif
 }
 
@@ -131,7 +132,7 @@ TEST_CASE("the contract holds over mpi, and mpirun starts one job over any trans
     require_passed(sandbox.start(mpirun(ranks) + over_mpi).wait(), ranks, "mpi");
     if (ranks == 2) require_passed(sandbox.start(mpirun(2) + ranks_program + Words{"order"}).wait(), 2, "shm");
 #else
-    WARN("skipped: built without MPI");
+    skip("built without MPI");
 #endif
 }
 
@@ -148,10 +149,14 @@ TEST_CASE("srun's tasks form one job, given a key") {
                      FM_RANKS,
                      "order"};
     };
-    Process second = sandbox.start(task(1, "secret"));
-    require_passed(sandbox.start(task(0, "secret")).wait(), 2, "shm");
+    Process second = sandbox.start(task(1, "a secret of sixteen"));
+    require_passed(sandbox.start(task(0, "a secret of sixteen")).wait(), 2, "shm");
     Process keyless = sandbox.start(task(0, ""));
     require_failure(keyless, 2, "FMSIM_JOB_KEY");
+    for (const char* key : {"0123456789abcde", "ääääääääää"}) {
+        Process guessable = sandbox.start(task(0, key));
+        require_failure(guessable, 2, "FMSIM_JOB_KEY has fewer than 16 characters");
+    }
 }
 
 TEST_CASE("a batch script and salloc's shell are no job, however Slurm numbers them") {
@@ -163,14 +168,14 @@ TEST_CASE("a batch script and salloc's shell are no job, however Slurm numbers t
 TEST_CASE("mpirun's ranks do not take the step of its daemons for their own") {
 #if defined(FMSIM_HAS_MPI)
     const std::string in_allocation =
-        R"(export FMSIM_JOB_KEY=secret FMSIM_TIMEOUT_MS=5000 SLURM_JOB_ID=$1 SLURM_JOB_NODELIST=localhost
+        R"(export FMSIM_JOB_KEY=0123456789abcdef FMSIM_TIMEOUT_MS=5000 SLURM_JOB_ID=$1 SLURM_JOB_NODELIST=localhost
            [ $OMPI_COMM_WORLD_RANK = 0 ] ||
                export SLURM_STEP_ID=3 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NODELIST=localhost
            exec "$0")";
     const Words ranks{"sh", "-c", in_allocation, FM_RANKS, std::to_string(::getpid())};
     require_passed(Sandbox().start(mpirun(2) + ranks).wait(), 2, "shm");
 #else
-    WARN("skipped: built without MPI");
+    skip("built without MPI");
 #endif
 }
 
@@ -179,7 +184,8 @@ TEST_CASE("words reach a remote rank unchanged, whatever the login shell") {
     if (!installed(shell)) return;
     const Sandbox sandbox;
     sandbox.write("ssh", fmt::format("shift; exec {} -c \"$*\"", shell));
-    const Words launch{"env", "FMSIM_SSH=sh ssh", FMSIM_COMMAND, "launch", "--hosts", "far", "--interface", "lo", "--"};
+    const Words launch{"env",       "FMSIM_SSH=sh ssh", FMSIM_COMMAND, "launch", "--hosts",
+                       "192.0.2.1", "--interface",      "lo",          "--"};
     const Outcome outcome = sandbox.start(launch + Words{"sh", "-c", R"(printf %s "$0" > "$FMSIM_RANK")", word}).wait();
     INFO(outcome.err);
     REQUIRE(outcome.status == 0);
@@ -196,7 +202,7 @@ TEST_CASE("ranks start in any order, and strangers do not disturb them") {
     for (fm::Descriptor& socket : silent) socket = call(job.port, first);
     const std::string garbage(5000, '\xff');
     REQUIRE(::send(call(job.port, first).get(), garbage.data(), garbage.size(), MSG_NOSIGNAL) > 0);
-    require_failure(job.start(1, {"order"}, {"FMSIM_JOB_KEY=another"}), 1, "another job key");
+    require_failure(job.start(1, {"order"}, {"FMSIM_JOB_KEY=another key for tests"}), 1, "another job key");
 
     job.start(1, {"order"});
     require_passed(first.wait(), 3, "shm");
@@ -211,6 +217,9 @@ TEST_CASE("ranks that do not belong together say why") {
         require_failure(first, 2, message);
     };
     SECTION("build") { both_say(job.start(1, {"--build", "new"}), R"(it has "new", and rank 0 has "old")"); }
+    SECTION("encryption") {
+        both_say(job.start(1, {"--build", "old"}, {"FMSIM_ENCRYPT=off"}), "--encrypt off, but rank 0 has --encrypt on");
+    }
     SECTION("size") { both_say(job.start(1, {"--build", "old"}, {"FMSIM_RANKS=3"}), "one of 3 ranks"); }
     SECTION("rank") { both_say(job.start(2, {"--build", "old"}, {"FMSIM_RANKS=3"}), "the job has 2 ranks"); }
 }

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "tests/support/catch.h"
+#include "tests/support/skip.h"
 
 extern "C" __attribute__((weak)) void __sanitizer_print_stack_trace();
 
@@ -197,7 +198,7 @@ bool installed(const std::string& program) {
     for (const std::string& folder : split(std::getenv("PATH"), ':')) {
         if (::access((fs::path(folder) / program).c_str(), X_OK) == 0) return true;
     }
-    WARN("skipped: " << program << " is not installed");
+    skip(program + " is not installed");
     return false;
 }
 

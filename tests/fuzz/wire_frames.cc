@@ -1,5 +1,10 @@
-// Any bytes as the stream from a peer, through the framing and the endpoint, and as a control message.
+// Any bytes as the stream from a peer, through the framing and the endpoint, and as a control message or a list of
+// hosts.
+#include <fmsim/fm/job.h>
+
+#include "fm/deadlock.h"
 #include "fm/job/fields.h"
+#include "fm/tcp/address.h"
 #include "fm/wire.h"
 #include "tests/fuzz/require.h"
 
@@ -29,7 +34,8 @@ public:
 private:
     ByteView& stream_;
     std::size_t step_;
-    FrameReader reader_{1, large_frame_bytes};
+    BufferPool buffers_;
+    FrameReader reader_{1, large_frame_bytes, &buffers_};
 };
 
 void read_as_messages(ByteView stream, std::size_t step, std::size_t budget) {
@@ -60,6 +66,27 @@ void read_as_fields(std::string_view packed, std::size_t count) {
     }
 }
 
+void read_as_report(std::string_view bytes) {
+    try {
+        require(BlockedRank::decode(1, bytes).encode() == bytes);
+    } catch (const PeerUnreachable& peer) {
+        require(peer.rank == 1);
+    }
+}
+
+void read_as_hosts_and_addresses(const std::string& text) {
+    try {
+        require(!parse_hosts(text).empty());
+    } catch (const Error& error) {
+        require(error.code() == ErrorCode::bad_setup);
+    }
+    try {
+        require(!tcp::parse_addresses(text).empty());
+    } catch (const Error& error) {
+        require(error.code() == ErrorCode::bad_setup);
+    }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -67,5 +94,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const ByteView stream = std::as_bytes(std::span(data + 2, size - 2));
     read_as_messages(stream, data[0] + 1, data[1] + 1);
     read_as_fields(text_of(stream), data[0] % 4);
+    read_as_report(text_of(stream));
+    read_as_hosts_and_addresses(std::string(text_of(stream)));
     return 0;
 }

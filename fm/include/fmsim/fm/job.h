@@ -18,7 +18,7 @@ enum class TransportKind { automatic, shm, tcp, gm, mpi };
 TransportKind parse_transport(std::string_view name);
 std::string_view name_of(TransportKind kind);
 
-/// `fmsim launch` gives its own --transport, --timeout and --interface to the options that are left unset.
+/// `fmsim launch` gives its own --transport, --timeout, --interface and --encrypt to the options that are left unset.
 struct JobOptions {
     /// Rank 0's choice holds for the job.
     TransportKind transport = TransportKind::automatic;
@@ -33,13 +33,21 @@ struct JobOptions {
     /// Called on another thread when the job has failed and this rank, being busy, has not heard of it within a second.
     /// Unset, the failure goes to standard error and the process exits with its status.
     std::function<void(const JobFailed&)> end_busy_rank;
+    /// Whether what crosses between machines is encrypted; all ranks must say the same. Unset, as FMSIM_ENCRYPT says,
+    /// or else true. Without it, ranks still prove that they have the job key.
+    std::optional<bool> encrypt;
+    /// Ranks that were started from one path must always have the same file there. With this, all ranks must.
+    bool one_program = false;
+    /// What this rank was told to do, such as its command line. The ranks that give one must give the same.
+    std::string task;
 };
 
 /// A process's place in a job that something else started.
 struct Placement {
     int rank = 0;
     int ranks = 1;
-    /// HOST:PORT, where rank 0 listens. Empty where mpirun or srun lets the ranks find each other.
+    /// HOST:PORT, where rank 0 listens, or several ways to it with commas between them.
+    /// Empty where mpirun or srun lets the ranks find each other.
     std::string coordinator;
 };
 
@@ -63,10 +71,12 @@ int ranks_for(const std::vector<std::string>& hosts);
 int usable_cpus();
 
 /// This process as one rank of a job. Setting up throws JobFailed, or an Error with the code bad_setup.
-/// A job installs no signal handler, and its own thread takes no signal.
+/// A job installs no signal handler, and its own thread takes no signal. A process may join again after it has closed
+/// its job. In a helper that it forks, close, fail and the destructor do nothing, and other calls are not allowed.
 class Job {
 public:
-    /// The place that fmsim launch, Job::start over ssh, mpirun or srun gave this process. Reads only the environment.
+    /// The place that fmsim launch, Job::start over ssh, mpirun or srun gave this process. A process that a rank has
+    /// started has none. Where a launcher sets only PMIX_RANK, this starts MPI to count the ranks.
     static std::optional<Placement> inherited_placement();
 
     /// Joins the job of inherited_placement(), or else makes a job of one rank.
