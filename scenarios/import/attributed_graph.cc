@@ -1,14 +1,14 @@
 #include "scenarios/import/attributed_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <pugixml.hpp>
 
 #include "scenarios/import/geography.h"
 #include "scenarios/import/graph_builder.h"
+#include "scenarios/import/link_attributes.h"
 #include "scenarios/text/input_error.h"
 #include "scenarios/text/strings.h"
 
@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 using Attribute = AttributedGraph::Attribute;
 using Element = AttributedGraph::Element;
-using Keys = std::initializer_list<std::string_view>;
+using Keys = AttributedGraph::Keys;
 
 /// The character of an entity such as `amp` or `#233`, or 0.
 wchar_t entity_character(std::string_view name) {
@@ -52,187 +52,161 @@ std::string name_from(std::string_view label) {
     return std::string(trimmed(name));
 }
 
-const Attribute* find(const Element& element, Keys keys) {
-    for (const std::string_view key : keys) {
-        for (const Attribute& attribute : element.attributes) {
-            if (equal_ignoring_case(attribute.key, key) && !trimmed(attribute.value).empty()) return &attribute;
-        }
-    }
-    return nullptr;
-}
+bool has_any(const Element& element, Keys keys) { return element.find(keys) != nullptr; }
 
-/// Passes over what igraph, networkx and R write for a missing number.
-const Attribute* find_number(const Element& element, Keys keys) {
-    for (const std::string_view key : keys) {
-        const Attribute* found = find(element, {key});
-        const std::string value = found ? lower_case(trimmed(found->value)) : "none";
-        if (value != "none" && value != "nan" && value != "na") return found;
-    }
-    return nullptr;
-}
-
-std::string_view text_of(const Element& element, Keys keys) {
-    const Attribute* found = find(element, keys);
-    return found ? trimmed(found->value) : "";
+/// What bare numbers count in the files of programs that can be told by their attributes.
+BareUnits units_by_origin(const AttributedGraph& graph) {
+    const auto any = [](const std::vector<Element>& elements, Keys keys) {
+        return std::ranges::any_of(elements, [&](const Element& element) { return has_any(element, keys); });
+    };
+    // Shadow, then its first format, then the fs simulator.
+    if (any(graph.nodes, {"host_bandwidth_up", "host_bandwidth_down"})) return {.latency = 1s};
+    if (any(graph.nodes, {"bandwidthup", "bandwidthdown"}) || any(graph.edges, {"packetloss"})) return {.latency = 1ms};
+    if (any(graph.nodes, {"ipdests", "autoack"}) || has_any(graph.whole, {"flowexport"}))
+        return {.rate = {1}, .delay = 1s};
+    // The generator of 5G networks that writes through igraph states the units of all but its delays.
+    if (any(graph.edges, {"bandwidthUnits"}) && any(graph.edges, {"distanceUnits"})) return {.delay = 1ms};
+    return {};
 }
 
 class Interpreter {
 public:
-    Interpreter(const std::string& file, const AttributedGraph& graph) : file_(file), graph_(graph), builder_(file) {}
+    Interpreter(const GraphFile& file, const AttributedGraph& graph)
+        : file_(file.path), graph_(graph), builder_(file), links_(file, graph, units_by_origin(graph), builder_) {}
 
     ImportedGraph run() {
         for (const Element& node : graph_.nodes) add_node(node);
-        tell_hosts_from_switches();
+        tell_hosts_from_switches("type");
+        tell_hosts_from_switches("function");
+        if (graph_.whole.text_of({"multigraph"}) == "1") builder_.expect_parallel_links();
         for (const Element& edge : graph_.edges) add_edge(edge);
         builder_.warn(off_the_globe_, "ignored the coordinates of", "node", "where they are not degrees");
-        builder_.warn(unclear_rates_, "ignored the speed of", "link", "where it has no known unit");
         builder_.warn(jitters_, "ignored the jitter of", "link", "as delays are constant");
-        builder_.warn(bare_seconds_, "took the latency of", "link", "for seconds, as Shadow does; \"5 ms\" has a unit");
         return builder_.finish();
     }
 
 private:
-    /// `parser` of the first of `keys` that has a value, with `suffix` added to that.
+    /// Shadow gives rates to nodes.
+    struct Access {
+        std::optional<BitRate> up;
+        std::optional<BitRate> down;
+    };
+
+    /// `parser` of the first of `keys` that has a value.
     template <typename Parser>
-    auto read(const Element& element, Keys keys, Parser parser, std::string_view suffix = {}) const
-        -> std::optional<decltype(parser(""))> {
-        const Attribute* found = find_number(element, keys);
+    std::optional<double> read(const Element& element, Keys keys, Parser parser) const {
+        const Attribute* found = element.find_number(keys);
         if (!found) return std::nullopt;
-        const std::string text = std::string(trimmed(found->value)).append(suffix);
         try {
-            return parser(text);
+            return parser(found->value);
         } catch (const ValueError& error) {
-            throw InputError({file_, found->line}, error.cause(found->key, text));
+            throw InputError({file_, found->line}, error.cause(found->key, trimmed(found->value)));
         }
-    }
-
-    std::optional<BitRate> read_rate(const Element& element, Keys keys, BitRate bare_unit,
-                                     std::string_view unit = {}) const {
-        return read(
-            element, keys, [&](std::string_view text) { return parse_rate(text, bare_unit); }, unit);
-    }
-
-    std::optional<Time> read_time(const Element& element, Keys keys, Time bare_unit) const {
-        return read(element, keys, [&](std::string_view text) { return parse_time(text, bare_unit); });
     }
 
     void add_node(const Element& node) {
         const std::uint32_t index =
-            builder_.declare_node(text_of(node, {"id"}), node.line, name_from(text_of(node, {"label", "name"})));
+            builder_.declare_node(node.text_of({"id"}), node.line, name_from(node.text_of({"label", "name"})));
         builder_.node(index).place = place_of(node);
-        access_rates_.push_back(access_rate_of(node));
+        access_.push_back({access_rate(node, "host_bandwidth_up", "bandwidthup"),
+                           access_rate(node, "host_bandwidth_down", "bandwidthdown")});
     }
 
     std::optional<Place> place_of(const Element& node) {
         const auto latitude = read(node, {"Latitude", "lat"}, parse_number);
         const auto longitude = read(node, {"Longitude", "lon"}, parse_number);
         if (!latitude || !longitude) return std::nullopt;
-        if (std::abs(*latitude) <= 90 && std::abs(*longitude) <= 360) return Place{*latitude, *longitude};
-        off_the_globe_.add(node.line);
-        return std::nullopt;
+        const std::optional<Place> place = place_at(*latitude, *longitude);
+        if (!place) off_the_globe_.add(node.line);
+        return place;
     }
 
-    static std::optional<BitRate> lesser(std::optional<BitRate> a, std::optional<BitRate> b) {
-        return !a || (b && b->bits_per_second < a->bits_per_second) ? b : a;
-    }
-
-    /// Shadow gives rates to nodes, in its first format as KiB/s.
-    std::optional<BitRate> access_rate_of(const Element& node) const {
+    /// Shadow's first format counts KiB/s.
+    std::optional<BitRate> access_rate(const Element& node, std::string_view key, std::string_view first_formats_key) {
         constexpr BitRate kibibytes{8 * 1024};
-        return lesser(
-            lesser(read_rate(node, {"host_bandwidth_up"}, {1}), read_rate(node, {"host_bandwidth_down"}, {1})),
-            lesser(read_rate(node, {"bandwidthup"}, kibibytes), read_rate(node, {"bandwidthdown"}, kibibytes)));
+        const Attribute* rate = node.find_number({key, first_formats_key});
+        if (!rate) return std::nullopt;
+        const BitRate unit = equal_ignoring_case(rate->key, key) ? BitRate{1} : kibibytes;
+        return builder_.read_rate(trimmed(rate->value), unit, rate->key, rate->line);
     }
 
-    /// A file tells them apart if it gives every node a type, and `host` to some but not all.
-    void tell_hosts_from_switches() {
-        const auto type = [](const Element& node) { return lower_case(text_of(node, {"type"})); };
+    std::optional<BitRate> rate_between(std::uint32_t from, std::uint32_t to) const {
+        const std::optional<BitRate> up = access_[from].up, down = access_[to].down;
+        return !up || (down && down->bits_per_second < up->bits_per_second) ? down : up;
+    }
+
+    /// A file tells them apart if it gives every node the attribute, and `host` to some but not all.
+    void tell_hosts_from_switches(std::string_view key) {
+        const auto type = [&](const Element& node) { return lower_case(node.text_of({key})); };
         const auto hosts = static_cast<std::size_t>(std::ranges::count(graph_.nodes, "host", type));
         if (hosts == 0 || hosts == graph_.nodes.size() || std::ranges::count(graph_.nodes, "", type) > 0) return;
         for (std::uint32_t node = 0; node < graph_.nodes.size(); ++node) {
-            builder_.node(node).kind =
-                type(graph_.nodes[node]) == "host" ? ImportedNode::Kind::host : ImportedNode::Kind::forwarder;
+            using Kind = ImportedNode::Kind;
+            const std::string word = type(graph_.nodes[node]);
+            // Cumulus links its management switch to every node, which would make it a shortcut for all traffic.
+            builder_.node(node).kind = word == "host"             ? Kind::host
+                                       : word.starts_with("oob-") ? Kind::management
+                                                                  : Kind::forwarder;
         }
     }
 
     std::uint32_t end_of(const Element& edge, std::string_view key) const {
-        const Attribute* end = find(edge, {key});
+        const Attribute* end = edge.find({key});
         if (!end) throw InputError({file_, edge.line}, fmt::format("the edge has no {}", key));
         return builder_.declared_node(trimmed(end->value), end->line);
     }
 
     void add_edge(const Element& edge) {
         ImportedLink link{end_of(edge, "source"), end_of(edge, "target")};
-        const ImportedNode& a = builder_.node(link.a);
-        const ImportedNode& b = builder_.node(link.b);
-        link.rate = rate_of(edge);
-        if (!link.rate) link.rate = lesser(access_rates_[link.a], access_rates_[link.b]);
-        link.delay = delay_of(edge);
-        if (!link.delay && a.place && b.place) link.delay = fibre_delay(distance_meters(*a.place, *b.place));
+        links_.read_rate_and_delay(edge, link);
+        if (!link.rate) {
+            link.rate = rate_between(link.a, link.b);
+            if (const auto back = rate_between(link.b, link.a); back != link.rate)
+                link.different_reverse = std::make_unique<LinkValues>(LinkValues{.rate = back});
+        }
         link.loss = read(edge, {"packet_loss", "packetloss", "loss"}, parse_probability);
         link.weight = read(edge, {"weight", "metric"}, parse_number);
-        if (read_time(edge, {"jitter"}, graph_.latency_unit) > Time{}) jitters_.add(edge.line);
-        edge.directed ? builder_.add_direction(link, edge.line) : builder_.add_link(link, edge.line);
+        if (edge.text_of({"jitter"}).find_first_of("123456789") != std::string_view::npos) jitters_.add(edge.line);
+        builder_.add_entry(std::move(link), edge.line, edge.directed);
     }
-
-    std::optional<BitRate> rate_of(const Element& edge) {
-        if (const auto rate = read_rate(edge, {"LinkSpeedRaw"}, {1})) return rate;
-        if (const std::string_view prefix = text_of(edge, {"LinkSpeedUnits"}); !prefix.empty()) {
-            return read_rate(edge, {"LinkSpeed"}, {}, fmt::format("{}bps", prefix));
-        }
-        if (const std::string_view unit = text_of(edge, {"bandwidthUnits"}); !unit.empty()) {
-            return read_rate(edge, {"bandwidth"}, {}, unit == "Mpbs" ? "Mbps" : unit);
-        }
-        // These are free text in most files.
-        const Attribute* speed = find_number(edge, {"rate", "bandwidth", "capacity", "speed", "LinkSpeed"});
-        if (!speed) return std::nullopt;
-        try {
-            return parse_rate(speed->value);
-        } catch (const ValueError&) {
-            unclear_rates_.add(speed->line);
-            return std::nullopt;
-        }
-    }
-
-    std::optional<Time> delay_of(const Element& edge) {
-        if (const auto latency = read_time(edge, {"latency"}, graph_.latency_unit)) {
-            // Other writers of GML mean milliseconds.
-            if (graph_.latency_unit == 1s && to_number(text_of(edge, {"latency"})) >= 1.0) bare_seconds_.add(edge.line);
-            return latency;
-        }
-        if (const auto delay = read_time(edge, {"delay"}, 1ms)) return delay;
-        if (const auto delay = read_length(edge, "dist", 1000)) return delay;
-        const std::string unit = lower_case(text_of(edge, {"distanceUnits"}));
-        if (unit == "m" || unit.starts_with("met")) return read_length(edge, "distance", 1);
-        if (unit == "km" || unit.starts_with("kilomet")) return read_length(edge, "distance", 1000);
-        return std::nullopt;
-    }
-
-    std::optional<Time> read_length(const Element& edge, std::string_view key, double unit_meters) const {
-        return read(edge, {key}, [&](std::string_view text) {
-            const double meters = parse_number(text) * unit_meters;
-            if (meters < 0) throw ValueError("is negative");
-            if (meters > 1e14) throw ValueError("is above the limit of 1e11 km");
-            return fibre_delay(meters);
-        });
-    }
-
-    static Time fibre_delay(double meters) { return Time(std::llround(meters * fibre_picoseconds_per_meter)); }
 
     const std::string& file_;
     const AttributedGraph& graph_;
     GraphBuilder builder_;
-    std::vector<std::optional<BitRate>> access_rates_;  ///< By node.
+    LinkAttributes links_;
+    std::vector<Access> access_;  ///< By node.
     Tally off_the_globe_;
-    Tally unclear_rates_;
     Tally jitters_;
-    Tally bare_seconds_;
 };
 
 }  // namespace
 
-ImportedGraph interpret(const std::string& file, const AttributedGraph& graph) {
-    return Interpreter(file, graph).run();
+bool Attribute::is_missing() const {
+    const std::string word = lower_case(trimmed(value));
+    return word.empty() || word == "none" || word == "nan" || word == "na";
 }
+
+const Attribute* Element::find(Keys keys) const {
+    for (const std::string_view key : keys) {
+        for (const Attribute& attribute : attributes) {
+            if (equal_ignoring_case(attribute.key, key) && !trimmed(attribute.value).empty()) return &attribute;
+        }
+    }
+    return nullptr;
+}
+
+const Attribute* Element::find_number(Keys keys) const {
+    for (const std::string_view key : keys) {
+        if (const Attribute* found = find({key}); found && !found->is_missing()) return found;
+    }
+    return nullptr;
+}
+
+std::string_view Element::text_of(Keys keys) const {
+    const Attribute* found = find(keys);
+    return found ? trimmed(found->value) : "";
+}
+
+ImportedGraph interpret(const GraphFile& file, const AttributedGraph& graph) { return Interpreter(file, graph).run(); }
 
 }  // namespace fmsim::scenarios

@@ -80,6 +80,14 @@ GraphCensus count_graphml(std::string_view text) {
     });
 }
 
+GraphCensus count_node_link(std::string_view text) {
+    GraphCensus census;
+    constexpr std::string_view key = "\"target\"";
+    for (std::size_t at = text.find(key); at != text.npos && census.links <= max_imported_links; ++census.links)
+        at = text.find(key, at + 1);
+    return census;
+}
+
 GraphCensus count_rocketfuel_cch(std::string_view text) {
     // A router has an @ before its place, and a < before each neighbour.
     return {static_cast<std::uint64_t>(std::ranges::count(text, '@')),

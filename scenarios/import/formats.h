@@ -1,7 +1,7 @@
 // Tables of file formats, whose rows have a `name`.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -33,6 +33,17 @@ double angle_of(double x, double y) {
 
 }  // namespace
 
+std::optional<Place> place_at(double latitude, double longitude) {
+    if (std::abs(latitude) > 90 || std::abs(longitude) > 360) return std::nullopt;
+    return Place{latitude, longitude};
+}
+
+sim::Time fibre_delay(double meters) {
+    // Light in fibre travels at about two thirds of its speed in a vacuum.
+    constexpr double picoseconds_per_meter = 5000;
+    return sim::Time(std::llround(meters * picoseconds_per_meter));
+}
+
 double distance_meters(Place a, Place b) {
     const double north = sine_of_degrees(std::abs(a.latitude_degrees - b.latitude_degrees) / 2);
     const double east = sine_of_degrees(std::abs(a.longitude_degrees - b.longitude_degrees) / 2);

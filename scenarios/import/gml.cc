@@ -1,5 +1,5 @@
 // GML: a list of keys, each with a number, a string or another list.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -116,8 +116,10 @@ private:
                 if (entry->value.text != "0" && entry->value.text != "1")
                     refuse(entry->line, "directed must be 0 or 1");
                 directed = entry->value.text == "1";
-            } else {
+            } else if (entry->is_list()) {
                 skip(*entry);
+            } else {
+                graph_.whole.attributes.push_back({entry->key, entry->value.text, entry->line});
             }
         }
         for (auto& edge : graph_.edges) edge.directed = directed;
@@ -138,13 +140,11 @@ private:
     const std::string& file_;
     std::string_view text_;
     std::size_t line_ = 1;
-    AttributedGraph graph_{.latency_unit = std::chrono::seconds(1)};
+    AttributedGraph graph_;
 };
 
 }  // namespace
 
-ImportedGraph read_gml(const std::string& file, std::string_view text) {
-    return interpret(file, GmlParser(file, text).parse());
-}
+ImportedGraph read_gml(const GraphFile& file) { return interpret(file, GmlParser(file.path, file.text).parse()); }
 
 }  // namespace fmsim::scenarios

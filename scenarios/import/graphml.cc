@@ -1,14 +1,11 @@
-// GraphML. pugixml expands no entities of a document's own and loads nothing from elsewhere.
-#include <fmt/core.h>
+// GraphML.
+#include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
-#include <new>
-#include <pugixml.hpp>
 
 #include "scenarios/import/attributed_graph.h"
 #include "scenarios/import/graph_formats.h"
-#include "scenarios/text/input_error.h"
+#include "scenarios/import/xml_file.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -16,36 +13,23 @@ namespace {
 
 constexpr std::size_t most_defaults = 100;
 
-/// Without the namespace's prefix.
-std::string_view local_name(pugi::xml_node element) {
-    const std::string_view name = element.name();
-    return name.substr(name.find(':') + 1);
-}
-
 class GraphmlParser {
 public:
-    GraphmlParser(const std::string& file, std::string_view text) : file_(file), text_(text) {}
+    explicit GraphmlParser(const GraphFile& file) : xml_(file.path, file.text, pugi::encoding_utf8) {}
 
     /// The result points into this parser.
     AttributedGraph parse() {
-        const auto result = document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
-        if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
-        if (!result) {
-            const bool at_end = trimmed(text_.substr(std::min<std::size_t>(result.offset + 1, text_.size()))).empty();
-            throw InputError({file_, line_at(result.offset)},
-                             fmt::format("{}: {}", at_end ? "the XML ends too early" : "the XML is malformed",
-                                         lower_case(result.description())));
-        }
-        const pugi::xml_node root = document_.document_element();
-        if (local_name(root) != "graphml") refuse(root, "the root element is not <graphml>");
+        const pugi::xml_node root = xml_.root();
+        if (local_name(root) != "graphml") xml_.refuse(root, "the root element is not <graphml>");
         pugi::xml_node graph;
         for (const pugi::xml_node child : root) {
             if (local_name(child) == "key") declare_key(child);
             if (local_name(child) != "graph") continue;
-            if (graph) refuse(child, "the file has a second graph; put each in a file of its own");
+            if (graph) xml_.refuse(child, "the file has a second graph; put each in a file of its own");
             graph = child;
         }
-        if (!graph) refuse(root, "found no <graph>");
+        if (!graph) xml_.refuse(root, "found no <graph>");
+        graph_.whole = read_element(graph, {});
         read_graph(graph);
         return std::move(graph_);
     }
@@ -57,31 +41,15 @@ private:
         std::string_view default_value;
     };
 
-    /// Quick for offsets that ascend.
-    std::size_t line_at(std::ptrdiff_t offset) {
-        auto end = std::min(static_cast<std::size_t>(std::max<std::ptrdiff_t>(offset, 0)), text_.size());
-        if (end < counted_to_) {
-            counted_to_ = 0;
-            line_ = 1;
-        }
-        line_ += count_line_ends(text_.substr(counted_to_, end - counted_to_));
-        counted_to_ = end;
-        return line_;
-    }
-
-    [[noreturn]] void refuse(pugi::xml_node element, std::string_view cause) {
-        throw InputError({file_, line_at(element.offset_debug())}, cause);
-    }
-
     void declare_key(pugi::xml_node element) {
-        const pugi::xml_node preset =
-            element.find_child([](pugi::xml_node child) { return local_name(child) == "default"; });
+        const pugi::xml_node preset = child_named(element, "default");
         const Key key{element.attribute("attr.name").value(), element.attribute("for").as_string("all"),
                       preset.text().get()};
         keys_.insert({{element.attribute("id").value(), key.domain}, key});
+        if (element.attribute("yfiles.type")) graph_.is_drawing = true;
         if (key.default_value.empty()) return;
         if (defaults_.size() == most_defaults)
-            refuse(element, fmt::format("more keys have defaults than the limit of {}", most_defaults));
+            xml_.refuse(element, fmt::format("more keys have defaults than the limit of {}", most_defaults));
         defaults_.push_back(key);
     }
 
@@ -94,11 +62,10 @@ private:
             if (!element) continue;
             pending.push_back(element.next_sibling());
             const std::string_view name = local_name(element);
-            if (name == "hyperedge") refuse(element, "a hyperedge cannot be a link; draw it as a node with edges");
+            if (name == "hyperedge") xml_.refuse(element, "a hyperedge cannot be a link; draw it as a node with edges");
             if (name == "node") {
                 graph_.nodes.push_back(read_element(element, {"id"}));
-                pending.push_back(element.find_child([](pugi::xml_node child) { return local_name(child) == "graph"; })
-                                      .first_child());
+                pending.push_back(child_named(element, "graph").first_child());
             } else if (name == "edge") {
                 graph_.edges.push_back(read_element(element, {"source", "target"}));
                 const std::string_view preset =
@@ -109,11 +76,11 @@ private:
     }
 
     AttributedGraph::Element read_element(pugi::xml_node element, std::initializer_list<const char*> required) {
-        AttributedGraph::Element result{line_at(element.offset_debug())};
+        AttributedGraph::Element result{xml_.line_of(element)};
         const std::string_view domain = local_name(element);
         for (const char* name : required) {
             const std::string_view value = element.attribute(name).value();
-            if (trimmed(value).empty()) refuse(element, fmt::format("the {} has no {}", domain, name));
+            if (trimmed(value).empty()) xml_.refuse(element, fmt::format("the {} has no {}", domain, name));
             result.attributes.push_back({name, value, result.line});
         }
         std::string_view drawn_label;
@@ -143,20 +110,16 @@ private:
         return found != keys_.end() && found->first.first == id ? found->second.name : id;
     }
 
-    const std::string& file_;
-    std::string_view text_;
-    std::size_t counted_to_ = 0;
-    std::size_t line_ = 1;
-    pugi::xml_document document_;
+    XmlFile xml_;
     std::map<std::pair<std::string_view, std::string_view>, Key> keys_;  ///< By id and domain.
     std::vector<Key> defaults_;
-    AttributedGraph graph_{.latency_unit = std::chrono::milliseconds(1)};
+    AttributedGraph graph_;
 };
 
 }  // namespace
 
-ImportedGraph read_graphml(const std::string& file, std::string_view text) {
-    GraphmlParser parser(file, text);
+ImportedGraph read_graphml(const GraphFile& file) {
+    GraphmlParser parser(file);
     return interpret(file, parser.parse());
 }
 

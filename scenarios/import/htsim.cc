@@ -1,5 +1,6 @@
 // htsim's connection matrices, whose triggers become gates and signals.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -25,6 +26,30 @@ struct Trigger {
     std::vector<models::Signal> signals;  ///< Without their gates.
 };
 
+/// For each gate, the signals that it still needs when every flow that can run has ended. One that has too few signals
+/// in all counts as open, so that each of the others waits for a flow behind one of the others.
+std::vector<std::int64_t> unmet_needs(const ImportedTrace& trace) {
+    std::vector<std::int64_t> needs(trace.gates.size());
+    std::vector<std::vector<std::uint32_t>> signalled_after(needs.size());
+    std::vector<std::uint32_t> sent;
+    for (const models::Signal& signal : trace.signals) {
+        ++needs[signal.gate];
+        const std::uint32_t before = trace.flows[signal.flow].gate;
+        (before == models::none ? sent : signalled_after[before]).push_back(signal.gate);
+    }
+    const auto open = [&](std::uint32_t gate) { std::ranges::copy(signalled_after[gate], std::back_inserter(sent)); };
+    for (std::uint32_t gate = 0; gate < needs.size(); ++gate) {
+        needs[gate] = needs[gate] < trace.gates[gate].needs ? 0 : trace.gates[gate].needs;
+        if (needs[gate] == 0) open(gate);
+    }
+    while (!sent.empty()) {
+        const std::uint32_t gate = sent.back();
+        sent.pop_back();
+        if (--needs[gate] == 0) open(gate);
+    }
+    return needs;
+}
+
 class MatrixReader {
 public:
     MatrixReader(const std::string& file, std::string_view text, const TraceOptions& options)
@@ -35,6 +60,7 @@ public:
         check_count("Connections", connections_, trace_.flows.size());
         check_count("Triggers", declared_triggers_.value_or(defined_triggers_), defined_triggers_);
         for (const auto& [id, trigger] : triggers_) add_gates(id, trigger);
+        refuse_cycle();
         if (has_priorities_) warn(0, "ignored prio: all flows have one priority");
         const auto latest = std::ranges::max_element(trace_.flows, {}, &ImportedTrace::Flow::start);
         if (options_.time_unit == Time{} && latest != trace_.flows.end() && latest->start > Time{} &&
@@ -170,6 +196,7 @@ private:
         const auto first = static_cast<std::uint32_t>(trace_.gates.size());
         for (std::uint32_t k = 0; k < gates; ++k) {
             trace_.gates.push_back({node, trigger.needs + k});
+            trigger_of_gate_.push_back(id);
             for (const models::Signal& signal : trigger.signals)
                 trace_.signals.push_back({signal.flow, signal.when, first + k});
         }
@@ -178,6 +205,37 @@ private:
         if (trace_.gates.back().needs > trigger.signals.size()) {
             warn(trigger.line, fmt::format("the trigger {} gets too few signals, so a flow will never start", id));
         }
+    }
+
+    void refuse_cycle() const {
+        const std::vector<std::int64_t> needs = unmet_needs(trace_);
+        const auto is_shut = [&](std::uint32_t gate) { return gate != models::none && needs[gate] > 0; };
+        std::vector<std::uint32_t> lines;
+        std::uint32_t gate = models::none;
+        for (const ImportedTrace::Flow& flow : trace_.flows) {
+            if (!is_shut(flow.gate)) continue;
+            lines.push_back(flow.line);
+            gate = std::min(gate, flow.gate);
+        }
+        if (lines.empty()) return;
+
+        std::vector<std::uint32_t> awaited(needs.size());
+        for (const models::Signal& signal : trace_.signals) {
+            if (const std::uint32_t before = trace_.flows[signal.flow].gate; is_shut(before))
+                awaited[signal.gate] = before;
+        }
+        // So many steps back along the waits must end on a cycle.
+        for (std::size_t step = 0; step < needs.size(); ++step) gate = awaited[gate];
+        constexpr std::size_t most_named = 20;
+        std::vector<std::uint64_t> cycle{trigger_of_gate_[gate]};
+        std::uint32_t next = awaited[gate];
+        for (; next != gate && cycle.size() < most_named; next = awaited[next]) cycle.push_back(trigger_of_gate_[next]);
+        throw TriggerCycle(
+            {words_.file(), triggers_.at(cycle[0]).line},
+            fmt::format("the triggers make a cycle, so {} could never start: trigger {} waits for trigger {}",
+                        counted(lines.size(), "flow"), fmt::join(cycle, " waits for trigger "),
+                        next == gate ? std::to_string(cycle[0]) : "..."),
+            lines);
     }
 
     LineReader words_;
@@ -190,6 +248,7 @@ private:
     std::size_t defined_triggers_ = 0;
     bool has_priorities_ = false;
     std::map<std::uint64_t, Trigger> triggers_;
+    std::vector<std::uint64_t> trigger_of_gate_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // What one imported file may hold. A count in a header is checked before anything is allocated for it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "scenarios/import/line_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scenarios/import/limits.h"
 #include "scenarios/text/strings.h"

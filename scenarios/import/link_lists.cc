@@ -1,5 +1,5 @@
-// The formats that give a link per line: BRITE, Inet, Orbis, CAIDA and that of the RDMA simulators.
-#include <fmt/core.h>
+// The formats that declare their nodes and then give a link per line: BRITE, Inet and that of the RDMA simulators.
+#include <fmt/format.h>
 
 #include "scenarios/import/graph_builder.h"
 #include "scenarios/import/graph_formats.h"
@@ -19,10 +19,6 @@ std::string id_at(const LineReader& words, std::size_t index) {
 ImportedLink between_declared(const GraphBuilder& builder, const LineReader& words, std::size_t first) {
     return {builder.declared_node(id_at(words, first), words.line()),
             builder.declared_node(id_at(words, first + 1), words.line())};
-}
-
-ImportedLink between_mentioned(GraphBuilder& builder, const LineReader& words) {
-    return {builder.mention_node(id_at(words, 0), words.line()), builder.mention_node(id_at(words, 1), words.line())};
 }
 
 /// Declares `count` nodes from lines of `least_words` to `most_words` that start with the id and a position.
@@ -49,17 +45,14 @@ void read_brite_edge(GraphBuilder& builder, const LineReader& words) {
     words.expect(words.size() == 9 || words.size() == 10, "id from to length delay bandwidth as_from as_to type U");
     ImportedLink link = between_declared(builder, words, 1);
     // BRITE writes -1 for a delay or a bandwidth that its model does not give.
-    if (to_number(words[4]) != -1.0) {
-        link.delay = words.parse(4, "the delay", [](std::string_view word) { return parse_time(word, 1ms); });
+    if (to_number(words[4]) != -1.0) link.delay = builder.read_delay(words[4], 1ms, "the delay", words.line());
+    // Heavy-tailed bandwidths can be below what a rate can count.
+    if (const double mbps = words.parse(5, "the bandwidth", parse_number); mbps > 0 && mbps < 1e-6) {
+        link.rate = BitRate{1};
+    } else if (mbps != -1) {
+        link.rate = builder.read_rate(words[5], {1'000'000}, "the bandwidth", words.line());
     }
-    if (to_number(words[5]) != -1.0) {
-        link.rate = words.parse(5, "the bandwidth", [](std::string_view word) {
-            // Heavy-tailed bandwidths can be below what a rate can count.
-            const double mbps = parse_number(word);
-            return mbps > 0 && mbps < 1e-6 ? BitRate{1} : parse_rate(word, {1'000'000});
-        });
-    }
-    words[9] == "D" ? builder.add_direction(link, words.line()) : builder.add_link(link, words.line());
+    builder.add_entry(std::move(link), words.line(), words[9] == "D");
 }
 
 struct RdmaHeader {
@@ -110,9 +103,9 @@ std::vector<bool> read_rdma_switches(LineReader& words, const RdmaHeader& header
 
 }  // namespace
 
-ImportedGraph read_brite(const std::string& file, std::string_view text) {
+ImportedGraph read_brite(const GraphFile& file) {
     GraphBuilder builder(file);
-    LineReader words(file, text, "(),:");
+    LineReader words(file.path, file.text, "(),:");
     words.next();
     words.expect(equal_ignoring_case(words[0], "Topology") && words.size() == 5, "Topology: ( N Nodes, M Edges )");
     const std::uint64_t nodes = words.count(1, "the number of nodes", max_imported_nodes);
@@ -130,9 +123,9 @@ ImportedGraph read_brite(const std::string& file, std::string_view text) {
     return builder.finish();
 }
 
-ImportedGraph read_inet(const std::string& file, std::string_view text) {
+ImportedGraph read_inet(const GraphFile& file) {
     GraphBuilder builder(file);
-    LineReader words(file, text);
+    LineReader words(file.path, file.text);
     words.next();
     words.expect(words.size() == 2, "nodes links");
     const std::uint64_t nodes = words.count(0, "the number of nodes", max_imported_nodes);
@@ -143,47 +136,25 @@ ImportedGraph read_inet(const std::string& file, std::string_view text) {
         words.expect(words.size() == 3, "a b weight");
         ImportedLink link = between_declared(builder, words, 0);
         link.weight = words.parse(2, "the weight", parse_number);
-        builder.add_link(link, words.line());
+        builder.add_link(std::move(link), words.line());
     }
     words.skip_rest(links, "link", builder.warnings());
     return builder.finish();
 }
 
-ImportedGraph read_orbis(const std::string& file, std::string_view text) {
+ImportedGraph read_rdma_topology(const GraphFile& file) {
     GraphBuilder builder(file);
-    for (LineReader words(file, text); words.next();) {
-        words.expect(words.size() == 2, "a b");
-        builder.add_link(between_mentioned(builder, words), words.line());
-    }
-    return builder.finish();
-}
-
-ImportedGraph read_caida(const std::string& file, std::string_view text) {
-    GraphBuilder builder(file);
-    for (LineReader words(file, text, "|"); words.next();) {
-        words.expect(words.size() == 3 || words.size() == 4, "as1|as2|relation");
-        const std::string_view relation = words[2];
-        if (relation != "-1" && relation != "0" && relation != "1" && relation != "2") {
-            words.refuse(ValueError("is not -1, 0, 1 or 2").cause("the relation", relation));
-        }
-        builder.add_link(between_mentioned(builder, words), words.line());
-    }
-    return builder.finish();
-}
-
-ImportedGraph read_rdma_topology(const std::string& file, std::string_view text) {
-    GraphBuilder builder(file);
-    LineReader words(file, text);
+    LineReader words(file.path, file.text);
     const RdmaHeader header = read_rdma_header(words);
     const std::vector<bool> is_switch = read_rdma_switches(words, header);
     for (std::uint64_t index = 0; index < header.links; ++index) {
         words.next_of(index, header.links, "link");
         words.expect(words.size() == 5, "a b rate delay error_rate");
         ImportedLink link{rdma_node_at(words, 0, header), rdma_node_at(words, 1, header)};
-        link.rate = words.parse(2, "the rate", [](std::string_view word) { return parse_rate(word, {1}); });
-        link.delay = words.parse(3, "the delay", [](std::string_view word) { return parse_time(word); });
+        link.rate = builder.read_rate(words[2], {1}, "the rate", words.line());
+        link.delay = builder.read_delay(words[3], {}, "the delay", words.line());
         link.loss = words.parse(4, "the error rate", parse_probability);
-        builder.add_link(link, words.line());
+        builder.add_link(std::move(link), words.line());
     }
     // The nodes come last, so that a wrong header is refused before millions of them are made.
     for (std::uint32_t node = 0; node < header.nodes; ++node) {

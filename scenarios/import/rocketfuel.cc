@@ -11,17 +11,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-ImportedGraph read_values(const std::string& file, std::string_view text, bool latencies) {
+ImportedGraph read_values(const GraphFile& file, bool latencies) {
     GraphBuilder builder(file);
-    for (LineReader words(file, text); words.next();) {
+    for (LineReader words(file.path, file.text); words.next();) {
         words.expect(words.size() == 3, latencies ? "from to latency" : "from to weight");
         ImportedLink link{builder.mention_node(words[0], words.line()), builder.mention_node(words[1], words.line())};
         if (latencies) {
-            link.delay = words.parse(2, "the latency", [](std::string_view word) { return parse_time(word, 1ms); });
+            link.delay = builder.read_delay(words[2], 1ms, "the latency", words.line());
         } else {
             link.weight = words.parse(2, "the weight", parse_number);
         }
-        builder.add_direction(link, words.line());
+        builder.add_direction(std::move(link), words.line());
     }
     return builder.finish();
 }
@@ -48,26 +48,26 @@ void for_each_neighbour(const LineReader& words, Visitor visit) {
 
 }  // namespace
 
-ImportedGraph read_rocketfuel_latencies(const std::string& file, std::string_view text) {
-    return read_values(file, text, true);
-}
+ImportedGraph read_rocketfuel_latencies(const GraphFile& file) { return read_values(file, true); }
 
-ImportedGraph read_rocketfuel_weights(const std::string& file, std::string_view text) {
-    const std::string name = lower_case(std::filesystem::path(file).filename().string());
-    ImportedGraph graph = read_values(file, text, contains(name, "latenc"));
-    if (!contains(name, "latenc") && !contains(name, "weight")) {
+ImportedGraph read_rocketfuel_weights(const GraphFile& file) {
+    const std::string name = lower_case(std::filesystem::path(file.path).filename().string());
+    const bool says_weights = contains(name, "weight");
+    const bool latencies = contains(name, "latenc") || (!says_weights && file.options.delay_unit != Time{});
+    ImportedGraph graph = read_values(file, latencies);
+    if (!latencies && !says_weights) {
         graph.warnings.push_back(located(
-            {file},
+            {file.path},
             "took the third column for weights; if it has latencies in ms, write format: rocketfuel-latencies"));
     }
     return graph;
 }
 
-ImportedGraph read_rocketfuel_cch(const std::string& file, std::string_view text) {
+ImportedGraph read_rocketfuel_cch(const GraphFile& file) {
     GraphBuilder builder(file);
     Tally externals;
     // Routers name their neighbours before those have had their own lines.
-    for (LineReader words(file, text); words.next();) {
+    for (LineReader words(file.path, file.text); words.next();) {
         if (is_external(words)) {
             words.expect(words.size() >= 3 && words[1].starts_with('='), "-uid =address rN");
             externals.add(words.line());
@@ -76,7 +76,7 @@ ImportedGraph read_rocketfuel_cch(const std::string& file, std::string_view text
             builder.declare_node(words[0], words.line());
         }
     }
-    for (LineReader words(file, text); words.next();) {
+    for (LineReader words(file.path, file.text); words.next();) {
         if (is_external(words)) continue;
         const std::uint32_t router = builder.declared_node(words[0], words.line());
         for_each_neighbour(words, [&](std::string_view id) {

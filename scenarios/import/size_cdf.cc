@@ -1,11 +1,14 @@
 #include "scenarios/import/size_cdf.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
+#include "scenarios/import/ambiguous_input.h"
 #include "scenarios/import/line_reader.h"
+#include "scenarios/import/stated_units.h"
 #include "scenarios/text/csv.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"
@@ -56,6 +59,7 @@ struct Columns {
     std::size_t size = 0;
     std::size_t probability = 0;
     bool is_pfabric = false;
+    std::string_view size_header;
 };
 
 /// By the names in `header` if it fits the first row, and else the first and the last.
@@ -71,27 +75,66 @@ Columns columns_of(const Row& header, const Row& first) {
     std::size_t probability = named({"cdf", "cum"});
     if (probability == header.cells.size()) probability = named({"prob", "percent", "fraction"});
     if (std::max(size, probability) < header.cells.size() && size != probability) {
-        if (header.cells.size() == count) return {count, size, probability};
+        if (header.cells.size() == count) return {count, size, probability, false, header.cells[size]};
         // pandas and R number the rows, in a column without a name.
-        if (header.cells.size() + 1 == count && header.starts_empty) return {count, size + 1, probability + 1};
+        if (header.cells.size() + 1 == count && header.starts_empty)
+            return {count, size + 1, probability + 1, false, header.cells[size]};
     }
     return count == 3 ? Columns{3, 0, 2, true} : Columns{2, 0, 1};
 }
 
-/// What suggests that the sizes are not bytes, as a clause, if anything does.
-std::string sign_of_other_unit(const std::string& file, const Row& header, const Columns& columns) {
-    for (const std::string_view cell : header.cells) {
-        const std::string words = '_' + CsvReader::normal_name(cell) + '_';
-        for (const char* unit : {"KB", "KiB", "MB", "MiB", "GB", "kilobytes", "megabytes", "bits", "packets", "pkts"}) {
-            if (contains(words, '_' + lower_case(unit) + '_'))
-                return fmt::format("the header says {}; give size_unit", unit);
-        }
-    }
-    if (!columns.is_pfabric && !contains(file, ".packets.")) return "";
-    return "files like this count packets; size_unit: 1460B says so";
+[[noreturn]] void refuse_unit(const Location& where, std::string_view cause) {
+    throw AmbiguousInput(
+        where,
+        fmt::format("{}; say what a size counts with size_unit, such as 1460B for packets or 1B for bytes", cause),
+        "size_unit");
 }
 
-SizeCdf::Point read_point(const LineReader& words, const Row& row, const Columns& columns, std::uint64_t size_unit) {
+/// The bytes of the unit that a header, a title or a comment names, if it names one.
+std::optional<double> unit_named_in(std::string_view text, const Location& where) {
+    std::optional<double> unit;
+    std::string plain(text);
+    std::ranges::replace_if(
+        plain, [](char c) { return !is_letter(c) && !is_digit(c) && !is_line_end(c); }, ' ');
+    std::vector<std::string_view> candidates;
+    for (LineReader words("", plain); words.next();) {
+        for (std::size_t i = 0; i < words.size(); ++i) {
+            // "30 MB" in a title is a size.
+            if (i == 0 || !is_digits(words[i - 1])) candidates.push_back(words[i]);
+        }
+    }
+    for (std::string_view word : candidates) {
+        if (const std::size_t size = lower_case(word).rfind("size"); size != word.npos) word.remove_prefix(size + 4);
+        if (equal_ignoring_case(word, "packets") || equal_ignoring_case(word, "pkts"))
+            refuse_unit(where, "the sizes count packets, of a length that the file does not give");
+        try {
+            const std::optional<Scale> scale = size_unit_named(word);
+            if (!scale) continue;
+            const double bytes = parse_number(fmt::format("{}e{}", scale->factor, scale->exponent));
+            if (unit.value_or(bytes) != bytes) refuse_unit(where, "the file names two units above its rows");
+            unit = bytes;
+        } catch (const ValueError& error) {
+            refuse_unit(where, error.cause("the unit", word));
+        }
+    }
+    return unit;
+}
+
+/// The bytes that a bare size counts, by what stands `above` the first row, at which `words` is.
+double stated_unit(const LineReader& words, std::string_view above, const Columns& columns) {
+    constexpr std::size_t longest_heading = 10'000;
+    const Location where{words.file(), words.line()};
+    for (const std::string_view text :
+         {columns.size_header, above.substr(above.size() - std::min(above.size(), longest_heading))}) {
+        if (const std::optional<double> unit = unit_named_in(text, where)) return *unit;
+    }
+    if (columns.is_pfabric) refuse_unit(where, "files of three columns, like pFabric's, count packets and not bytes");
+    if (contains(std::filesystem::path(words.file()).filename().string(), ".packets."))
+        refuse_unit(where, "the file's name says that it counts packets and not bytes");
+    return 1;
+}
+
+SizeCdf::Point read_point(const LineReader& words, const Row& row, const Columns& columns, double size_unit) {
     const auto number = [&](std::string_view subject, std::size_t column, auto parser) {
         try {
             const double value = parser(row.cells[column]);
@@ -105,7 +148,7 @@ SizeCdf::Point read_point(const LineReader& words, const Row& row, const Columns
         std::string buffer;
         cell = plain_number(cell, row.separator, buffer);
         const auto bare = to_number(cell);
-        const double size = bare ? *bare * static_cast<double>(size_unit) : static_cast<double>(parse_size(cell));
+        const double size = bare ? *bare * size_unit : static_cast<double>(parse_size(cell));
         if (size > static_cast<double>(max_size_bytes)) throw ValueError("is above the limit of 2^60 bytes");
         return size;
     };
@@ -134,15 +177,44 @@ void scale_to_one(SizeCdf& cdf, const LineReader& words) {
     for (SizeCdf::Point& point : cdf.points) point.probability /= last;
 }
 
-}  // namespace
-
-double SizeCdf::mean_bytes() const {
+double mean_of(const SizeCdf& cdf) {
+    const std::vector<SizeCdf::Point>& points = cdf.points;
     double mean = points.front().bytes * points.front().probability;
     for (std::size_t i = 1; i < points.size(); ++i) {
         mean += (points[i].probability - points[i - 1].probability) * (points[i].bytes + points[i - 1].bytes) / 2;
     }
     return mean;
 }
+
+SizeCdf in_steps(const SizeCdf& cdf) {
+    SizeCdf steps{{cdf.points.front()}};
+    for (std::size_t i = 1; i < cdf.points.size(); ++i)
+        steps.points.insert(steps.points.end(), {{cdf.points[i].bytes, cdf.points[i - 1].probability}, cdf.points[i]});
+    return steps;
+}
+
+/// A number alone above the rows.
+struct LoneNumber {
+    double value;
+    std::size_t line;
+};
+
+/// Homa's files begin with their mean, which is that of the listed sizes alone. Others may begin with a count of rows.
+bool is_discrete(const SizeCdf& cdf, LoneNumber first, double size_unit, const std::string& file) {
+    const double listed = mean_of(in_steps(cdf)) / size_unit, interpolated = mean_of(cdf) / size_unit;
+    const bool nearer_listed = std::abs(first.value - listed) <= std::abs(first.value - interpolated);
+    const double nearer = nearer_listed ? listed : interpolated;
+    if (std::abs(first.value - nearer) <= nearer / 100 || listed == interpolated) return nearer_listed;
+    if (first.value == static_cast<double>(cdf.points.size())) return false;
+    throw AmbiguousInput(
+        {file, first.line},
+        fmt::format("{} is neither the mean of the listed sizes, {:.6g}, nor the mean with those between "
+                    "them, {:.6g}; write discrete: true if only the listed sizes occur, or discrete: false",
+                    first.value, listed, interpolated),
+        "discrete");
+}
+
+}  // namespace
 
 std::uint64_t SizeCdf::sample(double uniform) const {
     const auto above = std::ranges::upper_bound(points.begin(), points.end() - 1, uniform, {}, &Point::probability);
@@ -155,29 +227,35 @@ std::uint64_t SizeCdf::sample(double uniform) const {
     return std::max<std::uint64_t>(1, std::llround(bytes));
 }
 
-SizeCdf import_size_cdf(const std::string& file, std::string_view text, std::uint64_t size_unit) {
+SizeCdf import_size_cdf(const std::string& file, std::string_view text, const CdfOptions& options) {
+    text = plain_text(file, text);
     SizeCdf cdf;
+    std::optional<LoneNumber> lone;
+    auto size_unit = static_cast<double>(options.size_unit);
     Row header{};
     Columns columns;
-    LineReader words(file, plain_text(file, text), ";\"");
+    LineReader words(file, text, ";\"");
     while (words.next()) {
         const Row row = row_of(words);
         if (row.cells.empty()) continue;
         if (cdf.points.empty() && is_heading(words, row)) {
             header = row;
+            std::string number(row.cells.size() == 1 ? row.cells[0] : "");
+            std::ranges::replace(number, ',', '.');
+            if (const auto value = to_number(number)) lone = {*value, words.line()};
             continue;
         }
         if (cdf.points.empty()) columns = columns_of(header, row);
         words.expect(row.cells.size() == columns.count,
                      columns.is_pfabric ? "packets 1 probability" : "size probability");
-        append_point(cdf, read_point(words, row, columns, std::max<std::uint64_t>(size_unit, 1)), words);
+        if (size_unit == 0) size_unit = stated_unit(words, {text.data(), words.text().data()}, columns);
+        append_point(cdf, read_point(words, row, columns, size_unit), words);
     }
     if (cdf.points.empty()) words.refuse("found no row with a size and a cumulative probability");
     scale_to_one(cdf, words);
-    if (cdf.mean_bytes() < 0.5) words.refuse("the mean size is under one byte");
-    if (const std::string sign = sign_of_other_unit(file, header, columns); size_unit == 0 && !sign.empty()) {
-        cdf.warnings.push_back(located({file}, "took the sizes for bytes, though " + sign));
-    }
+    if (options.discrete ? *options.discrete : lone && is_discrete(cdf, *lone, size_unit, file)) cdf = in_steps(cdf);
+    cdf.mean_bytes = mean_of(cdf);
+    if (cdf.mean_bytes < 0.5) words.refuse("the mean size is under one byte");
     return cdf;
 }
 

@@ -1,12 +1,14 @@
 #include "scenarios/import/trace.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
 #include "scenarios/import/census.h"
 #include "scenarios/import/formats.h"
 #include "scenarios/import/line_reader.h"
+#include "scenarios/import/stated_units.h"
 #include "scenarios/import/tally.h"
 #include "scenarios/import/trace_builder.h"
 #include "scenarios/text/csv.h"
@@ -35,12 +37,26 @@ std::string unit_of_column(const CsvReader& rows, std::size_t column) {
     return contains(name, "_") && unit != "time" ? unit : "";
 }
 
+/// The bytes of the unit that ends a header's name, or 0.
+std::uint64_t size_unit_of_column(const CsvReader& rows, std::size_t column) {
+    const std::string& name = rows.header()[column];
+    const std::string unit = unit_of_column(rows, column);
+    try {
+        // As it is written, since its letter case tells bits from bytes.
+        const auto scale = size_unit_named(name.substr(lower_case(name).rfind(unit), unit.size()));
+        return scale ? Decimal{1}.times(*scale, max_size_bytes)->value : 0;
+    } catch (const ValueError& error) {
+        throw InputError(rows.where(), error.cause("a column", name));
+    }
+}
+
 std::vector<CsvReader::Names> csv_columns() {
-    return {{"from", "src", "source"},
-            {"to", "dst", "destination"},
-            {"size", "bytes", "size_bytes", "size_b"},
-            {"start", "start_time", "start_s", "start_ms", "start_us", "start_µs", "start_ns", "start_ps",
-             "start_time_s", "start_time_ms", "start_time_us", "start_time_µs", "start_time_ns", "start_time_ps"}};
+    return {
+        {"from", "src", "source"},
+        {"to", "dst", "destination"},
+        {"size", "bytes", "size_bytes", "size_b", "size_kb", "size_mb", "size_gb", "size_kib", "size_mib", "size_gib"},
+        {"start", "start_time", "start_s", "start_ms", "start_us", "start_µs", "start_ns", "start_ps", "start_time_s",
+         "start_time_ms", "start_time_us", "start_time_µs", "start_time_ns", "start_time_ps"}};
 }
 
 std::uint64_t count_csv_flows(const std::string& file, std::string_view text) {
@@ -56,7 +72,8 @@ ImportedTrace read_csv(const std::string& file, std::string_view text, const Tra
     for (std::size_t i = 0; i < used.size(); ++i) used[i] = *rows.find_column(columns[i]);
     const std::string start_unit = unit_of_column(rows, used[3]);
     const Time time_unit = start_unit.empty() ? options.time_unit : parse_time("1" + start_unit);
-    const auto size = [&](std::string_view cell) { return parse_positive_size(cell, options.size_unit); };
+    const std::uint64_t size_unit = options.size_unit ? options.size_unit : size_unit_of_column(rows, used[2]);
+    const auto size = [&](std::string_view cell) { return parse_positive_size(cell, size_unit); };
     const auto time = [&](std::string_view cell) { return parse_time(cell, time_unit); };
 
     TraceBuilder builder(file, ImportedTrace::Naming::node_name);

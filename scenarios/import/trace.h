@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "models/spec.h"
+#include "scenarios/text/input_error.h"
 #include "scenarios/text/units.h"
 
 namespace fmsim::scenarios {
@@ -47,6 +48,15 @@ struct ImportedTrace {
     std::vector<models::Gate> gates;
     std::vector<models::Signal> signals;
     std::vector<std::string> warnings;  ///< What was left out or assumed. Each names the file.
+};
+
+/// Flows that wait for each other, so that none can start.
+class TriggerCycle : public InputError {
+public:
+    TriggerCycle(const Location& where, std::string_view cause, std::vector<std::uint32_t> waiting)
+        : InputError(where, cause), lines(std::move(waiting)) {}
+
+    std::vector<std::uint32_t> lines;  ///< Of all the flows that a cycle holds back, in order.
 };
 
 /// The values of `format`: csv, rdma-flows, dcqcn-flows and htsim-cm.

@@ -10,8 +10,10 @@ target_sources(fmsim_scenarios PRIVATE
   file_snapshot.cc
   generators.cc
   graph.cc
+  imported_topology.cc
   inputs.cc
   links.cc
+  migrate_inputs.cc
   migration.cc
   node.cc
   overrides.cc

@@ -12,18 +12,6 @@ namespace {
 
 Time picoseconds(double count) { return Time(static_cast<std::int64_t>(count)); }
 
-double capacity_of(std::span<const NodeId> hosts, Graph& graph) {
-    const models::NetworkSpec& spec = graph.spec();
-    double bits_per_second = 0;
-    for (const NodeId host : hosts) {
-        for (const PortId port : graph.ports_of(host)) {
-            const BitRate rate = spec.profile_of(port).rate;
-            bits_per_second += static_cast<double>(rate.bits_per_second);
-        }
-    }
-    return bits_per_second;
-}
-
 }  // namespace
 
 Arrivals::Arrivals(const Entry& entry, Identity& shape) : entry_(entry) {
@@ -35,16 +23,16 @@ Arrivals::Arrivals(const Entry& entry, Identity& shape) : entry_(entry) {
     if (count) count_ = read_count(*count, 0, limits::flows);
     span_ = entry.read_stop() - entry.start;
     shape.add(std::bit_cast<std::uint64_t>(load_)).add(count_).add(entry.keys.find("stop") ? span_.count() : 0);
-
-    // Some overload is an experiment, but this much is more often a percentage without its sign.
-    constexpr double doubtful_load = 5;
     if (load_ >= doubtful_load && !contains(load->text, "%")) {
-        entry.warn(*load, fmt::format("is {0} times the hosts' capacity; a percentage is written {0}%", load->text));
+        load->refuse(
+            fmt::format("would be {0} times the hosts' capacity; write {0}% for a percentage, or {1:g}% for "
+                        "such an overload, as the limit without % is below {2}",
+                        trimmed(load->text), load_ * 100, doubtful_load));
     }
 }
 
-void Arrivals::spread_over(std::span<const NodeId> hosts, double bytes_each) {
-    if (has_load()) mean_gap_ps_ = 8e12 * bytes_each / (load_ * capacity_of(hosts, entry_.context.graph));
+void Arrivals::spread_over(double capacity_bps, double bytes_each) {
+    if (has_load()) mean_gap_ps_ = 8e12 * bytes_each / (load_ * capacity_bps);
 }
 
 double Arrivals::mean_count() const {

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "scenarios/load/entry.h"
 
 namespace fmsim::scenarios {
+
+/// Some overload is an experiment, but this much is more often a percentage without its sign, and needs one.
+inline constexpr double doubtful_load = 5;
 
 /// A Poisson process from an entry's `start` to its `stop`, of a given `load` or with a given `count`.
 class Arrivals {
@@ -15,7 +17,7 @@ public:
 
     bool has_load() const { return load_ > 0; }
     /// Says what `load` is a share of, and what an arrival brings on average.
-    void spread_over(std::span<const NodeId> hosts, double bytes_each);
+    void spread_over(double capacity_bps, double bytes_each);
     double mean_count() const;
     /// The times, in order.
     std::vector<Time> draw(const Identity& identity) const;

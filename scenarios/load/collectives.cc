@@ -96,21 +96,21 @@ public:
         first_gate_ = spec_.gates.size();
     }
 
-    /// Lets each host's gate wait for those of these flows that go to it. Returns whether any does.
-    bool await(FlowId first, FlowId end) {
-        const std::size_t signals = spec_.signals.size();
-        for (FlowId flow = first; flow < end; ++flow) {
-            const auto found = gates_.find(spec_.flows[flow].to);
-            if (found == gates_.end()) continue;
-            auto& [host, gate] = *found;
-            if (gate == none || gate < first_gate_) {
-                gate = static_cast<std::uint32_t>(spec_.gates.size());
-                spec_.gates.push_back({host, 0, gap_});
-            }
-            ++spec_.gates[gate].needs;
-            spec_.signals.push_back({flow, models::Signal::When::received, gate});
+    /// Lets the gate of the flow's receiver wait for it, if that is one of the hosts.
+    void await(FlowId flow) {
+        const auto found = gates_.find(spec_.flows[flow].to);
+        if (found == gates_.end()) return;
+        auto& [host, gate] = *found;
+        if (gate == none || gate < first_gate_) {
+            gate = static_cast<std::uint32_t>(spec_.gates.size());
+            spec_.gates.push_back({host, 0, gap_});
         }
-        return spec_.signals.size() > signals;
+        ++spec_.gates[gate].needs;
+        spec_.signals.push_back({flow, models::Signal::When::received, gate});
+    }
+
+    void await(FlowId first, FlowId end) {
+        for (FlowId flow = first; flow < end; ++flow) await(flow);
     }
 
     std::uint32_t gate_of(NodeId host) const { return gates_.at(host); }
@@ -123,11 +123,12 @@ private:
 };
 
 std::vector<NodeId> read_members(const Entry& entry) {
-    std::vector<NodeId> hosts = entry.read_hosts();
+    Node& listed = entry.keys.fill("hosts", "all");
+    const std::span<const NodeId> all = entry.context.hosts;
     // The first so many rather than a sample, so that collectives that follow each other have the same ones.
-    hosts.resize(entry.read_host_count(hosts.size()).value_or(hosts.size()));
+    const auto first = all.first(entry.read_host_count(all.size()).value_or(all.size()));
+    std::vector<NodeId> hosts = listed.is_scalar() ? std::vector(first.begin(), first.end()) : entry.read_nodes(listed);
     if (hosts.size() < 2) entry.keys.fail("needs at least two hosts");
-    hosts.shrink_to_fit();
     return hosts;
 }
 
@@ -193,6 +194,29 @@ void refuse_cycles(const std::vector<std::vector<Wait>>& waits) {
     }
 }
 
+/// The flows of a collective's last iteration, found by their receivers.
+class LastFlows {
+public:
+    LastFlows(const models::NetworkSpec& spec, const Collective& collective) {
+        for (FlowId flow = collective.last_iteration; flow < collective.end; ++flow)
+            by_receiver_[spec.flows[flow].to].push_back(flow);
+    }
+
+    /// In order.
+    std::vector<FlowId> to(const std::vector<NodeId>& hosts) const {
+        std::vector<FlowId> flows;
+        for (const NodeId host : hosts) {
+            if (const auto found = by_receiver_.find(host); found != by_receiver_.end())
+                flows.insert(flows.end(), found->second.begin(), found->second.end());
+        }
+        std::ranges::sort(flows);
+        return flows;
+    }
+
+private:
+    std::unordered_map<NodeId, std::vector<FlowId>> by_receiver_;
+};
+
 void add_collective(const Entry& entry, Collective collective, const Schedule& schedule, std::uint64_t iterations) {
     const std::vector<NodeId>& hosts = collective.hosts;
     collective.first_flow = entry.next_flow();
@@ -235,13 +259,22 @@ void chain_collectives(TrafficContext& context) {
     models::NetworkSpec& spec = context.scenario.spec;
     const std::vector<std::vector<Wait>> waits = read_waits(context.collectives);
     refuse_cycles(waits);
+    std::map<std::size_t, LastFlows> last_flows;
     for (std::size_t i = 0; i < waits.size(); ++i) {
         const Collective& collective = context.collectives[i];
         GateMaker gates(spec, collective.hosts);
         gates.begin(collective.gap);
         for (const Wait& wait : waits[i]) {
             const Collective& earlier = context.collectives[wait.collective];
-            if (!gates.await(earlier.last_iteration, earlier.end)) wait.name->refuse("has none of this entry's hosts");
+            const std::size_t signals = spec.signals.size();
+            if (earlier.hosts.size() <= collective.hosts.size()) {
+                gates.await(earlier.last_iteration, earlier.end);
+            } else {
+                // Many small collectives may follow a large one, and must not each pass over all its flows.
+                const LastFlows& flows = last_flows.try_emplace(wait.collective, spec, earlier).first->second;
+                for (const FlowId flow : flows.to(collective.hosts)) gates.await(flow);
+            }
+            if (spec.signals.size() == signals) wait.name->refuse("has none of this entry's hosts");
         }
         for (FlowId id = collective.first_flow; id < collective.first_step_end; ++id) {
             models::FlowSpec& flow = spec.flows[id];

@@ -38,11 +38,6 @@ std::vector<NodeId> Entry::read_nodes(Node& list) const {
     return nodes;
 }
 
-std::vector<NodeId> Entry::read_hosts() const {
-    Node& hosts = keys.fill("hosts", "all");
-    return hosts.is_scalar() ? context.hosts : read_nodes(hosts);
-}
-
 std::optional<std::uint32_t> Entry::read_host_count(std::size_t available) const {
     const Node& hosts = keys.at("hosts");
     if (!hosts.is_scalar() || lower_case(hosts.text) == "all") return std::nullopt;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "scenarios/import/size_cdf.h"
 #include "scenarios/load/graph.h"
 #include "scenarios/load/identity.h"
 #include "scenarios/load/inputs.h"
@@ -35,6 +36,7 @@ struct TrafficContext {
     std::map<std::uint64_t, std::uint64_t> twins;  ///< How many unnamed entries so far had each identity.
     std::vector<Collective> collectives;
     std::shared_ptr<const HostPool> all_hosts;  ///< Made for the first entry that draws from them.
+    std::map<std::pair<std::string, CdfOptions>, SizeCdf> distributions;  ///< By file.
 };
 
 /// An entry whose keys have been read, and whose flows are counted but not yet made. All entries are in this state
@@ -59,8 +61,7 @@ struct Entry {
     Time read_stop() const;
     /// A list of nodes, none of them twice.
     std::vector<NodeId> read_nodes(Node& list) const;
-    /// The list under `hosts`, or else all hosts. A number there is left to read_host_count.
-    std::vector<NodeId> read_hosts() const;
+    /// The number under `hosts`, if that is one.
     std::optional<std::uint32_t> read_host_count(std::size_t available) const;
 
     /// What keys the entry's random numbers: its name, or else the values that shape its arrivals.

@@ -18,6 +18,7 @@ void Graph::reserve(const Node& where, double nodes, double links) {
 
 NodeId Graph::add_node(std::string_view name, models::Role role) {
     scenario_.node_names.push_back(name);
+    has_name_with_hash_ |= name.starts_with('#');
     scenario_.spec.nodes.push_back(role);
     return scenario_.node_names.size() - 1;
 }
@@ -28,12 +29,17 @@ NodeId Graph::add_nodes(std::string_view prefix, std::uint32_t count, models::Ro
     return first;
 }
 
+void Graph::add_ids(std::span<const std::pair<std::string, NodeId>> ids, bool number_nodes) {
+    nodes_by_id_.insert(ids.begin(), ids.end());
+    ids_number_nodes_ = number_nodes;
+}
+
 void Graph::name_link(LinkId link, const Node& name) {
     if (links_by_name_.emplace(read_name(name), link).first->second != link) name.refuse("names another link already");
     scenario_.link_names[link] = name.text;
 }
 
-std::optional<NodeId> Graph::find_node(std::string_view name) {
+std::optional<NodeId> Graph::find_by_name(std::string_view name) {
     if (nodes_by_name_.empty()) {
         const Names& names = scenario_.node_names;
         nodes_by_name_.reserve(names.size());
@@ -43,12 +49,14 @@ std::optional<NodeId> Graph::find_node(std::string_view name) {
     return found == nodes_by_name_.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool Graph::has_name_that_starts_with(char c) const {
-    const Names& names = scenario_.node_names;
-    for (NodeId node = 0; node < names.size(); ++node) {
-        if (names[node].starts_with(c)) return true;
-    }
-    return false;
+std::optional<NodeId> Graph::find_node(std::string_view name) {
+    if (const std::optional<NodeId> node = find_by_name(name)) return node;
+    const auto found = nodes_by_id_.find(std::string(name));
+    return found == nodes_by_id_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<NodeId> Graph::find_numbered_node(std::string_view number) {
+    return ids_number_nodes_ ? find_node(number) : find_by_name(number);
 }
 
 std::string Graph::unknown_node(std::string_view name) const {
@@ -115,11 +123,29 @@ std::span<const PortId> Graph::ports_of(NodeId node) {
     return std::span(ports_).subspan(first_port_[node], first_port_[node + 1] - first_port_[node]);
 }
 
+Capacity Graph::capacity_of(std::span<const NodeId> nodes) {
+    if (capacities_.empty()) {
+        capacities_.resize(spec().nodes.size());
+        for (PortId port = 0; port < 2 * spec().links.size(); ++port) {
+            const auto rate = static_cast<double>(spec().profile_of(port).rate.bits_per_second);
+            capacities_[spec().source_of(port)].outward_bps += rate;
+            capacities_[spec().peer_of(port)].inward_bps += rate;
+        }
+    }
+    Capacity sum;
+    for (const NodeId node : nodes) {
+        sum.outward_bps += capacities_[node].outward_bps;
+        sum.inward_bps += capacities_[node].inward_bps;
+    }
+    return sum;
+}
+
 std::vector<NodeId> Graph::hosts() const {
     const std::vector<models::Role>& roles = spec().nodes;
     const bool any_host = std::ranges::find(roles, models::Role::host) != roles.end();
     std::vector<NodeId> hosts;
     for (NodeId node = 0; node < roles.size(); ++node) {
+        if (std::ranges::binary_search(out_of_patterns_, node)) continue;
         if (!any_host || roles[node] == models::Role::host) hosts.push_back(node);
     }
     return hosts;

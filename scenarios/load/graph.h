@@ -10,6 +10,12 @@
 
 namespace fmsim::scenarios {
 
+/// The sum of the rates of some nodes' links, in each direction.
+struct Capacity {
+    double outward_bps = 0;
+    double inward_bps = 0;
+};
+
 /// Add every node before the first look-up of one, and every link before the first look-up of a port: each index is
 /// built once, and only if it is needed.
 class Graph {
@@ -23,6 +29,10 @@ public:
     NodeId add_node(std::string_view name, models::Role role);
     /// Adds PREFIX0, PREFIX1 and so on, and returns the first.
     NodeId add_nodes(std::string_view prefix, std::uint32_t count, models::Role role);
+    /// Gives nodes second names: their ids in a file. `number_nodes` says that a trace's numbers mean these too.
+    void add_ids(std::span<const std::pair<std::string, NodeId>> ids, bool number_nodes);
+    /// For a host, in the order in which they are added.
+    void keep_out_of_patterns(NodeId node) { out_of_patterns_.push_back(node); }
     LinkId next_link() const { return static_cast<LinkId>(spec().links.size()); }
     void add_link(NodeId a, NodeId b, models::ProfilePair profiles) {
         scenario_.spec.links.push_back({a, b, profiles});
@@ -30,9 +40,11 @@ public:
     void set_profiles(LinkId link, models::ProfilePair profiles) { scenario_.spec.links[link].profiles = profiles; }
     void name_link(LinkId link, const Node& name);
 
-    /// The first node of that name.
+    /// The first node of that name, or else the one of that id.
     std::optional<NodeId> find_node(std::string_view name);
-    bool has_name_that_starts_with(char c) const;
+    /// The node that a number in a trace means, unless that is a position.
+    std::optional<NodeId> find_numbered_node(std::string_view number);
+    bool has_name_that_starts_with_hash() const { return has_name_with_hash_; }
     /// `is not a node`, and the nearest name.
     std::string unknown_node(std::string_view name) const;
     NodeId read_node(const Node& name);
@@ -46,14 +58,21 @@ public:
     std::string quoted_name(NodeId node) const { return in_quotes(scenario_.node_names[node]); }
     /// The ports that leave a node, in order.
     std::span<const PortId> ports_of(NodeId node);
+    Capacity capacity_of(std::span<const NodeId> nodes);
     /// The end points of traffic patterns: the hosts, or every node where there are none.
     std::vector<NodeId> hosts() const;
 
 private:
+    std::optional<NodeId> find_by_name(std::string_view name);
     void index_ports();
 
     Scenario& scenario_;
     std::unordered_map<std::string_view, NodeId> nodes_by_name_;
+    std::unordered_map<std::string, NodeId> nodes_by_id_;
+    bool ids_number_nodes_ = false;
+    bool has_name_with_hash_ = false;
+    std::vector<NodeId> out_of_patterns_;
+    std::vector<Capacity> capacities_;  ///< By node.
     std::map<std::string, LinkId, std::less<>> links_by_name_;
     std::vector<std::uint32_t> first_port_;
     std::vector<PortId> ports_;

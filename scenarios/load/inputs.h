@@ -34,6 +34,9 @@ public:
     /// Also points `path` at the copy.
     File open(Node& path);
 
+    /// Gives the copy of a file that has been opened other content.
+    void replace(const File& file, std::string bytes) { copies_[copy_of_.at(file.path)].bytes = std::move(bytes); }
+
     std::vector<InputFile> take_copies();
 
 private:

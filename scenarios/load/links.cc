@@ -56,8 +56,9 @@ void read_delay(Node& node, DirectionSettings& settings) {
 
 LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec,
                        Migration& migration)
-    : registry_(registry), spec_(spec), migration_(migration) {
+    : default_keys_(defaults), registry_(registry), spec_(spec), migration_(migration) {
     defaults.allow_keys(keys());
+    for (const Node& written : defaults.members()) written_defaults_.insert(written.key);
     defaults.fill("rate", "10Gbps");
     defaults.fill("delay", "1us");
     defaults.fill("overhead", "0B");
@@ -70,6 +71,15 @@ LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models:
     spec_.queues.push_back(read_queue(queue, {.model = {}}));
     defaults_ = read(defaults, LinkSettings{});
     has_weights_ = defaults_[0].profile.weight != 1 || defaults_[1].profile.weight != 1;
+}
+
+void LinkReader::replace_default(std::string_view key, const std::string& value) {
+    default_keys_.at(key).text = value;
+    Node offered;
+    offered.fill(key, value);
+    Node* reverse = default_keys_.find("reverse");
+    defaults_[0] = read_direction(offered, defaults_[0]);
+    if (!reverse || !reverse->find(key)) defaults_[1] = read_direction(offered, defaults_[1]);
 }
 
 LinkSettings LinkReader::read(Node& map, LinkSettings settings) {

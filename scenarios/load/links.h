@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "scenarios/load/migration.h"
 #include "scenarios/load/values.h"
@@ -25,6 +26,10 @@ public:
 
     static Words keys() { return direction_keys() + Words{"reverse"}; }
     const LinkSettings& defaults() const { return defaults_; }
+    /// Whether the user wrote this key of `defaults.link`.
+    bool has_written_default(std::string_view key) const { return written_defaults_.contains(key); }
+    /// Before any link is read.
+    void replace_default(std::string_view key, const std::string& value);
 
     /// `settings` with the link keys of `map` applied. The caller refuses unknown ones.
     LinkSettings read(Node& map, LinkSettings settings);
@@ -46,6 +51,8 @@ private:
     void note_size(Node* size);
     void drop_keys_of_other_kinds(Node& map, const models::QueueType& type) const;
 
+    Node& default_keys_;
+    std::set<std::string, std::less<>> written_defaults_;
     const models::Registry& registry_;
     models::NetworkSpec& spec_;
     Migration& migration_;

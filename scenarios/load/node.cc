@@ -1,6 +1,7 @@
 #include "scenarios/load/node.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -33,8 +34,10 @@ std::string advice(std::string_view word, const Words& choices) {
 }
 
 void Node::adopt_descendants() {
+    std::uint32_t count = 0;
     for (Node& child : children) {
         child.parent = this;
+        child.index = count++;
         child.adopt_descendants();
     }
 }
@@ -109,8 +112,7 @@ void Node::allow_keys(const Words& names) {
 std::string Node::path() const {
     if (!parent) return "the scenario";
     if (parent->is_map()) return parent->parent ? parent->path() + '.' + key : key;
-    const auto self = std::ranges::find_if(parent->children, [this](const Node& item) { return &item == this; });
-    return fmt::format("{}[{}]", parent->path(), std::distance(parent->children.begin(), self));
+    return fmt::format("{}[{}]", parent->path(), index);
 }
 
 std::string Node::remark(std::string_view predicate) const {

@@ -40,6 +40,7 @@ struct Node {
     Position position;
     Position key_position;
     const Node* parent = nullptr;  ///< Set by adopt_descendants, after which the tree's root must not move.
+    std::uint32_t index = 0;       ///< Among the parent's children. Set with it.
 
     bool is_scalar() const { return kind == Kind::scalar; }
     bool is_list() const { return kind == Kind::list; }

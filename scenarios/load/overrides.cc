@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <deque>
+#include <map>
 
 #include "scenarios/load/limits.h"
 #include "scenarios/load/values.h"
@@ -35,33 +37,70 @@ std::string_view name_of(Node& item) {
     return name ? std::string_view(name->text) : "";
 }
 
-/// The item that the path begins with, by its name or its position. A name may hold dots, so the longest is taken.
-std::list<Node>::iterator take_item(Node& list, std::string_view& path, const Position& where) {
-    auto best = list.children.end();
-    std::size_t best_length = 0;
-    Words names;
-    for (auto item = list.children.begin(); item != list.children.end(); ++item) {
-        const std::string_view name = name_of(*item);
-        if (!name.empty()) names.push_back(name);
-        if (name.size() <= best_length || !path.starts_with(name)) continue;
-        if (name.size() == path.size() || path[name.size()] == '.') {
-            best = item;
-            best_length = name.size();
+using Item = std::list<Node>::iterator;
+
+/// Finds the items of a list without a search, since a variant may change each of many.
+class ListIndex {
+public:
+    explicit ListIndex(Node& list) : list_(list) {
+        for (auto item = list.children.begin(); item != list.children.end(); ++item) add_name(item);
+    }
+
+    /// The item that the path begins with, by its name or its position. A name may hold dots, so the longest is taken.
+    Item take_item(std::string_view& path, const Position& where) {
+        for (std::size_t length = path.size(); length != path.npos && length > 0;
+             length = path.rfind('.', length - 1)) {
+            const auto [found, end] = by_name_.equal_range(path.substr(0, length));
+            if (found == end) continue;
+            take_step(path, length);
+            return found->second;
+        }
+        const std::string_view step = take_step(path);
+        std::size_t position = list_.children.size();
+        if (is_digits(step)) std::from_chars(step.data(), step.data() + step.size(), position);
+        if (position >= list_.children.size()) refuse(step, where);
+        while (first_items_.size() <= position)
+            first_items_.push_back(first_items_.empty() ? list_.children.begin() : std::next(first_items_.back()));
+        return first_items_[latest_position_ = position];
+    }
+
+    void add_name(Item item) {
+        if (const std::string_view name = name_of(*item); !name.empty()) by_name_.emplace(name, item);
+    }
+
+    /// Before the item changes, which may rename it.
+    void drop_name(Item item) {
+        const auto [first, end] = by_name_.equal_range(name_of(*item));
+        const auto own = std::find_if(first, end, [&](const auto& named) { return named.second == item; });
+        if (own != end) by_name_.erase(own);
+    }
+
+    /// Before the item that was taken last is removed.
+    void drop_position(Item item) {
+        if (latest_position_ < first_items_.size() && first_items_[latest_position_] == item) {
+            first_items_.erase(first_items_.begin() + static_cast<std::ptrdiff_t>(latest_position_));
+        } else {
+            first_items_.clear();
         }
     }
-    if (best_length > 0) {
-        take_step(path, best_length);
-        return best;
+
+private:
+    [[noreturn]] void refuse(std::string_view step, const Position& where) const {
+        Words names;
+        for (Node& item : list_.children) {
+            if (const std::string_view name = name_of(item); !name.empty()) names.push_back(name);
+        }
+        const std::string hint = is_digits(step) || names.empty()
+                                     ? fmt::format("; it has {}, counted from 0", list_.children.size())
+                                     : advice(step, names);
+        throw InputError(where.location(), fmt::format("{} has no entry {}{}", list_.key, in_quotes(step), hint));
     }
-    const std::string_view step = take_step(path);
-    std::size_t index = list.children.size();
-    if (is_digits(step)) std::from_chars(step.data(), step.data() + step.size(), index);
-    if (index < list.children.size()) return std::next(list.children.begin(), static_cast<std::ptrdiff_t>(index));
-    const std::string hint = is_digits(step) || names.empty()
-                                 ? fmt::format("; it has {}, counted from 0", list.children.size())
-                                 : advice(step, names);
-    throw InputError(where.location(), fmt::format("{} has no entry {}{}", list.key, in_quotes(step), hint));
-}
+
+    Node& list_;
+    std::multimap<std::string, Item, std::less<>> by_name_;
+    std::deque<Item> first_items_;  ///< As far as a position has been asked for.
+    std::size_t latest_position_ = 0;
+};
 
 /// A map changes only the keys that it has, unless it is a whole new entry or topology.
 bool merges(Node& value, const Node& target, const Node& parent) {
@@ -70,54 +109,76 @@ bool merges(Node& value, const Node& target, const Node& parent) {
     return target.key != "topology" || !(value.find("generator") || value.find("file") || value.find("links"));
 }
 
-/// Puts `value` at `path` below `parent`, whose `level` is 1 at the top. A null value removes what is there.
-/// Returns false if it found nothing to remove.
-bool assign(Node& parent, std::size_t level, std::string_view path, Node value) {
-    const Position where = value.key_position;
-    if (level + value.depth() > limits::nesting) refuse_nesting(where.location());
-    const std::size_t children_before = parent.children.size();
-    std::list<Node>::iterator target;
-    if (parent.is_list()) {
-        target = take_item(parent, path, where);
-    } else {
+/// Changes one tree, whose lists nothing else may change meanwhile.
+class Editor {
+public:
+    explicit Editor(Node& root) : root_(root) {}
+
+    /// A null value removes what is at `path`. Returns false if it found nothing to remove.
+    bool apply(std::string_view path, Node value) {
+        mark_overridden(value);
+        return assign(root_, 1, path, std::move(value));
+    }
+
+    bool apply(const Override& change) {
+        Node value = parse_yaml_option(change.key == "seed" ? "--seed" : "--set " + change.key, change.value);
+        if (trimmed(change.value).empty()) {
+            throw InputError(value.position.location(), "the value is missing; write null to remove the key");
+        }
+        value.key_position = value.position;
+        return apply(change.key, std::move(value));
+    }
+
+private:
+    /// Puts `value` at `path` below `parent`, whose `level` is 1 at the top.
+    bool assign(Node& parent, std::size_t level, std::string_view path, Node value) {
+        const Position where = value.key_position;
+        if (level + value.depth() > limits::nesting) refuse_nesting(where.location());
+        const std::size_t children_before = parent.children.size();
+        ListIndex* index = parent.is_list() ? &indexes_.try_emplace(&parent, parent).first->second : nullptr;
+        const auto target = index ? index->take_item(path, where) : take_member(parent, path, where);
+        if (index) index->drop_name(target);
+        if (path.empty() && value.kind == Node::Kind::null) {
+            if (index) index->drop_position(target);
+            forget(*target);
+            parent.children.erase(target);
+            return parent.children.size() < children_before;
+        }
+        bool found = true;
+        if (!path.empty()) {
+            found = assign(*target, level + 1, path, std::move(value));
+        } else if (merges(value, *target, parent)) {
+            for (Node& member : value.children) {
+                const std::string key = member.key;
+                assign(*target, level + 1, key, std::move(member));
+            }
+        } else {
+            forget(*target);
+            value.key = target->key;
+            *target = std::move(value);
+        }
+        if (index) index->add_name(target);
+        return found;
+    }
+
+    /// The member that the path begins with, after adding it if it is missing.
+    static Item take_member(Node& parent, std::string_view& path, const Position& where) {
         // A single value gives way to a map, as in `delay.uniform`; the reader refuses a map that has no place.
         if (!parent.is_map()) parent = {Node::Kind::map, true, parent.key, "", {}, where, where};
         const std::string key(take_step(path));
-        target = std::ranges::find(parent.children, key, &Node::key);
-        if (target == parent.children.end()) {
-            target = parent.children.insert(target, {Node::Kind::null, true, key, "", {}, where, where});
-        }
+        const auto found = std::ranges::find(parent.children, key, &Node::key);
+        if (found != parent.children.end()) return found;
+        return parent.children.insert(found, {Node::Kind::null, true, key, "", {}, where, where});
     }
-    if (!path.empty()) return assign(*target, level + 1, path, std::move(value));
-    if (value.kind == Node::Kind::null) {
-        parent.children.erase(target);
-        return parent.children.size() < children_before;
-    }
-    if (merges(value, *target, parent)) {
-        for (Node& member : value.children) {
-            const std::string key = member.key;
-            assign(*target, level + 1, key, std::move(member));
-        }
-    } else {
-        value.key = target->key;
-        *target = std::move(value);
-    }
-    return true;
-}
 
-bool apply(Node& root, std::string_view path, Node value) {
-    mark_overridden(value);
-    return assign(root, 1, path, std::move(value));
-}
-
-bool apply(Node& root, const Override& change) {
-    Node value = parse_yaml_option(change.key == "seed" ? "--seed" : "--set " + change.key, change.value);
-    if (trimmed(change.value).empty()) {
-        throw InputError(value.position.location(), "the value is missing; write null to remove the key");
+    void forget(const Node& node) {
+        indexes_.erase(&node);
+        for (const Node& child : node.children) forget(child);
     }
-    value.key_position = value.position;
-    return apply(root, change.key, std::move(value));
-}
+
+    Node& root_;
+    std::map<const Node*, ListIndex> indexes_;
+};
 
 void apply_variant(Node& root) {
     root.adopt_descendants();
@@ -134,9 +195,10 @@ void apply_variant(Node& root) {
     }
     root.erase("variants");
     root.erase("variant");
+    Editor editor(root);
     for (Node& change : changes) {
         const std::string path = change.key;
-        apply(root, path, std::move(change));
+        editor.apply(path, std::move(change));
     }
 }
 
@@ -154,13 +216,14 @@ Override parse_override(std::string_view assignment) {
 std::vector<std::string> apply_overrides(Node& root, std::span<const Override> overrides) {
     root.members();
     for (const Override& change : overrides) {
-        if (change.key == "variant") apply(root, change);
+        if (change.key == "variant") Editor(root).apply(change);
     }
     apply_variant(root);
     std::vector<std::string> warnings;
+    Editor editor(root);
     for (const Override& change : overrides) {
         // A misspelt key that is removed never meets the reader that would refuse it.
-        if (change.key != "variant" && !apply(root, change))
+        if (change.key != "variant" && !editor.apply(change))
             warnings.push_back(located({"--set " + change.key}, "the scenario has no such key, so nothing is removed"));
     }
     root.adopt_descendants();

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 #include "scenarios/import/size_cdf.h"
 #include "scenarios/load/arrivals.h"
 #include "scenarios/load/limits.h"
@@ -10,10 +12,34 @@
 namespace fmsim::scenarios {
 namespace {
 
-/// Moves a uniform sample of `count` nodes to the front.
-void draw_sample(std::span<NodeId> nodes, std::size_t count, sim::Random& random) {
-    for (std::size_t i = 0; i < count; ++i) std::swap(nodes[i], nodes[i + random.below(nodes.size() - i)]);
-}
+/// Draws samples from a list by Fisher and Yates's shuffle. It notes only the places that change, so that a small
+/// sample costs little however long the list is.
+class Urn {
+public:
+    /// `nodes` must outlive it. The one at `left_out`, if there is such a place, is never drawn.
+    explicit Urn(std::span<const NodeId> nodes, std::size_t left_out = SIZE_MAX) : nodes_(nodes), left_out_(left_out) {}
+
+    std::size_t size() const { return nodes_.size() - (left_out_ < nodes_.size()); }
+
+    /// A uniform sample, in the order drawn.
+    std::vector<NodeId> draw(std::size_t count, sim::Random& random) {
+        std::vector<NodeId> sample;
+        for (std::size_t i = 0; i < count; ++i) {
+            std::swap(at(i), at(i + random.below(size() - i)));
+            sample.push_back(at(i));
+        }
+        return sample;
+    }
+
+private:
+    NodeId& at(std::size_t place) {
+        return moved_.try_emplace(place, nodes_[place + (place >= left_out_)]).first->second;
+    }
+
+    std::span<const NodeId> nodes_;
+    std::size_t left_out_;
+    std::unordered_map<std::size_t, NodeId> moved_;
+};
 
 /// Adds a list's names or a count to the shape of an entry.
 void add_selection(Identity& shape, const Node& selection) {
@@ -23,7 +49,8 @@ void add_selection(Identity& shape, const Node& selection) {
 
 std::shared_ptr<const HostPool> read_whole_pool(const Entry& entry) {
     TrafficContext& context = entry.context;
-    if (!entry.keys.at("hosts").is_scalar()) return std::make_shared<HostPool>(context.reach, entry.read_hosts());
+    Node& hosts = entry.keys.at("hosts");
+    if (!hosts.is_scalar()) return std::make_shared<HostPool>(context.reach, entry.read_nodes(hosts));
     if (!context.all_hosts) context.all_hosts = std::make_shared<HostPool>(context.reach, context.hosts);
     return context.all_hosts;
 }
@@ -36,11 +63,9 @@ std::shared_ptr<const HostPool> read_pool(const Entry& entry, const Identity& id
     if (!count) return pool;
 
     sim::Random random = Identity(identity).add("hosts").stream(entry.spec.seed);
-    std::vector<NodeId> sample = pool->connected();
-    draw_sample(sample, *count, random);
-    sample.resize(*count);
+    std::vector<NodeId> sample = Urn(pool->connected()).draw(*count, random);
     std::ranges::sort(sample);
-    pool = std::make_shared<HostPool>(entry.context.reach, sample);
+    pool = std::make_shared<HostPool>(entry.context.reach, std::move(sample));
     if (pool->connected().empty()) entry.keys.fail("has drawn no two hosts that a path joins; raise hosts");
     return pool;
 }
@@ -55,44 +80,36 @@ void warn_of_unused(const Entry& entry, std::size_t used) {
         entry.warn(entry.keys, fmt::format("leaves out {} of {} hosts, for want of a path", wanted - used, wanted));
 }
 
-/// Whether `sizes` is meant as a size. A file's name may begin with a digit too, but hardly ends in a unit.
-bool names_a_size(std::string_view text) {
-    const std::size_t unit = std::min(text.find_first_not_of("0123456789.eE+-_, "), text.size());
-    std::string letters = lower_case(text.substr(unit));
-    for (const std::string_view word : {"bytes", "byte", "bits", "bit"}) {
-        if (letters.ends_with(word)) letters.resize(letters.size() - word.size());
-    }
-    return unit > 0 && text.find_first_of("0123456789") < unit && letters.size() <= 3 &&
-           letters.find_first_not_of("kmgtibp") == std::string::npos;
-}
-
 /// One size, or a distribution.
 class Sizes {
 public:
     Sizes(const Entry& entry, Identity& shape) {
         Node& sizes = entry.keys.at("sizes");
-        const Node* unit = entry.keys.find("size_unit");
         if (names_a_size(sizes.scalar())) {
-            if (unit) unit->fail("applies only where sizes is a file");
+            for (const Node* key : {entry.keys.find("size_unit"), entry.keys.find("discrete")}) {
+                if (key) key->fail("applies only where sizes is a file");
+            }
             bytes_ = read_size(sizes, 1, models::max_flow_bytes);
             shape.add(bytes_);
             return;
         }
         const Inputs::File file = entry.context.inputs.open(sizes);
-        cdf_ = import_size_cdf(file.path, file.bytes, unit ? read_size(*unit, 1) : 0);
-        std::ranges::copy(cdf_.warnings, std::back_inserter(entry.context.scenario.warnings));
-        shape.add(static_cast<std::uint64_t>(cdf_.mean_bytes()));
+        const CdfOptions options = read_cdf_options(entry.keys);
+        const auto [known, is_new] = entry.context.distributions.try_emplace({file.path, options});
+        if (is_new) known->second = import_size_cdf(file.path, file.bytes, options);
+        cdf_ = &known->second;
+        shape.add(static_cast<std::uint64_t>(cdf_->mean_bytes));
     }
 
-    double mean_bytes() const { return bytes_ ? static_cast<double>(bytes_) : cdf_.mean_bytes(); }
+    double mean_bytes() const { return bytes_ ? static_cast<double>(bytes_) : cdf_->mean_bytes; }
     std::uint64_t draw(sim::Random& random) const {
         const double uniform = random.uniform();
-        return bytes_ ? bytes_ : cdf_.sample(uniform);
+        return bytes_ ? bytes_ : cdf_->sample(uniform);
     }
 
 private:
     std::uint64_t bytes_ = 0;
-    SizeCdf cdf_;
+    const SizeCdf* cdf_ = nullptr;
 };
 
 /// The ends of an entry's incasts.
@@ -106,31 +123,37 @@ public:
         if (senders.is_list()) listed_ = entry.read_nodes(senders);
         count_ = senders.is_list() ? listed_.size() : read_count(senders, 1, limits::nodes);
         if (!equal_ignoring_case(to.scalar(), "random") || entry.context.graph.find_node(to.text)) {
-            receivers_ = {entry.context.graph.read_node(to)};
+            receiver_ = entry.context.graph.read_node(to);
         } else if (senders.is_list()) {
             senders.fail("should be a number, since the receiver is random");
         }
     }
 
-    /// A copy that has settled who may be drawn, which can take as much memory as a list of all hosts.
+    /// A copy that has settled who may be drawn. Only the latest such copy may be used.
     IncastEnds chosen(const Identity& identity) const {
         IncastEnds ends = *this;
         ends.choose(identity);
         return ends;
     }
 
-    const std::vector<NodeId>& receivers() const { return receivers_; }
     std::size_t senders() const { return count_; }
 
+    /// Of the links into all that may receive.
+    double capacity_bps() const {
+        Graph& graph = entry_.context.graph;
+        return (receiver_ ? graph.capacity_of({&*receiver_, 1}) : pool_->capacity(count_, graph)).inward_bps;
+    }
+
     void add_one(std::uint64_t bytes, Time at, sim::Random& random) {
-        const NodeId to = receivers_[random.below(receivers_.size())];
+        const std::span<const NodeId> receivers =
+            receiver_ ? std::span<const NodeId>(&*receiver_, 1) : pool_->with_peers(count_);
+        const NodeId to = receivers[random.below(receivers.size())];
         std::vector<NodeId> senders = listed_;
         if (senders.empty()) {
             // One more is drawn than needed, in case the receiver is among them.
-            std::vector<NodeId>& from = pool_ ? pool_->members(pool_->main_zone(to)) : candidates_;
-            const std::size_t drawn = std::min(count_ + 1, from.size());
-            draw_sample(from, drawn, random);
-            std::ranges::remove_copy(std::span(from).first(drawn), std::back_inserter(senders), to);
+            Urn& urn = urn_for(to);
+            senders = urn.draw(std::min(count_ + 1, urn.size()), random);
+            std::erase(senders, to);
             senders.resize(count_);
             std::ranges::sort(senders);
         }
@@ -139,36 +162,42 @@ public:
 
 private:
     void choose(const Identity& identity) {
-        for (const NodeId sender : listed_) entry_.require_path(sender, receivers_.front());
+        for (const NodeId sender : listed_) entry_.require_path(sender, *receiver_);
         if (!listed_.empty()) return;
-        std::size_t most = 0;
-        if (receivers_.empty()) {
-            pool_.emplace(*read_pool(entry_, identity));
-            for (const NodeId host : pool_->connected()) {
-                const std::size_t others = pool_->members(pool_->main_zone(host)).size() - 1;
-                if (others >= count_) receivers_.push_back(host);
-                most = std::max(most, others);
-            }
+        if (!receiver_) {
+            pool_ = read_pool(entry_, identity);
+        } else if (Node& hosts = entry_.keys.at("hosts"); hosts.is_scalar() && !entry_.read_host_count(limits::nodes)) {
+            const std::span<const NodeId> joined = read_whole_pool(entry_)->joined_to(*receiver_);
+            const auto own = std::ranges::equal_range(joined, *receiver_);
+            candidates_.emplace(joined, own.empty() ? SIZE_MAX : own.begin() - joined.begin());
         } else {
-            const bool sampled = entry_.read_host_count(limits::nodes).has_value();
-            candidates_ = sampled ? read_pool(entry_, identity)->connected() : entry_.read_hosts();
-            std::erase_if(candidates_, [&](NodeId host) {
-                return host == receivers_.front() || !entry_.context.reach.joins(host, receivers_.front());
+            some_hosts_ = std::make_shared<std::vector<NodeId>>(
+                hosts.is_scalar() ? read_pool(entry_, identity)->connected() : entry_.read_nodes(hosts));
+            std::erase_if(*some_hosts_, [&](NodeId host) {
+                return host == receiver_ || !entry_.context.reach.joins(host, *receiver_);
             });
-            most = candidates_.size();
+            candidates_.emplace(*some_hosts_);
         }
-        if (most < count_) {
+        if (const std::size_t most = pool_ ? pool_->most_peers() : candidates_->size(); most < count_) {
             entry_.keys.at("senders").refuse(
                 fmt::format("is more than the {} hosts that can reach the receiver", most));
         }
     }
 
+    Urn& urn_for(NodeId receiver) {
+        if (!pool_) return *candidates_;
+        const std::uint32_t zone = pool_->main_zone(receiver);
+        return urns_.try_emplace(zone, pool_->members(zone)).first->second;
+    }
+
     Entry entry_;
     std::size_t count_ = 0;
-    std::vector<NodeId> receivers_;
-    std::vector<NodeId> listed_;      ///< The senders, where the entry names them.
-    std::vector<NodeId> candidates_;  ///< Those to draw from, for one receiver.
-    std::optional<HostPool> pool_;    ///< Those to draw from, for random receivers.
+    std::optional<NodeId> receiver_;                   ///< None where it is random.
+    std::vector<NodeId> listed_;                       ///< The senders, where the entry names them.
+    std::optional<Urn> candidates_;                    ///< Those to draw from, for one receiver.
+    std::shared_ptr<std::vector<NodeId>> some_hosts_;  ///< Holds the candidates, unless they come from all hosts.
+    std::shared_ptr<const HostPool> pool_;             ///< Those to draw from, for random receivers.
+    std::map<std::uint32_t, Urn> urns_;                ///< By the pool's zones.
 };
 
 /// Completes an entry's identity with its `hosts`.
@@ -184,7 +213,7 @@ void add_permutation(const Entry& entry, const Identity& identity, std::uint64_t
     // Sattolo's shuffle, in its inside-out form, makes one cycle of each zone's hosts: so none sends to itself.
     sim::Random random = identity.stream(entry.spec.seed);
     std::vector<NodeId> targets = hosts;
-    std::vector<std::vector<std::uint32_t>> placed(entry.context.reach.zone_count());
+    std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> placed;
     for (std::uint32_t i = 0; i < hosts.size(); ++i) {
         std::vector<std::uint32_t>& earlier = placed[pool->main_zone(hosts[i])];
         if (!earlier.empty()) std::swap(targets[i], targets[earlier[random.below(earlier.size())]]);
@@ -221,6 +250,24 @@ void add_random_flows(const Entry& entry, const Identity& identity, const Sizes&
 
 }  // namespace
 
+// A file's name may begin with a digit too, but hardly ends in a unit.
+bool names_a_size(std::string_view text) {
+    const std::size_t unit = std::min(text.find_first_not_of("0123456789.eE+-_, "), text.size());
+    std::string letters = lower_case(text.substr(unit));
+    for (const std::string_view word : {"bytes", "byte", "bits", "bit"}) {
+        if (letters.ends_with(word)) letters.resize(letters.size() - word.size());
+    }
+    return unit > 0 && text.find_first_of("0123456789") < unit && letters.size() <= 3 &&
+           letters.find_first_not_of("kmgtibp") == std::string::npos;
+}
+
+CdfOptions read_cdf_options(Node& keys) {
+    CdfOptions options;
+    if (const Node* unit = keys.find("size_unit")) options.size_unit = read_size(*unit, 1);
+    if (const Node* discrete = keys.find("discrete")) options.discrete = read_flag(*discrete);
+    return options;
+}
+
 FlowPlan plan_permutation(const Entry& entry) {
     const std::uint64_t bytes = entry.read_size_or_endless();
     const Identity identity = identity_of(entry, Identity(entry.kind).add(bytes));
@@ -241,7 +288,7 @@ FlowPlan plan_incast(const Entry& entry) {
 
     const auto senders = static_cast<double>(ends.senders());
     if (arrivals && arrivals->has_load()) {
-        arrivals->spread_over(ends.chosen(identity).receivers(), senders * static_cast<double>(bytes));
+        arrivals->spread_over(ends.chosen(identity).capacity_bps(), senders * static_cast<double>(bytes));
     }
     return {senders * (arrivals ? arrivals->mean_count() : 1), [=] {
                 const std::vector<Time> times = arrivals ? arrivals->draw(identity) : std::vector{entry.start};
@@ -254,7 +301,7 @@ FlowPlan plan_random_flows(const Entry& entry) {
     Arrivals arrivals(entry, shape);
     const Sizes sizes(entry, shape);
     const Identity identity = identity_of(entry, shape);
-    arrivals.spread_over(read_pool(entry, identity)->connected(), sizes.mean_bytes());
+    arrivals.spread_over(read_pool(entry, identity)->capacity(1, entry.context.graph).outward_bps, sizes.mean_bytes());
     return {arrivals.mean_count(), [=] { add_random_flows(entry, identity, sizes, arrivals.draw(identity)); }};
 }
 

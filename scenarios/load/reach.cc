@@ -36,18 +36,19 @@ std::uint32_t count_components(const models::NetworkSpec& spec) {
 Reach::Reach(Graph& graph) {
     const models::NetworkSpec& spec = graph.spec();
     const auto forwards = [&](NodeId node) { return spec.nodes[node] == models::Role::forwarder; };
+    std::uint32_t zone_count = 0;
     std::vector<std::uint32_t> zone_of_switch =
         find_leaders(spec, [&](const models::LinkSpec& link) { return forwards(link.a) && forwards(link.b); });
     for (NodeId node = 0; node < spec.nodes.size(); ++node) {
         std::uint32_t& entry = zone_of_switch[node];
-        if (forwards(node)) entry = entry == node ? zone_count_++ : zone_of_switch[entry];
+        if (forwards(node)) entry = entry == node ? zone_count++ : zone_of_switch[entry];
     }
 
     std::map<std::pair<NodeId, NodeId>, std::uint32_t> zone_of_pair;
     const auto zone_towards = [&](NodeId host, NodeId peer) {
         if (forwards(peer)) return zone_of_switch[peer];
-        const auto [known, is_new] = zone_of_pair.emplace(std::minmax(host, peer), zone_count_);
-        zone_count_ += is_new;
+        const auto [known, is_new] = zone_of_pair.emplace(std::minmax(host, peer), zone_count);
+        zone_count += is_new;
         return known->second;
     };
     first_zone_.push_back(0);
@@ -71,22 +72,63 @@ std::uint32_t Reach::shared_zones(NodeId a, NodeId b) const {
     return shared;
 }
 
-HostPool::HostPool(const Reach& reach, std::span<const NodeId> hosts) : reach_(reach), members_(reach.zone_count()) {
-    for (const NodeId host : hosts) {
+HostPool::HostPool(const Reach& reach, std::vector<NodeId> hosts) : reach_(reach), hosts_(std::move(hosts)) {
+    for (const NodeId host : hosts_) {
         for (const std::uint32_t zone : reach.zones_of(host)) members_[zone].push_back(host);
     }
-    std::ranges::copy_if(hosts, std::back_inserter(connected_), [&](NodeId host) { return peers_by_zone(host) > 0; });
+    for (const auto& [zone, members] : members_) zone_sizes_.insert(members.size());
+}
+
+std::span<const NodeId> HostPool::members(std::uint32_t zone) const {
+    const auto found = members_.find(zone);
+    return found == members_.end() ? std::span<const NodeId>() : found->second;
+}
+
+HostPool::Group& HostPool::group(std::size_t least_peers) const {
+    const auto size = zone_sizes_.upper_bound(least_peers);
+    const auto [known, is_new] = groups_.try_emplace(size == zone_sizes_.end() ? 0 : *size);
+    if (is_new) {
+        std::ranges::copy_if(hosts_, std::back_inserter(known->second.hosts), [&](NodeId host) {
+            return !reach_.zones_of(host).empty() && members(main_zone(host)).size() > least_peers;
+        });
+    }
+    return known->second;
+}
+
+Capacity HostPool::capacity(std::size_t least, Graph& graph) const {
+    Group& known = group(least);
+    if (!known.capacity) known.capacity = graph.capacity_of(known.hosts);
+    return *known.capacity;
+}
+
+std::span<const NodeId> HostPool::joined_to(NodeId node) const {
+    const auto zones = reach_.zones_of(node);
+    if (zones.size() == 1) return members(zones[0]);
+    // Each host may be in zones of its own, and the unions must not then take the square of their number.
+    constexpr std::size_t most_kept_per_host = 16;
+    if (hosts_in_unions_ > most_kept_per_host * hosts_.size()) {
+        unions_.clear();
+        hosts_in_unions_ = 0;
+    }
+    const auto [known, is_new] = unions_.try_emplace({zones.begin(), zones.end()});
+    std::vector<NodeId>& joined = known->second;
+    if (!is_new) return joined;
+    for (const std::uint32_t zone : zones) std::ranges::copy(members(zone), std::back_inserter(joined));
+    std::ranges::sort(joined);
+    joined.erase(std::unique(joined.begin(), joined.end()), joined.end());
+    hosts_in_unions_ += joined.size();
+    return joined;
 }
 
 /// Counts a peer once for each zone that it shares with the host.
 std::uint64_t HostPool::peers_by_zone(NodeId host) const {
     std::uint64_t peers = 0;
-    for (const std::uint32_t zone : reach_.zones_of(host)) peers += members_[zone].size() - 1;
+    for (const std::uint32_t zone : reach_.zones_of(host)) peers += members(zone).size() - 1;
     return peers;
 }
 
 std::uint32_t HostPool::main_zone(NodeId host) const {
-    return std::ranges::max(reach_.zones_of(host), {}, [&](std::uint32_t zone) { return members_[zone].size(); });
+    return std::ranges::max(reach_.zones_of(host), {}, [&](std::uint32_t zone) { return members(zone).size(); });
 }
 
 NodeId HostPool::draw_peer(NodeId host, sim::Random& random) const {
@@ -94,9 +136,9 @@ NodeId HostPool::draw_peer(NodeId host, sim::Random& random) const {
     for (const std::uint64_t peers = peers_by_zone(host);;) {
         std::uint64_t place = random.below(peers);
         auto zone = zones.begin();
-        for (; place >= members_[*zone].size() - 1; ++zone) place -= members_[*zone].size() - 1;
-        const std::vector<NodeId>& members = members_[*zone];
-        const NodeId peer = members[place] == host ? members.back() : members[place];
+        for (; place >= members(*zone).size() - 1; ++zone) place -= members(*zone).size() - 1;
+        const std::span<const NodeId> hosts = members(*zone);
+        const NodeId peer = hosts[place] == host ? hosts.back() : hosts[place];
         if (zones.size() == 1 || random.below(reach_.shared_zones(host, peer)) == 0) return peer;
     }
 }

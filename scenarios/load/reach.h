@@ -3,7 +3,11 @@
 
 #include <fmsim/sim/random.h>
 
+#include <map>
+#include <optional>
+#include <set>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "scenarios/load/graph.h"
@@ -19,7 +23,6 @@ class Reach {
 public:
     explicit Reach(Graph& graph);
 
-    std::uint32_t zone_count() const { return zone_count_; }
     /// In order.
     std::span<const std::uint32_t> zones_of(NodeId node) const {
         return std::span(zones_).subspan(first_zone_[node], first_zone_[node + 1] - first_zone_[node]);
@@ -28,31 +31,50 @@ public:
     bool joins(NodeId a, NodeId b) const { return shared_zones(a, b) > 0; }
 
 private:
-    std::uint32_t zone_count_ = 0;
     std::vector<std::uint32_t> first_zone_;
     std::vector<std::uint32_t> zones_;
 };
 
-/// The end points of a traffic pattern, sorted into zones.
+/// The end points of a traffic pattern, sorted into zones. Many entries may share a pool, so it keeps each answer that
+/// takes a pass over all its hosts.
 class HostPool {
 public:
-    HostPool(const Reach& reach, std::span<const NodeId> hosts);
+    HostPool(const Reach& reach, std::vector<NodeId> hosts);
 
     /// Those that a path joins to another, in the order given.
-    const std::vector<NodeId>& connected() const { return connected_; }
-    /// The members of each zone, which the caller may reorder.
-    std::vector<NodeId>& members(std::uint32_t zone) { return members_[zone]; }
+    const std::vector<NodeId>& connected() const { return with_peers(1); }
+    /// Those whose main zone has at least so many others, in the order given.
+    const std::vector<NodeId>& with_peers(std::size_t least) const { return group(least).hosts; }
+    /// That of with_peers(least).
+    Capacity capacity(std::size_t least, Graph& graph) const;
+    /// The most others in any host's main zone.
+    std::size_t most_peers() const { return zone_sizes_.empty() ? 0 : *zone_sizes_.rbegin() - 1; }
+    /// In the order given.
+    std::span<const NodeId> members(std::uint32_t zone) const;
+    /// Those that share a zone with `node`, which may be one of them. They come in order, if the hosts were given so,
+    /// and are valid until the next call.
+    std::span<const NodeId> joined_to(NodeId node) const;
     /// The zone of a connected host that has the most members.
     std::uint32_t main_zone(NodeId host) const;
     /// One of the others that a connected host reaches, each as likely as the next.
     NodeId draw_peer(NodeId host, sim::Random& random) const;
 
 private:
+    struct Group {
+        std::vector<NodeId> hosts;
+        std::optional<Capacity> capacity;
+    };
+
+    Group& group(std::size_t least_peers) const;
     std::uint64_t peers_by_zone(NodeId host) const;
 
     const Reach& reach_;
-    std::vector<NodeId> connected_;
-    std::vector<std::vector<NodeId>> members_;
+    std::vector<NodeId> hosts_;
+    std::unordered_map<std::uint32_t, std::vector<NodeId>> members_;
+    std::set<std::size_t> zone_sizes_;
+    mutable std::map<std::size_t, Group> groups_;                               ///< By the size of their smallest zone.
+    mutable std::map<std::vector<std::uint32_t>, std::vector<NodeId>> unions_;  ///< Of the members of several zones.
+    mutable std::size_t hosts_in_unions_ = 0;
 };
 
 }  // namespace fmsim::scenarios

@@ -7,6 +7,7 @@
 
 #include "scenarios/load/events.h"
 #include "scenarios/load/limits.h"
+#include "scenarios/load/migrate_inputs.h"
 #include "scenarios/load/migration.h"
 #include "scenarios/load/overrides.h"
 #include "scenarios/load/queue_checks.h"
@@ -101,6 +102,7 @@ Scenario read_scenario(std::string_view file, std::string_view text, const std::
     scenario.warnings = apply_overrides(root, overrides);
     check_version(root);
     check_top_keys(root);
+    if (migration.is_needed()) migrate_inputs(root, inputs);
     models::NetworkSpec& spec = scenario.spec;
     scenario.name = read_name(root.fill("name", default_name));
     spec.seed = read_count(root.fill("seed", "1"), 0, std::numeric_limits<std::uint64_t>::max());

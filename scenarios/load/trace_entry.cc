@@ -2,34 +2,21 @@
 
 #include <fmt/format.h>
 
-#include "scenarios/import/trace.h"
-
 namespace fmsim::scenarios {
 namespace {
 
 NodeId find_end_point(const ImportedTrace::EndPoint& end, ImportedTrace::Naming naming, const std::string& path,
                       TrafficContext& context) {
-    if (naming != ImportedTrace::Naming::host_number) {
-        if (const auto node = context.graph.find_node(end.name)) return *node;
-    }
     const Location where{path, end.line};
-    if (naming == ImportedTrace::Naming::node_name) {
+    if (naming == ImportedTrace::Naming::node_number) {
+        if (const auto node = context.graph.find_numbered_node(end.name)) return *node;
+    } else if (naming == ImportedTrace::Naming::node_name) {
+        if (const auto node = context.graph.find_node(end.name)) return *node;
         throw InputError(where, in_quotes(end.name) + ' ' + context.graph.unknown_node(end.name));
     }
     const std::uint64_t position = parse_count(end.name);
     if (position < context.hosts.size()) return context.hosts[position];
     throw InputError(where, fmt::format("there is no host {}: the topology has {}", position, context.hosts.size()));
-}
-
-TraceOptions read_trace_options(Node& keys) {
-    TraceOptions options;
-    if (const Node* format = keys.find("format")) {
-        const Words formats = trace_formats();
-        options.format = formats[read_choice(*format, formats)];
-    }
-    if (const Node* unit = keys.find("size_unit")) options.size_unit = read_size(*unit, 1);
-    if (const Node* unit = keys.find("time_unit")) options.time_unit = read_positive_time(*unit);
-    return options;
 }
 
 void add_trace(const Entry& entry, const Inputs::File& file, const TraceOptions& options) {
@@ -62,9 +49,20 @@ void add_trace(const Entry& entry, const Inputs::File& file, const TraceOptions&
 
 }  // namespace
 
+TraceOptions read_trace_options(Node& keys) {
+    TraceOptions options;
+    if (const Node* format = keys.find("format")) {
+        const Words formats = trace_formats();
+        options.format = formats[read_choice(*format, formats)];
+    }
+    if (const Node* unit = keys.find("size_unit")) options.size_unit = read_size(*unit, 1);
+    if (const Node* unit = keys.find("time_unit")) options.time_unit = read_positive_time(*unit);
+    return options;
+}
+
 FlowPlan plan_trace(const Entry& entry) {
     TraceOptions options = read_trace_options(entry.keys);
-    options.names_start_with_hash = entry.context.graph.has_name_that_starts_with('#');
+    options.names_start_with_hash = entry.context.graph.has_name_that_starts_with_hash();
     const Inputs::File file = entry.context.inputs.open(entry.keys.at("file"));
     return {static_cast<double>(count_trace_flows(file.path, file.bytes, options)),
             [=] { add_trace(entry, file, options); }};

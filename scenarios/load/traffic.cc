@@ -57,7 +57,7 @@ std::vector<TrafficKind> traffic_kinds() {
         {"rdma", FlowKind::rdma, {"from", "to", "size"}, plan_transfer},
         {"permutation", {}, {"size", "hosts"}, plan_permutation},
         {"incast", {}, {"to", "senders", "size", "hosts", "load", "count", "stop"}, plan_incast},
-        {"flows", {}, {"sizes", "size_unit", "load", "count", "stop", "hosts"}, plan_random_flows},
+        {"flows", {}, {"sizes", "size_unit", "discrete", "load", "count", "stop", "hosts"}, plan_random_flows},
         {"trace", {}, {"file", "format", "size_unit", "time_unit"}, plan_trace},
         {"allreduce", {}, collective, plan_collective},
         {"allgather", {}, collective, plan_collective},

@@ -4,8 +4,6 @@
 #include <map>
 
 #include "scenarios/import/graph.h"
-#include "scenarios/text/files.h"
-#include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -122,15 +120,11 @@ private:
 };
 
 void add_places(Drawing& drawing, const fs::path& file) {
-    std::map<std::string, std::optional<Place>> places;
-    try {
-        for (const ImportedNode& node : import_graph(file.string(), read_file(file)).nodes)
-            places[node.name] = node.place;
-    } catch (const InputError&) {
-        // Only the picture depends on the file, and the page lays out nodes that have no place.
-        return;
+    const std::map<std::string, Place> places = import_places(file.string());
+    if (places.empty()) return;
+    for (Drawing::Node& node : drawing.nodes) {
+        if (const auto found = places.find(node.name); found != places.end()) node.place = found->second;
     }
-    for (Drawing::Node& node : drawing.nodes) node.place = places[node.name];
 }
 
 }  // namespace
@@ -139,10 +133,8 @@ LinkReport report_links(std::span<const LinkSpec> links, std::span<const PortRes
                         const fs::path& inputs) {
     LinkReport report{Drawer(links, ports, names).draw()};
     std::error_code absent;
-    for (const fs::directory_entry& input : fs::directory_iterator(inputs, absent)) {
-        const std::string name = lower_case(input.path().filename().string());
-        if (contains(name, ".gml") || contains(name, ".graphml")) add_places(report.drawing, input.path());
-    }
+    for (const fs::directory_entry& input : fs::directory_iterator(inputs, absent))
+        add_places(report.drawing, input.path());
 
     const auto list = [&](auto counter) {
         std::vector<NamedPort> listed;

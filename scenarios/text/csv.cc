@@ -1,6 +1,7 @@
 #include "scenarios/text/csv.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "scenarios/text/files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "scenarios/text/input_error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "scenarios/text/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>
@@ -20,23 +20,12 @@ struct NamedScale {
 };
 
 constexpr std::array time_units = std::to_array<NamedScale>({
-    {"ns", {1, 3}},
-    {"us", {1, 6}},
-    {"ms", {1, 9}},
-    {"s", {1, 12}},
-    {"ps", {1, 0}},
-    {"µs", {1, 6}},
-    {"μs", {1, 6}},
-    {"min", {6, 13}},
-    {"h", {36, 14}},
-    {"nsec", {1, 3}},
-    {"usec", {1, 6}},
-    {"msec", {1, 9}},
-    {"sec", {1, 12}},
-    {"second", {1, 12}},
-    {"seconds", {1, 12}},
-    {"minute", {6, 13}},
-    {"minutes", {6, 13}},
+    {"ns", {1, 3}},           {"us", {1, 6}},          {"ms", {1, 9}},           {"s", {1, 12}},
+    {"ps", {1, 0}},           {"µs", {1, 6}},          {"μs", {1, 6}},           {"min", {6, 13}},
+    {"h", {36, 14}},          {"nsec", {1, 3}},        {"usec", {1, 6}},         {"msec", {1, 9}},
+    {"sec", {1, 12}},         {"second", {1, 12}},     {"seconds", {1, 12}},     {"nanosecond", {1, 3}},
+    {"nanoseconds", {1, 3}},  {"microsecond", {1, 6}}, {"microseconds", {1, 6}}, {"millisecond", {1, 9}},
+    {"milliseconds", {1, 9}}, {"minute", {6, 13}},     {"minutes", {6, 13}},
 });
 
 constexpr std::string_view prefix_letters = "kmgt";

@@ -27,12 +27,14 @@ file(GLOB importers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/scenari
 file(GLOB loader RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/scenarios/load/*.cc)
 find_package(yaml-cpp REQUIRED)
 fmsim_fuzzer(text SOURCES ${text})
-fmsim_fuzzer(importers SOURCES ${text} ${importers} LIBRARIES pugixml::pugixml)
+fmsim_fuzzer(importers SOURCES ${text} ${importers} LIBRARIES pugixml::pugixml nlohmann_json::nlohmann_json)
 fmsim_fuzzer(scenario
   SOURCES ${text} ${importers} ${loader}
-  LIBRARIES fmsim_models pugixml::pugixml $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+  LIBRARIES fmsim_models pugixml::pugixml nlohmann_json::nlohmann_json
+            $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_compile_definitions(fuzz_scenario PRIVATE FMSIM_SMALL_LIMITS)
-fmsim_fuzzer(wire_frames SOURCES fm/endpoint.cc fm/engine.cc fm/inbox.cc fm/outgoing.cc fm/pacing.cc
+fmsim_fuzzer(wire_frames SOURCES fm/deadlock.cc fm/endpoint.cc fm/engine.cc fm/inbox.cc fm/long_messages.cc
+  fm/outgoing.cc fm/pacing.cc
   LIBRARIES fmsim_fm)
 fmsim_fuzzer(checkpoint
   SOURCES models/core/archive.cc scenarios/results/encoding.cc scenarios/results/output_file.cc

@@ -17,15 +17,23 @@ namespace {
 
 bool is_time(Time time) { return time >= Time{} && time <= sim::max_time; }
 
+void check_direction(const LinkValues& link) {
+    require(link.rate != BitRate{} && is_time(link.delay.value_or(Time{})) && link.weight.value_or(1) > 0);
+    require(link.loss.value_or(0) >= 0 && link.loss.value_or(0) <= 1);
+}
+
 void check_graph(std::string_view text) {
-    const ImportedGraph graph = import_graph("fuzz", text);
+    const ImportedGraph graph = import_graph(
+        "fuzz", text, text.size() % 2 ? GraphOptions{} : GraphOptions{.rate_unit = {1000}, .delay_unit = Time(1000)});
     std::set<std::string_view> names;
     for (const ImportedNode& node : graph.nodes) require(!node.name.empty() && names.insert(node.name).second);
     for (const ImportedLink& link : graph.links) {
         require(link.a != link.b && link.a < names.size() && link.b < names.size());
-        require(link.rate != BitRate{} && is_time(link.delay.value_or(Time{})) && link.weight.value_or(1) > 0);
-        require(link.loss.value_or(0) >= 0 && link.loss.value_or(0) <= 1);
+        check_direction(link);
+        check_direction(link.reverse());
+        require(!link.rate == !link.reverse().rate && !link.delay == !link.reverse().delay);
     }
+    for (const auto& [id, node] : graph.ids) require(node < graph.nodes.size() && names.insert(id).second);
 }
 
 void check_trace(std::string_view text) {
@@ -44,7 +52,7 @@ void count_trace(std::string_view text) { require(count_trace_flows("fuzz", text
 
 void check_sizes(std::string_view text) {
     const SizeCdf cdf = import_size_cdf("fuzz", text);
-    require(cdf.mean_bytes() > 0 && cdf.points.back().probability == 1);
+    require(cdf.mean_bytes > 0 && cdf.points.back().probability == 1);
     for (const double share : {0.0, 0.5, 0.999999}) require(cdf.sample(share) <= max_size_bytes);
 }
 

@@ -8,10 +8,13 @@
 #include "scenarios/import/limits.h"
 #include "scenarios/text/csv.h"
 #include "scenarios/text/files.h"
+#include "scenarios/text/strings.h"
+#include "tests/scenarios/import_support.h"
 #include "tests/support/shared_files.h"
 
 using namespace fmsim::scenarios;
 using namespace std::chrono_literals;
+using fmsim::test::graph_of;
 using Kind = ImportedNode::Kind;
 
 namespace {
@@ -32,28 +35,29 @@ std::size_t components(const ImportedGraph& graph) {
     return count;
 }
 
-ImportedGraph graph_of(std::string_view text) { return import_graph("g", text); }
-
 }  // namespace
 
 TEST_CASE("published topologies load with their counts, and are refused when cut short") {
     const auto data = fmsim::test::shared_path("data");
     if (!data) return;
-    const std::string expected = read_file(*data / "expected.csv");
+    const std::string expected = read_file(*data / GENERATE("expected.csv", "expected-more.csv"));
     CsvReader rows("expected.csv", expected, {{"file"}, {"format"}, {"nodes"}, {"links"}, {"components"}});
     while (rows.next_row()) {
         const std::string file(rows.cell(0));
         const std::string_view format = rows.cell(1);
         const std::string text = read_file(*data / file);
         INFO(file);
-        for (const ImportedGraph& graph : {import_graph(file, text), import_graph(file, text, format)}) {
+        // These files state no unit for their rates.
+        const BitRate rate_unit{contains(file, "teal-") || contains(file, "nested-") ? 1'000'000U : 0};
+        for (const std::string_view named : {std::string_view(), format}) {
+            const ImportedGraph graph = import_graph(file, text, {std::string(named), rate_unit});
             CHECK(graph.nodes.size() == parse_count(rows.cell(2)));
             CHECK(graph.links.size() == parse_count(rows.cell(3)));
             CHECK(components(graph) == parse_count(rows.cell(4)));
         }
         // A bare list of links has nothing that shows where it should end.
         if (format == "caida" || format == "orbis" || format == "rocketfuel-weights") continue;
-        CHECK_THROWS_AS(import_graph(file, text.substr(0, text.size() / 5)), InputError);
+        CHECK_THROWS_AS(import_graph(file, text.substr(0, text.size() / 5), {.rate_unit = rate_unit}), InputError);
     }
 }
 
@@ -77,8 +81,8 @@ TEST_CASE("GML gives names, rates and delays") {
         node [ id 7 label "Z&#252;rich &amp; co" Latitude 0 Longitude 0 ]
         node [ id 9 label "B#1" lat 0 lon 90 ]
         edge [ source 9 target 7 LinkSpeed "155" LinkSpeedUnits "M" dist 100 ]
-        edge [ source 7 target 9 bandwidth 10 bandwidthUnits "Mpbs" delay 2.5 weight 3 ]
-        edge [ source 7 target 9 bandwidth 10 latency "7 us" packet_loss 0.25 ]
+        edge [ source 7 target 9 bandwidth 10 bandwidthUnits "Mpbs" delay "2.5ms" weight 3 ]
+        edge [ source 7 target 9 bandwidth "fast" latency "7 us" packet_loss 0.25 ]
         edge [ source 7 target 7 ] ])");
     CHECK(graph.nodes[0].name == "Zürich & co");
     REQUIRE(graph.links.size() == 4);
@@ -92,11 +96,23 @@ TEST_CASE("GML gives names, rates and delays") {
     CHECK(!graph.links[3].rate);
     CHECK(graph.links[3].delay == 7us);
     CHECK(graph.links[3].loss == 0.25);
-    CHECK(graph.warnings == std::vector<std::string>{"g:7: ignored the speed of 1 link where it has no known unit",
-                                                     "g:8: left out 1 link from a node to itself"});
+    CHECK(graph.warnings ==
+          std::vector<std::string>{
+              "g:7: ignored the speed of 1 link where it has no known unit; rate_unit gives one to numbers",
+              "g:8: left out 1 link from a node to itself"});
 }
 
-TEST_CASE("ids name the nodes unless all labels are unique, and types tell hosts") {
+TEST_CASE("a label names its node if no other has it as label or id") {
+    const ImportedGraph graph = graph_of(R"(graph [ node [ id 0 label "Paris" ] node [ id 1 label "x" ]
+        node [ id 2 label "x" ] node [ id 3 ] node [ id 4 label "0" ] ])");
+    CHECK(fmsim::test::names_in(graph) == "Paris 1 2 3 4");
+    CHECK(graph.ids == std::vector<std::pair<std::string, std::uint32_t>>{{"0", 0}});
+    const ImportedGraph shifted = graph_of(R"(graph [ node [ id 0 label "1" ] node [ id 1 label "2" ] ])");
+    CHECK(fmsim::test::names_in(shifted) == "1 2");
+    CHECK(shifted.ids.empty());
+}
+
+TEST_CASE("types tell hosts from switches") {
     const ImportedGraph graph =
         graph_of(R"(graph [ node [ id 4 label "x" type "host" ] node [ id 2 label "x" type "leaf" ] ])");
     CHECK(graph.nodes[0].name == "4");
@@ -109,7 +125,9 @@ TEST_CASE("directions pair up into links") {
     REQUIRE(graph.links.size() == 3);
     CHECK(graph.links[0].delay == 1ms);
     CHECK(graph.links[1].delay == 3ms);
-    CHECK_THAT(graph.warnings.at(0), ContainsSubstring("directions differ"));
+    CHECK(graph.links[0].reverse().delay == 2ms);
+    CHECK(graph.links[1].reverse().delay == 3ms);
+    CHECK(graph.warnings.empty());
     CHECK(import_graph("x.weights.intra", "a b 1.5\n").links[0].weight == 1.5);
 }
 
@@ -135,9 +153,7 @@ TEST_CASE("a nested GraphML graph has its own edgedefault") {
               .links.size() == 2);
 }
 
-TEST_CASE("GML that is likely to be misread gets a warning") {
-    CHECK_THAT(graph_of("graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 latency 5 ] ]").warnings.at(0),
-               ContainsSubstring("took the latency of 1 link for seconds"));
+TEST_CASE("names that are not UTF-8 get a warning") {
     CHECK_THAT(graph_of("graph [ node [ id 0 label \"Z\xfcrich\" ] ]").warnings.at(0), ContainsSubstring("not UTF-8"));
 }
 

@@ -15,9 +15,8 @@ TEST_CASE("published distributions load with their means") {
     for (CsvReader rows("expected-cdf.csv", expected, {{"file"}, {"mean_bytes"}}); rows.next_row();) {
         const std::string file(rows.cell(0));
         INFO(file);
-        const SizeCdf cdf = import_size_cdf(file, read_file(*data / file), contains(file, ".packets.") ? 1460 : 1);
-        CHECK(std::abs(cdf.mean_bytes() - parse_number(rows.cell(1))) < 0.001);
-        CHECK(cdf.warnings.empty());
+        const SizeCdf cdf = import_size_cdf(file, read_file(*data / file), {contains(file, ".packets.") ? 1460U : 0});
+        CHECK(std::abs(cdf.mean_bytes - parse_number(rows.cell(1))) < 0.001);
     }
 }
 
@@ -25,6 +24,7 @@ TEST_CASE("published flow lists load with as many flows as they declare") {
     for (const char* folder : {"data/rdma-flows", "data/htsim-cm"}) {
         const auto path = fmsim::test::shared_path(folder);
         if (!path) return;
+        REQUIRE(!std::filesystem::is_empty(*path));
         for (const auto& entry : std::filesystem::directory_iterator(*path)) {
             const std::string file = entry.path().filename().string();
             const std::string text = read_file(entry.path());
@@ -45,7 +45,7 @@ TEST_CASE("a distribution is sampled by its inverse") {
                                 "row bytes percentile\n0 100 25\n1 100 50\n2 300 75\n3 900 75\n4 1000 100\n",
                                 "337.5\n100;0,25\n\"100\";\"0,5\"\n300;0,75\n900;0,75\n1000;1\n");
     const SizeCdf cdf = import_size_cdf("c", text);
-    CHECK(cdf.mean_bytes() == 337.5);
+    CHECK(cdf.mean_bytes == 337.5);
     CHECK(cdf.sample(0) == 100);
     CHECK(cdf.sample(0.49) == 100);
     CHECK(cdf.sample(0.625) == 200);
@@ -53,11 +53,13 @@ TEST_CASE("a distribution is sampled by its inverse") {
     CHECK(cdf.sample(0.999999) == 1000);
 }
 
-TEST_CASE("a doubtful distribution is refused or warned about") {
+TEST_CASE("a doubtful distribution is refused") {
     CHECK(import_size_cdf("c", "0 0\n10 1\n").sample(0) == 1);
-    CHECK(import_size_cdf("c", "1 1 0\n10 1 1\n").warnings.size() == 1);
-    CHECK(import_size_cdf("c", "1 1 0\n10 1 1\n", 1).warnings.empty());
-    CHECK_THAT(import_size_cdf("c", "Size (KB),CDF\n1,0\n10,1\n").warnings.at(0), ContainsSubstring("header says KB"));
+    for (const char* text : {"1 1 0\n10 1 1\n", "packets cdf\n1 0\n10 1\n", "size_Kb cdf\n1 0\n10 1\n"}) {
+        CHECK_THROWS_WITH(import_size_cdf("c", text), ContainsSubstring("size_unit"));
+        CHECK(import_size_cdf("c", text, {1460}).mean_bytes == 5.5 * 1460);
+    }
+    CHECK_THROWS_WITH(import_size_cdf("W5.packets.txt", "1 0\n10 1\n"), ContainsSubstring("size_unit"));
     CHECK_THROWS_WITH(import_size_cdf("c", "0 0\n10 0.9\n"), ContainsSubstring("c:2: the last probability is 0.9"));
     CHECK_THROWS_WITH(import_size_cdf("c", "5 0\n4 1\n"), ContainsSubstring("c:2: the size is below"));
     CHECK_THROWS_WITH(import_size_cdf("c", "1 0.5\n2 0.4\n3 1\n"), ContainsSubstring("c:2: the probability is below"));
@@ -65,6 +67,55 @@ TEST_CASE("a doubtful distribution is refused or warned about") {
     CHECK_THROWS_WITH(import_size_cdf("c", "5,\n10,1\n"), ContainsSubstring("c:1: expected"));
     CHECK_THROWS_WITH(import_size_cdf("c", "5\t0\n10,000\t1\n"), ContainsSubstring("decimals or thousands"));
     CHECK_THROWS_AS(import_size_cdf("c", "0 1\n"), InputError);
+}
+
+TEST_CASE("a distribution's sizes count the unit that stands above them") {
+    const auto [heading, bytes] = GENERATE(table<std::string, double>({
+        {"size_KB cdf", 1e3},
+        {"Size (MiB),CDF", 1 << 20},
+        {"flowSizeKB cdf", 1e3},
+        {"# size_mb cdf", 1e6},
+        {"kbits probability", 125},
+        {"Web search 2010\nkilobytes cdf", 1e3},
+        {"Flows of up to 30 MB\nsize cdf", 1},
+        {"Counted from packets\nsize_bytes cdf", 1},
+    }));
+    CHECK(import_size_cdf("c", heading + "\n10 0\n30 1\n").mean_bytes == 20 * bytes);
+}
+
+TEST_CASE("a distribution that begins with the mean of its listed sizes has no others") {
+    const std::string rows = "100 0.5\n10000 1\n";
+    const SizeCdf homa = import_size_cdf("c", "5050\n" + rows);
+    CHECK(homa.mean_bytes == 5050);
+    for (const double share : {0.0, 0.25, 0.499}) CHECK(homa.sample(share) == 100);
+    for (const double share : {0.5, 0.75, 0.999}) CHECK(homa.sample(share) == 10'000);
+    for (const char* first : {"", "2575\n", "2\n"}) CHECK(import_size_cdf("c", first + rows).mean_bytes == 2575);
+    CHECK_THROWS_WITH(import_size_cdf("c", "4000\n" + rows), ContainsSubstring("c:1: 4000 is neither"));
+    CHECK(import_size_cdf("c", "4000\n" + rows, {.discrete = false}).mean_bytes == 2575);
+    CHECK(import_size_cdf("c", rows, {.discrete = true}).mean_bytes == 5050);
+}
+
+TEST_CASE("a trace's sizes count the unit of their column") {
+    CHECK(import_trace("t", "from,to,Size (KiB),start\na,b,1.5,0\n").flows[0].bytes == 1536);
+    CHECK(import_trace("t", "from,to,size_mb,start\na,b,2,0\n").flows[0].bytes == 2'000'000);
+    CHECK_THROWS_WITH(import_trace("t", "from,to,size_Mb,start\na,b,2,0\n"), ContainsSubstring("bits (b) or bytes"));
+}
+
+TEST_CASE("triggers that wait for each other are refused") {
+    const auto matrix = [](const std::string& second) {
+        return "Nodes 2\nConnections 4\n0->1 trigger 3 size 1\n0->1 trigger 1 size 1 send_done_trigger 2\n"
+               "0->1 trigger 2 size 1 send_done_trigger 1 send_done_trigger 3\n0->1 start 0 size 1 send_done_trigger "
+               "2\n"
+               "trigger id 1 oneshot\ntrigger id 3 oneshot\ntrigger id 2 " +
+               second;
+    };
+    CHECK(import_trace("t", matrix("oneshot")).flows.size() == 4);
+    CHECK_THROWS_WITH(
+        import_trace("t", matrix("barrier count 2")),
+        ContainsSubstring("3 flows could never start: trigger 2 waits for trigger 1 waits for trigger 2"));
+    CHECK_THROWS_WITH(
+        import_trace("t", "Nodes 2\nConnections 1\n0->1 trigger 7 size 1 send_done_trigger 7\ntrigger id 7 multishot"),
+        ContainsSubstring("t:4: the triggers make a cycle"));
 }
 
 TEST_CASE("a CSV trace") {

@@ -225,13 +225,14 @@ TEST_CASE_METHOD(Loader, "a quote that is never closed does not swallow the rest
     CHECK(load(chain + "# a note\rseed: 2\n").spec.seed == 2);
 }
 
-TEST_CASE_METHOD(Loader, "a bare number that was likely meant otherwise gets a warning") {
+TEST_CASE_METHOD(Loader, "a bare number that was likely meant otherwise is refused") {
     const auto warnings = [&](const std::string& text) {
         return fmt::to_string(fmt::join(load(chain + text).warnings, "\n"));
     };
     CHECK(warnings("defaults: {link: {queue: {limit: 150000, ecn_threshold: 65B}}}").empty());
     const std::string flows = "traffic: [{kind: flows, sizes: 1000 bytes, stop: 1us, load: ";
-    CHECK_THAT(warnings(flows + "30}]"), ContainsSubstring("a percentage is written 30%"));
+    CHECK_THAT(refusal(chain + flows + "30}]"), ContainsSubstring("write 30% for a percentage, or 3000% for"));
+    CHECK(warnings(flows + "3000%}]").empty());
     CHECK(warnings(flows + "1.2}]").empty());
 }
 
@@ -355,7 +356,7 @@ TEST_CASE_METHOD(Loader, "an imported graph falls back on the defaults, with one
     const Scenario scenario = load("topology: {file: net.gml}\noverrides: [{between: [Oslo, Bergen], loss: 0.1}]");
     CHECK(scenario.components == 2);
     CHECK(profile_of(scenario, 0) == models::LinkProfile{{1'000'000'000}, 1us, 0, 0, 0.1, 1});
-    CHECK(profile_of(scenario, 1) == models::LinkProfile{{10'000'000'000}, 1us, 0, 0, 0.1, 1});
+    CHECK(profile_of(scenario, 1) == models::LinkProfile{{1'000'000'000}, 1us, 0, 0, 0.1, 1});
     REQUIRE(scenario.warnings.size() == 1);
     CHECK_THAT(scenario.warnings[0], ContainsSubstring("2 of 2 links fall back on defaults.link: 1 have no rate"));
 

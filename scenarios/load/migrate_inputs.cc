@@ -1,0 +1,168 @@
+#include "scenarios/load/migrate_inputs.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "scenarios/import/ambiguous_input.h"
+#include "scenarios/import/line_reader.h"
+#include "scenarios/import/size_cdf.h"
+#include "scenarios/load/arrivals.h"
+#include "scenarios/load/imported_topology.h"
+#include "scenarios/load/patterns.h"
+#include "scenarios/load/trace_entry.h"
+#include "scenarios/text/files.h"
+#include "scenarios/text/strings.h"
+
+namespace fmsim::scenarios {
+namespace {
+
+/// Leaves the path as it is, for the load to open.
+Inputs::File open(Inputs& inputs, Node path) { return inputs.open(path); }
+
+/// Calls `read` until no ambiguity stops it, each time giving the key that settles it the value of `meaning`.
+template <typename Read, typename Meaning>
+void settle(Node& keys, Read read, Meaning meaning) {
+    for (;;) {
+        try {
+            read();
+            return;
+        } catch (const AmbiguousInput& doubt) {
+            const auto [key, value] = meaning(doubt);
+            if (keys.find(key)) return;
+            keys.fill(key, value);
+        }
+    }
+}
+
+using Setting = std::pair<std::string, std::string>;
+
+GraphOptions stored_options(Node& topology) {
+    GraphOptions options = read_graph_options(topology);
+    options.ignore_unclear_rates = true;  // As the stored defaults have a rate.
+    return options;
+}
+
+/// 0.1.1 took delays from `latency` and `delay` alone.
+std::string delay_attribute_of(const Inputs::File& file, GraphOptions options) {
+    options.delay_unit = Time(1);
+    options.directed = false;
+    for (const char* attribute : {"latency", "delay"}) {
+        options.delay_attribute = attribute;
+        try {
+            import_graph(file.path, file.bytes, options);
+            return attribute;
+        } catch (const InputError&) {
+            continue;
+        }
+    }
+    return "none";
+}
+
+bool mentions(const Node& node, std::string_view name) {
+    constexpr std::array keys{"from",    "to",        "senders", "hosts", "between", "link_down",
+                              "link_up", "node_down", "node_up", "links", "pcap"};
+    const Node* owner = &node;
+    while (owner->parent && owner->parent->is_list()) owner = owner->parent;
+    return (node.is(name) && std::ranges::count(keys, owner->key) > 0) ||
+           std::ranges::any_of(node.children, [&](const Node& child) { return mentions(child, name); });
+}
+
+/// 0.1.1 took a first line of counts for a link. A scenario that names a node of that link, or needs it for its number
+/// of hosts, has no meaning without it.
+void keep_count_line_if_used(Node& root, Node& topology, const Inputs::File& file, const ImportedGraph& graph) {
+    LineReader words(file.path, plain_text(file.path, file.bytes));
+    if (topology.find("format") || !words.next() || words.size() != 2 || !is_digits(words[0]) || !is_digits(words[1]))
+        return;
+    const std::string_view first = words[0], second = words[1];
+    if (!words.next() || words.size() != 2) return;
+    for (const std::string_view count : {first, second}) {
+        const bool is_node = std::ranges::count(graph.nodes, count, &ImportedNode::name) > 0;
+        if (!is_node && (mentions(root, count) || mentions(root, std::to_string(graph.nodes.size() + 1))))
+            topology.fill("format", "orbis");
+    }
+}
+
+void migrate_topology(Node& root, Node& topology, Inputs& inputs) {
+    const Inputs::File file = open(inputs, topology.at("file"));
+    const auto read = [&] {
+        keep_count_line_if_used(root, topology, file, import_graph(file.path, file.bytes, stored_options(topology)));
+    };
+    settle(topology, read, [&](const AmbiguousInput& doubt) -> Setting {
+        if (doubt.key == "format") return {"format", "orbis"};
+        if (doubt.key == "directed") return {"directed", "false"};
+        if (doubt.key == "delay_unit" && equal_ignoring_case(doubt.attribute, "delay")) return {"delay_unit", "1ms"};
+        if (doubt.key == "delay_unit" && equal_ignoring_case(doubt.attribute, "latency")) {
+            const bool is_graphml = trimmed(without_byte_order_mark(file.bytes)).starts_with('<');
+            return {"delay_unit", is_graphml ? "1ms" : "1s"};
+        }
+        return {"delay_attribute", delay_attribute_of(file, stored_options(topology))};
+    });
+}
+
+void migrate_load(Node& load) {
+    const std::optional<double> number = to_number(load.text);
+    if (!number || *number < doubtful_load) return;
+    // Moving the decimal point keeps the very value, on which an unnamed entry's random choices depend.
+    const std::string text = format_number(*number);
+    const std::size_t point = std::min(text.find('.'), text.size());
+    std::string fraction = text.substr(std::min(point + 1, text.size()));
+    fraction.resize(std::max<std::size_t>(fraction.size(), 2), '0');
+    if (fraction.size() > 2) fraction.insert(2, ".");
+    load.text = text.substr(0, point) + fraction + '%';
+}
+
+void migrate_sizes(Node& entry, Inputs& inputs) {
+    const Inputs::File file = open(inputs, entry.at("sizes"));
+    settle(
+        entry, [&] { import_size_cdf(file.path, file.bytes, read_cdf_options(entry)); },
+        [](const AmbiguousInput& doubt) {
+            return Setting{doubt.key, doubt.key == "discrete" ? "false" : "1B"};
+        });
+}
+
+/// The matrix without the signals of the flows on `lines`.
+std::string without_signals(std::string_view matrix, const std::vector<std::uint32_t>& lines) {
+    std::string text(matrix);
+    for (LineReader words("", matrix); words.next();) {
+        if (!std::ranges::binary_search(lines, words.line())) continue;
+        for (std::size_t key = 1; key + 1 < words.size(); key += 2) {
+            if (!lower_case(words[key]).ends_with("_done_trigger")) continue;
+            for (const std::string_view word : {words[key], words[key + 1]})
+                text.replace(word.data() - matrix.data(), word.size(), word.size(), ' ');
+        }
+    }
+    return text;
+}
+
+/// Flows behind a cycle of triggers never started, and so never gave their signals. Without those it is no cycle.
+void migrate_trace(Node& entry, Inputs& inputs) {
+    const Inputs::File file = open(inputs, entry.at("file"));
+    if (!contains(lower_case(file.bytes), "_done_trigger")) return;
+    try {
+        import_trace(file.path, file.bytes, read_trace_options(entry));
+    } catch (const TriggerCycle& cycle) {
+        inputs.replace(file, without_signals(plain_text(file.path, file.bytes), cycle.lines));
+    }
+}
+
+}  // namespace
+
+void migrate_inputs(Node& root, Inputs& inputs) {
+    // What `--set` gives is new, and gets today's checks.
+    const auto stored = [](Node& map, std::string_view key) {
+        Node* node = map.find(key);
+        return node && !node->overridden ? node : nullptr;
+    };
+    if (Node& topology = root.at("topology"); stored(topology, "file")) migrate_topology(root, topology, inputs);
+    Node* traffic = root.find("traffic");
+    if (!traffic) return;
+    for (Node& entry : traffic->items()) {
+        if (Node* load = stored(entry, "load")) migrate_load(*load);
+        if (const Node* sizes = stored(entry, "sizes"); sizes && !names_a_size(sizes->scalar()))
+            migrate_sizes(entry, inputs);
+        if (stored(entry, "file")) migrate_trace(entry, inputs);
+    }
+}
+
+}  // namespace fmsim::scenarios
