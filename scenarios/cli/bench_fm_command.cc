@@ -1,6 +1,6 @@
 #include "scenarios/cli/bench_fm_command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

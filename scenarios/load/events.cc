@@ -1,6 +1,7 @@
 #include "scenarios/load/events.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "scenarios/load/links.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/core/wire_time.h"
 #include "scenarios/load/identity.h"

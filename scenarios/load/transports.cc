@@ -1,6 +1,7 @@
 #include "scenarios/load/transports.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <span>

@@ -1,6 +1,7 @@
 #include "scenarios/report/report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "scenarios/results/captures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

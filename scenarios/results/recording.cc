@@ -1,7 +1,7 @@
 #include "scenarios/results/recording.h"
 
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

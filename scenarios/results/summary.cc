@@ -1,6 +1,6 @@
 #include "scenarios/results/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

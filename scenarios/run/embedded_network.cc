@@ -1,5 +1,5 @@
 #include <fmsim/scenarios/network.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <optional>

@@ -1,5 +1,5 @@
 // Scenarios at the edges of what a parallel simulator expects, each on one rank and on several.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/e2e/sandbox.h"
 #include "tests/support/catch.h"

@@ -1,6 +1,7 @@
 #include "tests/models/runs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,7 +1,7 @@
 // The report, on results that are made up so that every figure is known.
 #include "scenarios/report/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cmath>
