@@ -35,6 +35,11 @@ std::string time_left(double seconds) {
     return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
 }
 
+std::string percentile_text(const std::string& label, const FctPercentile& percentile) {
+    if (percentile.value != sim::never) return label + rough_time(percentile.value);
+    return percentile.at_least == sim::never ? "" : label + "at least " + rough_time(percentile.at_least);
+}
+
 std::size_t terminal_columns() {
     winsize size{};
     return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -101,10 +106,9 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
                     rough_time(run.wall), counted(run.ranks.size(), "rank"),
                     run.ranks.size() > 1 ? " over " + run.transport : ""));
     say(fmt::format("  network  {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link")));
-    say(fmt::format("  flows    {} of {} finished{}", grouped(flows.completed), grouped(spec.flows.size()),
-                    flows.completed == 0 ? ""
-                                         : fmt::format("; median {}, 99th percentile {}", rough_time(flows.median_fct),
-                                                       rough_time(flows.p99_fct))));
+    say(fmt::format("  flows    {} of {} finished{}{}", grouped(flows.completed), grouped(spec.flows.size()),
+                    percentile_text("; median ", flows.median_fct),
+                    percentile_text(", 99th percentile ", flows.p99_fct)));
     say(fmt::format("  packets  {} sent, {} delivered, {} dropped, {} in flight", grouped(totals.packets_sent),
                     grouped(totals.packets_delivered), grouped(totals.packets_dropped),
                     grouped(totals.packets_in_flight)));

@@ -48,7 +48,8 @@ void append_figure(std::string& table, double figure) {
 Estimate estimate(std::span<const double> figures) {
     std::vector<double> known(figures.begin(), figures.end());
     std::erase_if(known, [](double figure) { return std::isnan(figure); });
-    if (known.empty()) return {};
+    // To leave out a run whose percentile falls among unfinished flows would flatter the others.
+    if (known.empty() || std::ranges::count(known, among_unfinished) > 0) return {};
     const auto count = static_cast<double>(known.size());
     const double mean = std::accumulate(known.begin(), known.end(), 0.0) / count;
     if (known.size() == 1) return {mean};

@@ -3,12 +3,11 @@
 
 #include <array>
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "models/results.h"
+#include "scenarios/results/completions.h"
 
 namespace fmsim::scenarios {
 
@@ -19,10 +18,7 @@ struct FlowSelection {
     bool sender_side = false;  ///< Up to the last acknowledgement, over the base RTT plus the sending time.
 };
 
-/// A figure that a run does not have, such as a percentile of no flows.
-inline constexpr double no_figure = std::numeric_limits<double>::quiet_NaN();
-
-/// The statistics of a set of values, in the order of `statistic_names`. Percentiles are by nearest rank.
+/// The statistics of a set of values, in the order of `statistic_names`, as a Ranking gives them.
 using Statistics = std::array<double, 5>;
 inline constexpr std::array<std::string_view, 5> statistic_names{"mean", "p50", "p95", "p99", "p999"};
 
@@ -30,10 +26,10 @@ inline constexpr std::array<std::string_view, 5> statistic_names{"mean", "p50", 
 inline constexpr std::size_t size_bins = 57;
 std::uint64_t largest_size_in(std::size_t bin);
 
-/// The cumulative shares at which distributions are drawn, in ten-thousandths: every percent, and finer in the tail.
-const std::vector<int>& distribution_steps();
+/// The cumulative shares at which distributions are drawn: every percent, and finer in the tail.
+const std::vector<Share>& distribution_steps();
 
-/// Of TCP and RDMA flows with a size. The statistics are over those that finished.
+/// Of TCP and RDMA flows with a size. The statistics are over those that started.
 struct Completions {
     std::uint64_t flows = 0;
     std::uint64_t unfinished = 0;
@@ -64,21 +60,23 @@ struct FlowReport {
 
 class FlowCounter {
 public:
-    explicit FlowCounter(const FlowSelection& selection) : selection_(selection) {}
+    /// `end` is the time that the run reached.
+    FlowCounter(const FlowSelection& selection, sim::Time end) : selection_(selection), end_(end) {}
 
-    /// Takes every flow, in order. `transfer_bytes` is 0 for cbr and for an endless flow.
+    /// Takes every flow, in order.
     void add(std::string_view entry, std::uint64_t transfer_bytes, const models::FlowResult& flow);
     FlowReport finish();
 
 private:
     struct Samples {
-        std::vector<double> slowdowns;
-        std::vector<double> fcts_ns;
+        Ranking slowdowns;
+        Ranking fcts_ns;
     };
 
     void add_transfer(std::uint64_t bytes, const models::FlowResult& flow);
 
     const FlowSelection& selection_;
+    sim::Time end_;
     std::uint64_t next_flow_ = 0;
     FlowReport report_;
     std::array<Samples, size_bins> samples_;

@@ -91,7 +91,7 @@ private:
     }
 
     double utilization(std::size_t link) const {
-        return std::max(ports_[2 * link].utilization, ports_[2 * link + 1].utilization);
+        return std::max(ports_[2 * link].loaded_utilization, ports_[2 * link + 1].loaded_utilization);
     }
 
     std::uint32_t add_node(models::NodeId node) {
@@ -146,13 +146,13 @@ LinkReport report_links(std::span<const LinkSpec> links, std::span<const PortRes
         }
         return listed;
     };
-    report.busiest = list(&PortResult::utilization);
+    report.busiest = list(&PortResult::loaded_utilization);
     report.most_drops = list(&PortResult::drops);
 
     report.utilization_bins.resize(utilization_bins);
     for (const PortResult& port : ports) {
         ++report.utilization_bins[static_cast<std::size_t>(
-            std::clamp(port.utilization * utilization_bins, 0.0, utilization_bins - 1.0))];
+            std::clamp(port.loaded_utilization * utilization_bins, 0.0, utilization_bins - 1.0))];
     }
     return report;
 }

@@ -39,7 +39,7 @@ Json json_of(const NamedPort& port) {
     const models::PortResult& counters = port.counters;
     return {{"from", port.from},
             {"to", port.to},
-            {"utilization", json_of(counters.utilization)},
+            {"utilization", json_of(counters.loaded_utilization)},
             {"bytes", counters.bytes},
             {"drops", counters.drops},
             {"marks", counters.marks},

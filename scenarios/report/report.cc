@@ -50,7 +50,7 @@ fs::path make_output_folder(const ReportRequest& request) {
 }
 
 void require_absent_or_ours(const fs::path& path, std::string_view signature) {
-    if (!fs::exists(path)) return;
+    if (!fs::exists(path) || (fs::is_regular_file(path) && fs::is_empty(path))) return;
     std::string start(signature.size(), '\0');
     std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
     if (start != signature)
@@ -76,12 +76,10 @@ RunReport::RunReport(fs::path folder, const Scenario& scenario, const models::Re
     : folder_(std::move(folder)), run_{scenario.name} {
     const models::NetworkSpec& spec = scenario.spec;
     const FlowSelection everything;
-    FlowCounter counter(everything);
+    FlowCounter counter(everything, results.totals.simulated);
     for (const TrafficEntry& entry : scenario.entries) {
-        for (models::FlowId id = entry.first_flow; id < entry.first_flow + entry.flows; ++id) {
-            const bool is_cbr = spec.transports[spec.flows[id].transport].kind == models::FlowKind::cbr;
-            counter.add(entry.name, is_cbr ? 0 : spec.flows[id].bytes, results.flows[id]);
-        }
+        for (models::FlowId id = entry.first_flow; id < entry.first_flow + entry.flows; ++id)
+            counter.add(entry.name, transfer_bytes(spec, id), results.flows[id]);
     }
     run_.runs.push_back(counter.finish());
     links_ = report_links(spec.links, results.ports, scenario.node_names, folder_ / file_names::inputs);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -39,12 +40,16 @@ std::uint64_t count_in(const StoredSummary& summary, std::string_view key) {
     return static_cast<std::uint64_t>(std::clamp(to_number(figure(summary.outcome, key)).value_or(0), 0.0, 1e18));
 }
 
+double simulated_ns(const StoredSummary& summary) {
+    return std::clamp(to_number(figure(summary.outcome, "simulated_ns")).value_or(0), 0.0, 9e15);
+}
+
 FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, const FlowSelection& selection) {
     enum { entry, kind, bytes, start, finish, acked, ideal_fct, ideal_send, base_rtt, sent, delivered, dropped, again };
     TableReader rows(folder / file_names::flows,
                      {"entry", "kind", "bytes", "start_ns", "finish_ns", "acked_ns", "ideal_fct_ns", "ideal_send_ns",
                       "base_rtt_ns", "sent_packets", "delivered_bytes", "dropped_packets", "retransmits"});
-    FlowCounter counter(selection);
+    FlowCounter counter(selection, Time(std::llround(simulated_ns(summary) * 1000)));
     std::size_t count = 0;
     for (; rows.next_row(); ++count) {
         counter.add(rows.text(entry), rows.text(kind) == "cbr" ? 0 : rows.count(bytes),
@@ -65,8 +70,10 @@ FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, cons
 
 LinkReport read_links(const fs::path& folder, const StoredSummary& summary) {
     enum { from, to, packets, bytes, drops, marks, queue, pauses, paused, utilization };
+    // 0.1.1 measured the load over the whole run only.
+    const char* const load = summary.provenance.release.starts_with("0.1.") ? "utilization" : "loaded_utilization";
     TableReader rows(folder / file_names::links, {"from", "to", "packets", "bytes", "drops", "marks", "max_queue_bytes",
-                                                  "pauses", "paused_ns", "utilization"});
+                                                  "pauses", "paused_ns", load});
     NameIndex index;
     Names names;
     const auto node = [&](std::size_t column) {
@@ -84,8 +91,8 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary) {
                              "the row is not the other direction of the row before; was the file sorted?");
         }
         ports.push_back({rows.count(packets), rows.count(bytes), rows.count(drops), rows.count(marks),
-                         rows.count(queue), rows.count(pauses), rows.time(paused),
-                         std::max(0.0, rows.number(utilization))});
+                         rows.count(queue), rows.count(pauses), rows.time(paused)});
+        ports.back().loaded_utilization = std::max(0.0, rows.number(utilization));
     }
     require_rows(folder / file_names::links, ports.size(), 2 * count_in(summary, "links"));
     return report_links(links, ports, names, folder / file_names::inputs);
@@ -209,9 +216,8 @@ std::vector<std::string> labels_of(const std::vector<Repeats>& groups) {
 
 RunDetails read_details(const fs::path& folder, LinkReport links) {
     const StoredSummary summary = read_summary(folder / file_names::summary);
-    const double simulated_ns = to_number(figure(summary.outcome, "simulated_ns")).value_or(0);
     return {read_file(folder / file_names::summary), figure(summary.outcome, "seed"), std::move(links),
-            read_link_series(folder, simulated_ns), read_flow_series(folder, simulated_ns)};
+            read_link_series(folder, simulated_ns(summary)), read_flow_series(folder, simulated_ns(summary))};
 }
 
 Readers readers_of_runs(const ReportRequest& request) {

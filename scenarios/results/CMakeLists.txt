@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 target_sources(fmsim_scenarios PRIVATE
   captures.cc
+  completions.cc
   encoding.cc
   experiment.cc
   file_modes.cc
@@ -18,6 +19,7 @@ target_sources(fmsim_scenarios PRIVATE
   summary.cc
   table_file.cc
   tables.cc
+  unfinished.cc
 )
 target_include_directories(fmsim_scenarios SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(fmsim_scenarios PRIVATE

@@ -5,24 +5,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "scenarios/results/output_file.h"
-#include "scenarios/results/tables.h"
 #include "scenarios/text/files.h"
 
 namespace fmsim::scenarios {
 namespace {
 
-/// By nearest rank.
-template <class T>
-T percentile(std::vector<T>& values, std::size_t percent) {
-    const auto place = values.begin() + (values.size() * percent + 99) / 100 - 1;
-    std::nth_element(values.begin(), place, values.end());
-    return *place;
-}
-
-Json ratio(double value) { return value == 0 ? Json() : Json(std::round(value * 1e6) / 1e6); }
+Json ratio(double value) { return std::isfinite(value) ? Json(std::round(value * 1e6) / 1e6) : Json(); }
 
 StoredSummary::Figures single_values(const Json& object) {
     StoredSummary::Figures figures;
@@ -52,30 +42,6 @@ Json whole_run_json(const Scenario& scenario, const Summary& summary) {
 
 }  // namespace
 
-FlowFigures figures_of(const std::vector<models::FlowResult>& flows) {
-    __extension__ using Wide = __int128;
-    std::vector<sim::Time> times;
-    std::vector<double> slowdowns;
-    Wide total_picoseconds = 0;
-    for (const models::FlowResult& flow : flows) {
-        if (flow.finish == sim::never) continue;
-        total_picoseconds += times.emplace_back(completion_time(flow)).count();
-        if (const auto factor = slowdown(flow)) slowdowns.push_back(*factor);
-    }
-    FlowFigures figures{times.size()};
-    if (!times.empty()) {
-        figures.mean_fct = sim::Time(static_cast<std::int64_t>(total_picoseconds / std::ssize(times)));
-        figures.median_fct = percentile(times, 50);
-        figures.p99_fct = percentile(times, 99);
-    }
-    if (!slowdowns.empty()) {
-        figures.mean_slowdown =
-            std::accumulate(slowdowns.begin(), slowdowns.end(), 0.0) / static_cast<double>(slowdowns.size());
-        figures.p99_slowdown = percentile(slowdowns, 99);
-    }
-    return figures;
-}
-
 std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
 
 std::string part_json(const Scenario& scenario, const RunFacts& run, sim::Time end) {
@@ -96,6 +62,7 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["links"] = scenario.spec.links.size();
     json["flows"] = scenario.spec.flows.size();
     json["flows_completed"] = summary.flows.completed;
+    json["flows_unfinished"] = summary.flows.unfinished;
     json["packets_sent"] = summary.totals.packets_sent;
     json["packets_delivered"] = summary.totals.packets_delivered;
     json["packets_dropped"] = summary.totals.packets_dropped;
@@ -103,8 +70,8 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["packet_hops"] = summary.totals.packet_hops;
     json["simulated_ns"] = nanoseconds_json(summary.totals.simulated);
     json["mean_fct_ns"] = nanoseconds_json(summary.flows.mean_fct);
-    json["median_fct_ns"] = nanoseconds_json(summary.flows.median_fct);
-    json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct);
+    json["median_fct_ns"] = nanoseconds_json(summary.flows.median_fct.value);
+    json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct.value);
     json["mean_slowdown"] = ratio(summary.flows.mean_slowdown);
     json["p99_slowdown"] = ratio(summary.flows.p99_slowdown);
     json["warnings"] = summary.warnings;

@@ -9,6 +9,7 @@
 
 #include "models/results.h"
 #include "scenarios/load/scenario.h"
+#include "scenarios/results/completions.h"
 #include "scenarios/results/provenance.h"
 #include "scenarios/results/run_facts.h"
 #include "scenarios/text/input_error.h"
@@ -17,18 +18,6 @@ namespace fmsim::scenarios {
 
 /// Of the results folder as a whole. Adding a file, a key or a last column does not raise it.
 inline constexpr int results_format = 1;
-
-/// Over the flows that finished. Times are `never`, and slowdowns 0, where none did.
-struct FlowFigures {
-    std::uint64_t completed = 0;
-    sim::Time mean_fct = sim::never;
-    sim::Time median_fct = sim::never;
-    sim::Time p99_fct = sim::never;
-    double mean_slowdown = 0;
-    double p99_slowdown = 0;
-};
-
-FlowFigures figures_of(const std::vector<models::FlowResult>& flows);
 
 struct Summary {
     models::Totals totals;

@@ -7,6 +7,7 @@
 
 #include "models/core/unusable_state.h"
 #include "models/network.h"
+#include "scenarios/results/unfinished.h"
 #include "scenarios/run/rank_facts.h"
 #include "scenarios/text/input_error.h"
 
@@ -151,10 +152,13 @@ RunOutcome simulate(RunPlan& plan, const models::Registry& registry, sim::Team& 
     return outcome;
 }
 
-/// Adds what follows from the results. An error that is there already stays.
+/// Adds what follows from the results. The error of a partial run explains all that it left undone.
 void judge(const RunPlan& plan, const models::Results& results, Summary& summary) {
-    summary.flows = figures_of(results.flows);
+    summary.flows = figures_of(plan.scenario.spec, results);
     summary.warnings = plan.from.warnings;
+    if (summary.partial) return;
+    std::ranges::move(warnings_of_unfinished(plan.scenario, results), std::back_inserter(summary.warnings));
+    summary.error = hung_collective(plan.scenario, results);
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ fs::path write_results_so_far(const fs::path& folder, const fs::path& copy, cons
     warn(located({folder.string()}, notice));
 
     Summary summary{.totals = results.totals, .warnings = run.warnings, .earlier_parts = run.parts};
-    summary.flows = figures_of(results.flows);
+    summary.flows = figures_of(scenario.spec, results);
     summary.warnings.push_back(notice);
     output.begin(scenario, run);
     output.write_tables(scenario, results);

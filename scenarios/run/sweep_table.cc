@@ -93,6 +93,7 @@ StoredSummary::Figures cells_of(const SweepRun& run, const std::vector<std::stri
         cells.emplace_back(key, run.summary.partial ? "" : figure(run.summary.outcome, key));
     for (const char* key : run_columns) cells.emplace_back(key, figure(run.summary.run, key));
     cells.emplace_back("error", run.summary.error);
+    cells.emplace_back("flows_unfinished", run.summary.partial ? "" : figure(run.summary.outcome, "flows_unfinished"));
     return cells;
 }
 

@@ -3,7 +3,8 @@ fmsim_configure(fmsim_model_runs)
 target_compile_options(fmsim_model_runs PRIVATE -O1)
 target_link_libraries(fmsim_model_runs PUBLIC fmsim::models fmsim_fake_job fmt::fmt)
 
-fmsim_test(models_test SOURCES laws_test.cc links_test.cc one_answer_test.cc restore_test.cc transports_test.cc
+fmsim_test(models_test
+  SOURCES defaults_test.cc laws_test.cc links_test.cc one_answer_test.cc restore_test.cc transports_test.cc
   LIBRARIES fmsim_model_runs)
 
 # The search for counter-examples on a larger scale, and the digests to compare between compilers and machines.

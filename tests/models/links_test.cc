@@ -175,14 +175,54 @@ TEST_CASE("a failed link loses what is on it, and routes follow after the conver
     CHECK(outcome.flows[0].delivered_packets == 95u - late_packets);
 }
 
-TEST_CASE("a changed link applies to the packets enqueued from then on") {
-    Builder chain = Builder::chain({{gbps(1), 100us}});
-    chain.flow(0, 1, 3 * payload, cbr(every(1us), payload));
-    chain.changes = {{1500ns, 0, LinkChange::Kind::set, chain.profile({gbps(2), 1us})}};
+TEST_CASE("a change of rate applies to the bits that have not left") {
+    // 100 packets take 800 us at 1 Gbps. In the dip of 100 us, 100 bits leave where 100,000 would have.
+    const bool stores_packets = GENERATE(false, true);
+    Builder chain = Builder::chain({{gbps(1), 1us}}, {{stores_packets ? "codel" : "droptail"}});
+    chain.flow(0, 1, 100 * payload, cbr(every(1us), payload));
+    const QueueSpec queue = chain.queues[0];
+    chain.changes = {{204us, 0, LinkChange::Kind::set, chain.profile({mbps(1), 1us}, queue)},
+                     {304us, 0, LinkChange::Kind::set, chain.profile({gbps(1), 1us}, queue)}};
+    CHECK(run_alone(chain).flows[0].finish == 800us + 100us - 100ns + 1us);
+}
+
+TEST_CASE("a RoCE flow follows its own link's rate, down and up") {
+    Builder chain = Builder::chain({{gbps(1), 1us}});
+    chain.flow(0, 1, 0, rdma(GENERATE("dcqcn", "none")));
+    chain.changes = {{1ms, 0, LinkChange::Kind::set, chain.profile({mbps(100), 1us})},
+                     {2ms, 0, LinkChange::Kind::set, chain.profile({gbps(10), 1us})}};
+    chain.duration = 3ms;
+    CHECK(static_cast<double>(run_alone(chain).ports[0].bytes) * 8 == Approx(1e6 + 1e5 + 1e7).epsilon(0.01));
+}
+
+TEST_CASE("each direction has its own rate and delay") {
+    Builder chain = Builder::chain({{gbps(1), 1us}});
+    chain.links[0].profiles[1] = chain.profile({mbps(100), 7us})[0];
+    chain.flow(0, 1, payload, cbr(mbps(1), payload));
+    chain.flow(1, 0, payload, cbr(mbps(1), payload));
     const Outcome outcome = run_alone(chain);
-    // The second still takes 8 us and 100 us; the third leaves behind it and arrives at 21 us.
-    CHECK(outcome.totals.simulated == 116us);
-    CHECK(outcome.flows[0].mean_delay == Time(108us + 115us + 19us) / 3);
+    CHECK(outcome.flows[0].finish == 8us + 1us);
+    CHECK(outcome.flows[1].finish == 80us + 7us);
+    CHECK(outcome.flows[1].ideal_fct == outcome.flows[1].finish);
+}
+
+TEST_CASE("a switch with one neighbour left drops what it has no route for") {
+    Builder chain = Builder::chain({{}, {}, {}});
+    chain.flow(0, 3, 10 * payload, cbr(every(1ms), payload));
+    chain.changes = {{4500us, 2, LinkChange::Kind::down}};
+    const Outcome outcome = run_alone(chain);
+    CHECK(outcome.flows[0].delivered_packets == 5);
+    CHECK(outcome.flows[0].dropped_packets == 5);
+    CHECK(outcome.ports[1].packets + outcome.ports[3].packets == 0);
+}
+
+TEST_CASE("a limit that was written holds beside a shared buffer") {
+    const bool is_written = GENERATE(true, false);
+    Builder chain = Builder::chain({{gbps(10)}, {gbps(1)}}, {.limit = {10, true}, .limits_shared_buffer = is_written});
+    chain.switches.buffer_bytes = 1'000'000;
+    chain.flow(0, 2, 101 * payload, cbr(every(1us), payload));
+    // Of 101 packets, 13 have begun to leave when the last arrives.
+    CHECK(run_alone(chain).ports[2].max_queue_bytes == (is_written ? 10'000 : 88'000));
 }
 
 TEST_CASE("hashing keeps a flow on one path, and spraying spreads it") {

@@ -138,6 +138,7 @@ TEST_CASE("a sender that hears nothing gives up") {
     chain.flow(0, 1, 1000, rdma());
     const Outcome outcome = run_alone(chain);
     CHECK(outcome.flows[0].finish == sim::never);
+    CHECK(outcome.flows[0].gave_up == (1 + 2 + 4 + 8) * 1s);
     CHECK(outcome.flows[1].sent_packets == 15);
     CHECK(outcome.totals.packets_sent == 4 + 15);
 }
@@ -221,6 +222,19 @@ TEST_CASE("RoCE does not go back for ever to a packet that is lost each time") {
     for (int round = 0; round < 1000; ++round) victims.insert(100 * round);
     // The timer's probe is the first packet too, and then shifts the pattern onto others.
     CHECK(run_losing(victims, rdma()).retransmits < 100 * 100);
+}
+
+TEST_CASE("marks within the CNP interval are answered at its end, and no more follow without marks") {
+    Builder star = Builder::star(3, {}, {choose("droptail", {{"ecn_threshold", {2, true}}})});
+    star.flow(0, 2, 200'000, rdma());
+    star.flow(1, 2, 4 * 1472, cbr(gbps(9), 1472), 20us);
+    star.record.captures = {2};
+    std::vector<Time> cnps;
+    for (const CapturedPacket& packet : run_alone(star).observed.packets) {
+        if (packet.type == CapturedPacket::Type::roce_cnp) cnps.push_back(packet.time);
+    }
+    REQUIRE(cnps.size() == 2);
+    CHECK(std::chrono::abs(cnps[1] - cnps[0] - 50us) < 100ns);
 }
 
 TEST_CASE("a 1000-to-1 DCQCN incast is lossless with pause, and finishes without it") {

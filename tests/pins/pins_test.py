@@ -26,14 +26,14 @@ PINS = HERE / "outcomes.csv"
 TABLES = {
     "flows": "flow kind from to bytes start_ns finish_ns fct_ns slowdown sent_packets delivered_packets "
     "delivered_bytes dropped_packets retransmits mean_delay_ns max_delay_ns entry ideal_fct_ns acked_ns base_rtt_ns "
-    "ideal_send_ns",
-    "links": "from to packets bytes drops marks max_queue_bytes utilization link pauses paused_ns",
+    "ideal_send_ns gave_up_ns",
+    "links": "from to packets bytes drops marks max_queue_bytes utilization link pauses paused_ns loaded_utilization",
     "link_series": "time_ns from to link queue_packets queue_bytes throughput_bps bytes drops marks",
     "flow_series": "time_ns flow window_bytes rate_bps rtt_ns pacing_rate_bps acked_bytes",
 }
 FIGURES = (
     "nodes links flows flows_completed packets_sent packets_delivered packets_dropped packets_in_flight packet_hops "
-    "simulated_ns mean_fct_ns median_fct_ns p99_fct_ns mean_slowdown p99_slowdown"
+    "simulated_ns mean_fct_ns median_fct_ns p99_fct_ns mean_slowdown p99_slowdown flows_unfinished"
 )
 # These also stand in the clear, to show how far an outcome has moved.
 SHOWN = ["flows_completed", "packet_hops", "simulated_ns"]

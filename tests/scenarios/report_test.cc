@@ -50,7 +50,7 @@ void make_run(const fs::path& folder, const MadeRun& run) {
     for (std::uint32_t host = 1; host <= run.hosts; ++host) {
         scenario.node_names.push_back(fmt::format("h{}", host));
         spec.links.push_back({0, host});
-        results.ports.push_back({.bytes = 9, .drops = host % 2, .utilization = 1.0 / host});
+        results.ports.push_back({.bytes = 9, .drops = host % 2, .loaded_utilization = 1.0 / host});
         results.ports.emplace_back();
     }
     spec.transports.resize(1);
@@ -80,7 +80,8 @@ void make_run(const fs::path& folder, const MadeRun& run) {
         series.add(models::FlowSample{i * 1us, 0, 1460, {}, sim::never, i * 100});
     }
     series.close();
-    Summary summary{.totals = {.simulated = run.samples * 1us}};
+    results.totals.simulated = run.samples * 1us;
+    Summary summary{.totals = results.totals, .warnings = {hostile_name + " was warned of"}};
     summary.run = {.wall = 2s, .ranks = {{.working = 1900ms}, {.working = 100ms, .waiting = 1800ms}}};
     summary.run.owners.resize(spec.nodes.size());
     summary.run.owners.back() = 1;
@@ -141,6 +142,9 @@ TEST_CASE("fct.csv has percentiles by size, and counts unfinished flows") {
     CHECK(table[1]["unfinished"] == "1");
     CHECK(table[1]["p50_slowdown"].empty());
     CHECK(table[2]["flows"] == "101");
+    CHECK(table[2]["p99_slowdown"] == "100");
+    CHECK(table[2]["p999_slowdown"].empty());
+    CHECK(table[2]["mean_slowdown"] == "50.5");
 
     CHECK(table_of({{scratch.path}, {.entry = "short"}}).back()["flows"] == "100");
     CHECK(table_of({{scratch.path}, {.warmup = 90us}}).back()["mean_slowdown"] == "95.5");
@@ -179,11 +183,16 @@ TEST_CASE("intervals follow Student's t") {
     }
 }
 
+TEST_CASE("a percentile that one seed does not have, for its unfinished flows, has no mean across seeds") {
+    CHECK(std::isnan(estimate(std::array{1.0, among_unfinished}).mean));
+    CHECK(estimate(std::array{1.0, no_figure}).mean == 1);
+}
+
 TEST_CASE("the distribution of completion times counts unfinished flows, and is a mean across seeds") {
     const FlowSelection all;
     Group group;
     for (const sim::Time second : {sim::Time(3us), sim::never}) {
-        FlowCounter counter(all);
+        FlowCounter counter(all, 1s);
         counter.add("e", 1, {.start = 0us, .finish = 1us});
         counter.add("e", 1, {.start = 0us, .finish = second});
         group.runs.push_back(counter.finish());
@@ -211,7 +220,8 @@ TEST_CASE("a run's page shows names as text, and loads without errors") {
     CHECK_THAT(read_file(scratch.path / "report.html"), !ContainsSubstring("<img"));
     if (const auto text = shown_text(scratch.path / "report.html", scratch.path)) {
         CHECK_THAT(*text, ContainsSubstring("9 plots saved") && ContainsSubstring("&lt;img src=x") &&
-                              ContainsSubstring("More ranks will not help"));
+                              ContainsSubstring("Warning: =&lt;/script") &&
+                              ContainsSubstring("more ranks will not help"));
     }
 }
 

@@ -68,9 +68,10 @@ function slowdownCard(report, groups) {
   const meaning = report.senderSide
     ? "Slowdown is the time to the last acknowledgement, over the base RTT plus the sending time."
     : "Slowdown is a finished flow's time over its time alone in the network.";
+  const unfinished = groups.some((group) => group.all.unfinished > 0);
   return plotCard("Slowdown by flow size", draw, {
     choices: compared.map((statistic) => STATISTIC_NAMES[statistic]),
-    remark: meaning + intervalRemark(groups, "bars"),
+    remark: meaning + (unfinished ? " A percentile that falls among unfinished flows has no point." : "") + intervalRemark(groups, "bars"),
   });
 }
 
@@ -105,7 +106,8 @@ function comparisonCards(report) {
     ...figures.map((figure) => [figure.title, (group) => estimated(figure.of(group), figure.units)]),
   ];
   const remark =
-    "FCT is flow completion time, of the transfers that finished. Transfers are counted over all seeds." +
+    "FCT is flow completion time. Means leave out unfinished transfers, and a percentile that falls among them is blank." +
+    " Transfers are counted over all seeds." +
     intervalRemark(report.groups, "± gives") +
     (plotted.length < report.groupCount
       ? ` The plots show the first ${plotted.length} of ${report.groupCount} scenarios; fct.csv has all.`
@@ -117,7 +119,7 @@ function comparisonCards(report) {
         barPlot(
           plotted.map((group, index) => {
             const [mean, margin] = offered[choice].of(group);
-            return { name: group.label, parts: [mean ?? 0], margin, colour: colourOf(index) };
+            return { name: group.label, parts: mean === null ? [] : [mean], margin, colour: colourOf(index) };
           }),
           offered[choice],
         ),

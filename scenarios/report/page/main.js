@@ -22,6 +22,7 @@ const seriesSection = (title, runs) =>
 function singleRunPage(report, run) {
   return [
     provenance(run),
+    troubles(run),
     selectionNote(report),
     totals(run),
     section("Flows", completionCards(report), entriesCard(run)),
@@ -37,6 +38,7 @@ function comparisonPage(report, runs) {
       "div",
       {},
       provenance(run),
+      troubles(run),
       totals(run),
       section("Its traffic", entriesCard(run)),
       section("Its network", networkCards(run)),

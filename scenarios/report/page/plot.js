@@ -238,7 +238,8 @@ function barPlot(rows, xSpec, partNames = []) {
     const ends = [x.place(total - row.margin), x.place(total + row.margin)];
     const whisker =
       row.margin && svg("path", { d: `M${ends[0]},${middle - 4}v8m0,-4H${ends[1]}m0,-4v8`, stroke: INK, fill: "none" });
-    return [label(left - 6, middle + 4, names[index], { "text-anchor": "end" }), parts, whisker];
+    const gap = parts.length === 0 && label(left + 6, middle + 4, "no figure", { fill: FAINT });
+    return [label(left - 6, middle + 4, names[index], { "text-anchor": "end" }), parts, whisker, gap];
   });
   const key = legend(partNames, bottom + PLOT.bottom, PLOT.width, left);
   return picture(xSpec.title, PLOT.width, key.bottom, horizontalAxis(x, bottom), bars, key.drawn);

@@ -20,6 +20,15 @@ function totals(run) {
   );
 }
 
+/** Why the run failed, if it did, and its warnings. */
+function troubles({ summary }) {
+  const texts = [
+    ...(summary.error ? [`The run failed: ${summary.error}`] : []),
+    ...(summary.warnings ?? []).map((warning) => `Warning: ${warning}`),
+  ];
+  return texts.map((text) => html("p", { class: "advice" }, text));
+}
+
 function portsCard(title, ports, wide) {
   const columns = [
     ["Direction", (port) => `${port.from} → ${port.to}`],
@@ -43,7 +52,12 @@ function networkCards(run) {
   return [
     topologyCard(run),
     portsCard("Busiest links", run.busiest, false),
-    run.busiest.length > 0 && plotCard("Load of all links", spread),
+    run.busiest.length > 0 &&
+      plotCard("Load of all links", spread, {
+        remark: run.summary.version.startsWith("0.1.")
+          ? "Over the whole run."
+          : "Over the part of the run in which there was traffic to carry.",
+      }),
     portsCard("Links with the most drops", run.mostDrops, true),
   ];
 }
@@ -52,7 +66,7 @@ const SERIES_PLOTS = [
   { set: "linkSeries", value: 0, peak: 1, heading: "Queue length", title: "Queued", units: UNITS.bytes },
   { set: "linkSeries", value: 2, heading: "Link throughput", title: "Throughput", units: UNITS.rate },
   { set: "flowSeries", value: 0, heading: "Congestion window", title: "Window", units: UNITS.bytes },
-  { set: "flowSeries", value: 1, heading: "Flow rate", title: "Acknowledged", units: UNITS.rate, spiky: true },
+  { set: "flowSeries", value: 1, heading: "Flow rate", title: "Acknowledged", units: UNITS.rate },
   { set: "flowSeries", value: 2, heading: "Round-trip time", title: "Smoothed RTT", units: UNITS.time },
 ];
 
@@ -62,16 +76,6 @@ function seriesName(run, series) {
     ({ name, firstFlow, flows }) => flows === 1 && series.name === `flow ${firstFlow}` && /\D/.test(name),
   );
   return entry ? `${series.name} (${entry.name})` : series.name;
-}
-
-/** Where to end an axis so that a few spikes do not flatten all else. */
-function spikeCeiling(shown, value) {
-  const values = shown
-    .flatMap((series) => series.values[value])
-    .filter(Boolean)
-    .sort((a, b) => a - b);
-  const ceiling = 1.5 * values[Math.floor(values.length * 0.98)];
-  return values.at(-1) > 2 * ceiling ? ceiling : undefined;
 }
 
 function seriesLine(name, series, value) {
@@ -98,7 +102,6 @@ function seriesCard(plot, runs) {
   const views = names.flatMap((name) =>
     measures.map(([value, measure]) => ({ name, value, text: [name, measure].filter(Boolean).join(", ") })),
   );
-  const ceiling = (plot.spiky && spikeCeiling(shown, plot.value)) || undefined;
   const time = { title: "Time", units: UNITS.time, include: runs.map((run) => run.summary.simulated_ns) };
   const draw = (choice) => {
     const { name, value, text } = views[choice];
@@ -115,13 +118,11 @@ function seriesCard(plot, runs) {
     return linePlot(lines, time, {
       title: text ? `${plot.title}, ${shortened(text, 24)}` : plot.title,
       units: plot.units,
-      ceiling,
     });
   };
   const cut = sets.find((set) => set.recorded > set.shown.length);
   const remark =
     (averaged ? "Each point stands for the samples in a thousandth of the run. " : "") +
-    (ceiling ? "Spikes are cut off: a repaired loss acknowledges much at once. " : "") +
     (cut ? `The first ${cut.shown.length} of ${digits(cut.recorded)} recorded series.` : "");
   return plotCard(plot.heading, draw, { choices: views.map((view) => view.text), remark });
 }

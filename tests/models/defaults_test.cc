@@ -1,0 +1,88 @@
+// Each protocol and control with nothing else set, at rates from 1 Mbps to 1.6 Tbps.
+#include <algorithm>
+
+#include "models/core/wire_time.h"
+#include "tests/models/runs.h"
+#include "tests/support/catch.h"
+
+using namespace fmsim;
+using namespace fmsim::test;
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr std::uint64_t flow_bytes = 10'000'000;
+constexpr NodeId senders = 4;
+constexpr PortId bottleneck = 2 * senders + 1;
+
+Builder incast(BitRate rate, const TransportSpec& transport) {
+    Builder star = Builder::star(senders + 1, {rate});
+    for (NodeId host = 0; host < senders; ++host) star.flow(host, senders, flow_bytes, transport);
+    return star;
+}
+
+/// The time of the last flow, over that which the bottleneck needs for them all.
+double stretch(const Outcome& outcome) {
+    const Time last = std::ranges::max(outcome.flows, {}, &FlowResult::finish).finish;
+    return in_seconds(last) / in_seconds(senders * outcome.flows[0].ideal_send);
+}
+
+BitRate each_rate() { return mbps(GENERATE(1, 10, 100, 1000, 10'000, 100'000, 400'000, 1'600'000)); }
+
+}  // namespace
+
+TEST_CASE("a lone flow under any control runs at its link's rate") {
+    const BitRate rate = each_rate();
+    const Registry registry = built_in_models();
+    for (const CongestionControlType& control : registry.congestion_controls()) {
+        CAPTURE(rate.bits_per_second, control.name);
+        Builder star = Builder::star(2, {rate});
+        // Too short to overflow its own host's queue in slow start.
+        star.flow(0, 1, 1'000'000, control.for_tcp ? tcp(control.name) : rdma(control.name));
+        const FlowResult flow = run_alone(star).flows[0];
+        CHECK(flow.retransmits == 0);
+        CHECK(flow.finish < flow.ideal_fct * 12 / 10 + 7 * flow.base_rtt);
+    }
+}
+
+TEST_CASE("DCTCP's packets are marked before the queue is full") {
+    const BitRate rate = each_rate();
+    CAPTURE(rate.bits_per_second);
+    const Outcome outcome = run_alone(incast(rate, tcp("dctcp")));
+    CHECK(outcome.ports[bottleneck].marks > 0);
+    CHECK(outcome.totals.packets_dropped == 0);
+    CHECK(stretch(outcome) < 1.15);
+}
+
+TEST_CASE("DCQCN hears of congestion, and an incast does not collapse") {
+    const BitRate rate = each_rate();
+    const SwitchSpec switches = GENERATE(SwitchSpec{}, SwitchSpec{32'000'000}, SwitchSpec{32'000'000, true});
+    CAPTURE(rate.bits_per_second, switches.buffer_bytes, switches.pfc);
+    Builder star = incast(rate, rdma());
+    star.switches = switches;
+    const Outcome outcome = run_alone(star);
+    CHECK(outcome.ports[bottleneck].marks > 0);
+    CHECK(stretch(outcome) < 3);
+}
+
+TEST_CASE("HPCC keeps an incast lossless") {
+    const BitRate rate = each_rate();
+    CAPTURE(rate.bits_per_second);
+    const Outcome outcome = run_alone(incast(rate, rdma("hpcc")));
+    CHECK(outcome.totals.packets_dropped == 0);
+    CHECK(stretch(outcome) < 1.25);
+}
+
+TEST_CASE("without marks, or without a control, RoCE runs on pauses alone") {
+    const bool has_marks = GENERATE(true, false);
+    Builder star = incast(gbps(10), rdma(has_marks ? "none" : "dcqcn"));
+    star.switches = {32'000'000, true, has_marks ? Marking::automatic : Marking::off};
+    const Outcome outcome = run_alone(star);
+    if (!has_marks) CHECK(outcome.ports[bottleneck].marks == 0);
+    CHECK(outcome.ports[0].pauses > 0);
+    CHECK(stretch(outcome) < 1.001);
+}
+
+TEST_CASE("TCP that is not made for marks gets none unasked") {
+    CHECK(run_alone(incast(gbps(1), tcp("cubic"))).ports[bottleneck].marks == 0);
+}
