@@ -1,4 +1,4 @@
-"""The frozen networks whose outcomes are pinned: small scenarios that between them use every key of 0.1.1.
+"""The frozen networks whose outcomes are pinned: small scenarios that between them use every key.
 
 Change nothing here that draws a number, or every network becomes another. To cover a new key, add networks with later
 numbers, and draw the key only for those.
@@ -8,7 +8,7 @@ import json
 import random
 from typing import Any, TypeVar
 
-COUNT = 300
+COUNT = 340
 T = TypeVar("T")
 Keys = dict[str, Any]
 
@@ -43,6 +43,19 @@ class Network:
             self.scenario["events"] = [event for _ in range(1 + self.below(3)) for event in self.events()]
         if self.timed and self.chance(0.6):
             self.scenario["record"] = {"interval": "20us", "links": [self.one_of(*self.pairs)], "flows": [0]}
+        if number > 300:
+            self.add_keys_of_0_2()
+
+    def add_keys_of_0_2(self) -> None:
+        defaults = self.scenario["defaults"]
+        for link in [defaults["link"], *self.scenario["topology"].get("links", [])]:
+            link |= self.some_of(0.4, reverse=({"rate": "2Gbps"}, {"delay": "4us"}, {"loss": 0.01}))
+        if self.chance(0.3):
+            defaults["rdma"] = {"cc": "none"}
+        if self.buffered and self.chance(0.5):
+            defaults["switch"]["ecn"] = False
+        if self.buffered and self.chance(0.4):
+            defaults["link"]["queue"] = {"limit": "30p"}
 
     def below(self, bound: int) -> int:
         return int(self.uniform() * bound)
