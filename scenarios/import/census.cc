@@ -80,6 +80,17 @@ GraphCensus count_graphml(std::string_view text) {
     });
 }
 
+GraphCensus count_dot(std::string_view text) {
+    GraphCensus census;
+    for (std::size_t at = text.find('-'); at != text.npos && census.links <= max_imported_links;) {
+        const std::size_t end = std::min(text.find_first_not_of("->", at), text.size());
+        // A longer run is a rule in a comment.
+        census.links += end - at == 2;
+        at = text.find('-', end);
+    }
+    return census;
+}
+
 GraphCensus count_node_link(std::string_view text) {
     GraphCensus census;
     constexpr std::string_view key = "\"target\"";

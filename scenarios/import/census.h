@@ -18,6 +18,7 @@ struct GraphCensus {
 
 GraphCensus count_gml(std::string_view text);
 GraphCensus count_graphml(std::string_view text);
+GraphCensus count_dot(std::string_view text);
 GraphCensus count_node_link(std::string_view text);
 GraphCensus count_rocketfuel_cch(std::string_view text);
 GraphCensus count_link_list(std::string_view text);

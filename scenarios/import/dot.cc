@@ -219,10 +219,9 @@ bool opens_dot_graph(std::string_view text) {
     try {
         DotTokens tokens("", text);
         if (tokens.peek().is_keyword("strict")) tokens.take();
-        const DotToken kind = tokens.take();
-        if (!kind.is_keyword("graph") && !kind.is_keyword("digraph")) return false;
-        if (tokens.peek().is_id()) tokens.take();
-        return tokens.peek().is("{") || kind.is_keyword("digraph");
+        if (tokens.peek().is_keyword("digraph")) return true;
+        // GML begins with the same word, and then a bracket.
+        return tokens.take().is_keyword("graph") && (tokens.peek().is("{") || tokens.peek().is_id());
     } catch (const InputError&) {
         return false;
     }

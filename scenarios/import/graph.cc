@@ -26,7 +26,7 @@ struct Format {
 constexpr std::array formats = std::to_array<Format>({
     {"gml", read_gml, count_gml, true},
     {"graphml", read_graphml, count_graphml, true},
-    {"dot", read_dot, nullptr, true},
+    {"dot", read_dot, count_dot, true},
     {"node-link", read_node_link, count_node_link, true},
     {"sndlib", read_sndlib, nullptr, true},
     {"repetita", read_repetita, nullptr, true},

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <map>
 
 #include "scenarios/import/graph_builder.h"
@@ -215,7 +214,13 @@ ImportedGraph read_htsim_topo(const GraphFile& file) {
         for (std::uint64_t core = agg % aggs_per_pod; core < cores; core += aggs_per_pod)
             builder.join(first_agg + agg, tiers[1].switch_delay, first_core + core, tiers[2]);
     }
-    return builder.finish();
+    ImportedGraph graph = builder.finish();
+    const auto has_queues = [](const Section& keys) { return keys.has("Queue_Up") || keys.has("Queue_Down"); };
+    if (std::ranges::any_of(sections, has_queues)) {
+        graph.warnings.push_back(
+            located({file.path}, "ignored Queue_Up and Queue_Down; give the queues in defaults.link.queue"));
+    }
+    return graph;
 }
 
 }  // namespace fmsim::scenarios

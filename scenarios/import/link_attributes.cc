@@ -86,7 +86,8 @@ bool read_rate_name(std::string_view letters, AttributeName& name) {
     if (!unit) return false;
     name.unit = spelt_rate_unit(*unit);
     const std::string word = lower_case(name.unit);
-    return word.empty() || word.ends_with("bps") || word.ends_with("bit") || word.ends_with("bits");
+    const auto ends_with = [&](std::string_view base) { return word.ends_with(base); };
+    return word.empty() || std::ranges::any_of(std::array{"bps", "b/s", "bit", "bits"}, ends_with);
 }
 
 bool read_length_name(std::string_view letters, AttributeName& name) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 
@@ -90,33 +91,58 @@ Columns columns_of(const Row& header, const Row& first) {
         "size_unit");
 }
 
+/// A word above the rows, which may be a unit.
+struct Mention {
+    std::string_view word;
+    bool in_passing;  ///< In a sentence such as "most flows are a few KB", and not as in "sizes in KB".
+};
+
+/// `plain` has only letters, digits, spaces and line ends.
+std::vector<Mention> mentions_in(std::string_view plain) {
+    constexpr std::size_t longest_header = 4;
+    constexpr std::array leads{"in", "size", "sizes", "unit", "units"};
+    std::vector<Mention> mentions;
+    for (LineReader words("", plain); words.next();) {
+        for (std::size_t i = 0; i < words.size(); ++i) {
+            const std::string before = i == 0 ? "" : lower_case(words[i - 1]);
+            // "30 MB" in a title is a size.
+            if (is_digits(before)) continue;
+            const std::size_t size = lower_case(words[i]).rfind("size");
+            const bool is_joined = size != std::string::npos;
+            mentions.push_back({words[i].substr(is_joined ? size + 4 : 0),
+                                words.size() > longest_header && !is_joined && std::ranges::count(leads, before) == 0});
+        }
+    }
+    return mentions;
+}
+
 /// The bytes of the unit that a header, a title or a comment names, if it names one.
 std::optional<double> unit_named_in(std::string_view text, const Location& where) {
-    std::optional<double> unit;
     std::string plain(text);
     std::ranges::replace_if(
         plain, [](char c) { return !is_letter(c) && !is_digit(c) && !is_line_end(c); }, ' ');
-    std::vector<std::string_view> candidates;
-    for (LineReader words("", plain); words.next();) {
-        for (std::size_t i = 0; i < words.size(); ++i) {
-            // "30 MB" in a title is a size.
-            if (i == 0 || !is_digits(words[i - 1])) candidates.push_back(words[i]);
-        }
-    }
-    for (std::string_view word : candidates) {
-        if (const std::size_t size = lower_case(word).rfind("size"); size != word.npos) word.remove_prefix(size + 4);
+    std::optional<double> unit;
+    std::string_view doubtful;
+    for (const auto& [word, in_passing] : mentions_in(plain)) {
         if (equal_ignoring_case(word, "packets") || equal_ignoring_case(word, "pkts"))
             refuse_unit(where, "the sizes count packets, of a length that the file does not give");
         try {
             const std::optional<Scale> scale = size_unit_named(word);
             if (!scale) continue;
             const double bytes = parse_number(fmt::format("{}e{}", scale->factor, scale->exponent));
+            if (in_passing && bytes != 1) {
+                doubtful = word;
+                continue;
+            }
             if (unit.value_or(bytes) != bytes) refuse_unit(where, "the file names two units above its rows");
             unit = bytes;
         } catch (const ValueError& error) {
             refuse_unit(where, error.cause("the unit", word));
         }
     }
+    if (!unit && !doubtful.empty())
+        refuse_unit(where,
+                    fmt::format("the sizes could count bytes, or the {} that the text above mentions", doubtful));
     return unit;
 }
 

@@ -11,8 +11,10 @@ std::string spelt_rate_unit(std::string_view unit) {
     if (unit.empty() || std::string_view("kmgt").find(lower_case(unit[0])) == unit.npos)
         return equal_ignoring_case(unit, "bps") && unit != "Bps" ? "bps" : std::string(unit);
     const std::string_view rest = unit.substr(1);
+    // A name such as `Bandwidth (MB/s)` comes without its marks.
+    if (rest == "Bs") return unit[0] + std::string("B/s");
     // `pbs` is a slip that published files have.
-    for (const std::string_view bits : {"", "b", "E", "bE", "igE", "pbs", "BPS", "bitps"}) {
+    for (const std::string_view bits : {"", "b", "bs", "E", "bE", "igE", "pbs", "BPS", "bitps"}) {
         if (rest == bits) return unit[0] + std::string("bps");
     }
     return std::string(unit);

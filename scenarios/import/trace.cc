@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "scenarios/import/ambiguous_input.h"
 #include "scenarios/import/census.h"
 #include "scenarios/import/formats.h"
 #include "scenarios/import/line_reader.h"
@@ -50,6 +51,19 @@ std::uint64_t size_unit_of_column(const CsvReader& rows, std::size_t column) {
     }
 }
 
+/// The time of the unit that ends a header's name, or else the user's.
+Time time_unit_of_column(const CsvReader& rows, std::size_t column, Time users) {
+    const std::string unit = unit_of_column(rows, column);
+    if (unit.empty()) return users;
+    const Time stated = parse_time("1" + unit);
+    if (users == Time{} || users == stated) return stated;
+    throw AmbiguousInput(rows.where(),
+                         fmt::format("the column {} counts {}, but time_unit is {}; remove time_unit, or name the "
+                                     "column start",
+                                     in_quotes(rows.header()[column]), format_time(stated), format_time(users)),
+                         "time_unit");
+}
+
 std::vector<CsvReader::Names> csv_columns() {
     return {
         {"from", "src", "source"},
@@ -70,8 +84,7 @@ ImportedTrace read_csv(const std::string& file, std::string_view text, const Tra
     CsvReader rows(file, text, columns);
     std::array<std::size_t, 4> used{};
     for (std::size_t i = 0; i < used.size(); ++i) used[i] = *rows.find_column(columns[i]);
-    const std::string start_unit = unit_of_column(rows, used[3]);
-    const Time time_unit = start_unit.empty() ? options.time_unit : parse_time("1" + start_unit);
+    const Time time_unit = time_unit_of_column(rows, used[3], options.time_unit);
     const std::uint64_t size_unit = options.size_unit ? options.size_unit : size_unit_of_column(rows, used[2]);
     const auto size = [&](std::string_view cell) { return parse_positive_size(cell, size_unit); };
     const auto time = [&](std::string_view cell) { return parse_time(cell, time_unit); };

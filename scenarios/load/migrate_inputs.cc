@@ -135,13 +135,18 @@ std::string without_signals(std::string_view matrix, const std::vector<std::uint
     return text;
 }
 
-/// Flows behind a cycle of triggers never started, and so never gave their signals. Without those it is no cycle.
 void migrate_trace(Node& entry, Inputs& inputs) {
     const Inputs::File file = open(inputs, entry.at("file"));
-    if (!contains(lower_case(file.bytes), "_done_trigger")) return;
+    const Node* time_unit = entry.find("time_unit");
+    const bool has_stored_unit = time_unit && !time_unit->overridden;
+    if (!has_stored_unit && !contains(lower_case(file.bytes), "_done_trigger")) return;
     try {
         import_trace(file.path, file.bytes, read_trace_options(entry));
+    } catch (const AmbiguousInput&) {
+        // The unit of the starts' column counted.
+        entry.erase("time_unit");
     } catch (const TriggerCycle& cycle) {
+        // Flows behind a cycle never started, and so never gave their signals. Without those it is no cycle.
         inputs.replace(file, without_signals(plain_text(file.path, file.bytes), cycle.lines));
     }
 }

@@ -147,10 +147,18 @@ TEST_CASE("htsim's fat tree is wired as in htsim") {
                             tier(1, "Radix_Down 2\nBundle 2"))) == "h0-leaf0 h1-leaf0 leaf0-spine0 leaf0-spine0");
 }
 
+TEST_CASE("htsim's queues are not left out in silence") {
+    const std::string text =
+        "Nodes 2\nTiers 2\nPodsize 2\n" + tier(0, "Radix_Down 2\nRadix_Up 1") + tier(1, "Radix_Down 1");
+    CHECK(graph_of(text).warnings.empty());
+    CHECK_THAT(graph_of(text + "Queue_Down 100000").warnings.at(0), ContainsSubstring("defaults.link.queue"));
+}
+
 TEST_CASE("these formats are refused with the line and the cause") {
     const std::string tree = "Nodes 8\nTiers 2\nPodsize 8\n";
     const std::vector<std::pair<std::string, std::string>> cases{
         {"graph {\na -> b }", "g:2: the edges of a graph are written --"},
+        {"graph my-net {}", "g:1: expected \"{\", but found \"-\""},
         {"digraph {\na -> }", "g:2: expected a node"},
         {"graph {\na -- b", "but the file ends"},
         {"graph {\na [x=\"y] }", "g:2: a string is never closed"},

@@ -35,6 +35,8 @@ TEST_CASE("a rate is read in the unit that the file states") {
     const auto [of_edge, of_graph] = GENERATE(table<std::string, std::string>({
         {"capacity_gbps 2", ""},
         {"LinkBandwidthMbps 2000", ""},
+        {"bandwidth_Mb_s 2000", ""},
+        {"bandwidth_MB_s 250", ""},
         {"bw \"2G\"", ""},
         {"capacity 2000", "capacity_unit \"Mbps\""},
         {"rate 0.3 speed \"2Gb\" bandwidth_used 7", ""},

@@ -78,9 +78,24 @@ TEST_CASE("a distribution's sizes count the unit that stands above them") {
         {"kbits probability", 125},
         {"Web search 2010\nkilobytes cdf", 1e3},
         {"Flows of up to 30 MB\nsize cdf", 1},
+        {"# The flows of a web search cluster, in KB", 1e3},
+        {"# Most flows are a few KB\n# sizes: bytes", 1},
         {"Counted from packets\nsize_bytes cdf", 1},
     }));
     CHECK(import_size_cdf("c", heading + "\n10 0\n30 1\n").mean_bytes == 20 * bytes);
+}
+
+TEST_CASE("a unit that a sentence mentions in passing need not be that of the sizes") {
+    const std::string text = "# Most flows are a few KB\n10 0\n30 1\n";
+    CHECK_THROWS_WITH(import_size_cdf("c", text), ContainsSubstring("could count bytes, or the KB"));
+    CHECK(import_size_cdf("c", text, {1}).mean_bytes == 20);
+}
+
+TEST_CASE("time_unit must agree with the unit of a trace's starts") {
+    const std::string text = "from,to,size,start_us\na,b,1,2\n";
+    CHECK(import_trace("t", text, {.time_unit = 1us}).flows[0].start == 2us);
+    CHECK_THROWS_WITH(import_trace("t", text, {.time_unit = 1ms}),
+                      ContainsSubstring("counts 1us, but time_unit is 1ms"));
 }
 
 TEST_CASE("a distribution that begins with the mean of its listed sizes has no others") {

@@ -98,11 +98,13 @@ TEST_CASE_METHOD(Loader, "an imported file is counted before it is parsed") {
     // None of these is well formed, so parsing would give another cause.
     write("g.gml", "graph [" + repeated("node [", 4'000'001));
     write("g.xml", "<graphml>" + repeated("<node>", 4'000'001));
+    write("g.dot", "graph {" + repeated("-- ", 16'000'001));
     write("g.cch", repeated("1 @A\n", 4'000'001));
     write("g.txt", "1 2\n" + repeated("1\n", 16'000'000));
     write("t.csv", "from,to,size,start\n" + repeated("1\n", 20'000'001));
     CHECK(refusal("topology: {file: g.gml}") == "g.gml: there are more nodes than the limit of 4000000");
     CHECK(refusal("topology: {file: g.xml}") == "g.xml: there are more nodes than the limit of 4000000");
+    CHECK(refusal("topology: {file: g.dot}") == "g.dot: there are more links than the limit of 16000000");
     CHECK(refusal("topology: {file: g.cch}") == "g.cch: there are more nodes than the limit of 4000000");
     CHECK(refusal("topology: {file: g.txt}") == "g.txt: there are more links than the limit of 16000000");
     CHECK(refusal(chain + "traffic: [{kind: trace, file: t.csv}]") ==

@@ -72,6 +72,12 @@ TEST_CASE_METHOD(Stored, "stored traffic keeps its load and its sizes") {
         CHECK(flow.bytes - 100 <= 2);
 }
 
+TEST_CASE_METHOD(Stored, "a stored trace keeps the unit of its starts' column") {
+    const auto spec = migrated(chain + "traffic: [{kind: trace, file: inputs/x, time_unit: 1ms}]",
+                               "from,to,size,start_us\na,b,1,2\n");
+    CHECK(spec.flows.at(0).start == 2us);
+}
+
 TEST_CASE_METHOD(Stored, "flows behind a stored cycle of triggers still never start") {
     const auto spec = migrated(chain + "traffic: [{kind: trace, file: inputs/x}]",
                                "Nodes 2\nConnections 3\n0->1 trigger 1 size 1 send_done_trigger 1\n"
