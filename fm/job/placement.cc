@@ -88,6 +88,8 @@ bool started_by_rank() {
     return std::ranges::any_of(launchers, &Launcher::taken) && std::ranges::none_of(launchers, &Launcher::offers_place);
 }
 
+bool under_mpirun_or_srun() { return open_mpi.present() || pmi.present() || pmix.present() || slurm_step(); }
+
 bool launched_for_mpi() { return open_mpi.offers_place() || pmi.offers_place() || pmix.offers_place(); }
 
 // Within an allocation, mpirun starts one daemon for each node as a step, whose variables the ranks inherit. Open MPI

@@ -11,6 +11,9 @@ void leave_places_to_parent_program();
 /// Whether this process descends from a rank, and no launcher has given it a place of its own.
 bool started_by_rank();
 
+/// Whether mpirun or srun started this process or an ancestor, even as its only task. They may answer a request to
+/// stop with SIGKILL.
+bool under_mpirun_or_srun();
 /// Whether MPI, once started, would find the other ranks.
 bool launched_for_mpi();
 /// Whether the tasks of this process's Slurm step are themselves the job's ranks.

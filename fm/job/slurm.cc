@@ -12,15 +12,6 @@
 namespace fmsim::fm {
 namespace {
 
-/// Nothing outside the tasks of a step. Batch scripts and salloc's shell count as steps with special numbers, which
-/// Slurm 26.05 prints as negative ones (setup_env in its src/common/env.c).
-std::optional<long> slurm_step() {
-    constexpr long first_special_step = 0xfffffff0;
-    if (variable("SLURM_STEP_ID").value_or("").starts_with('-')) return std::nullopt;
-    const std::optional<long> step = number_variable("SLURM_STEP_ID");
-    return step < first_special_step ? step : std::nullopt;
-}
-
 /// A node's name need only mean something to Slurm, which then knows its address.
 std::string address_of_node(const std::string& node) {
     if (!tcp::resolve(node).empty()) return node;
@@ -32,6 +23,15 @@ std::string address_of_node(const std::string& node) {
 }
 
 }  // namespace
+
+// Batch scripts and salloc's shell count as steps with special numbers, which Slurm 26.05 prints as negative ones
+// (setup_env in its src/common/env.c).
+std::optional<long> slurm_step() {
+    constexpr long first_special_step = 0xfffffff0;
+    if (variable("SLURM_STEP_ID").value_or("").starts_with('-')) return std::nullopt;
+    const std::optional<long> step = number_variable("SLURM_STEP_ID");
+    return step < first_special_step ? step : std::nullopt;
+}
 
 // A batch script and salloc's shell see the task count of the whole allocation, but are not tasks of a step. A step of
 // one task is often a shell too, in which `-n 4` should still mean four ranks.

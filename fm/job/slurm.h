@@ -7,6 +7,8 @@
 
 namespace fmsim::fm {
 
+/// The number of the step of which this process is a task, if any.
+std::optional<long> slurm_step();
 /// The tasks of this process's step, if they are a job.
 std::optional<long> slurm_tasks();
 /// Whether it was srun that set PMIx's variables.

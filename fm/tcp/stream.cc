@@ -149,8 +149,6 @@ Stream::Stream(Descriptor socket, const Tls& tls, Role role) : Stream(std::move(
     BIO_set_data(bio, state_.get());
     BIO_set_init(bio, 1);
     SSL_set_bio(ssl, bio, bio);
-    // An acceptor has no certificate and a caller trusts none, so only the key can complete a handshake.
-    if (role == Role::caller) SSL_set_verify(ssl, SSL_VERIFY_PEER, nullptr);
     role == Role::caller ? SSL_set_connect_state(ssl) : SSL_set_accept_state(ssl);
 }
 
@@ -170,6 +168,9 @@ bool Stream::handshake() {
     if (state.end) throw StreamBroken(*state.end);
     flush();  // Also the alert that tells a caller why it is refused.
     if (result != 1) state.check(result);
+    // An end that passes over the key may complete the handshake with a certificate instead.
+    if (result == 1 && SSL_session_reused(state.ssl) != 1)
+        throw StreamBroken(StreamBroken::bad_tls, "it has not proved that it has the job key");
     return result == 1;
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "fm/job/placement.h"
 #include "fm/job/processes.h"
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
@@ -68,7 +67,6 @@ std::optional<fm::Job> join_job(const JobArguments& arguments, const fm::JobOpti
         }
         return fm::Job::join({arguments.rank, arguments.ranks, arguments.coordinator}, options);
     }
-    fm::leave_places_to_parent_program();
     // A batch system's single task may start ranks of its own.
     const std::optional<fm::Placement> placement = fm::Job::inherited_placement();
     if (!placement || placement->ranks == 1) return std::nullopt;

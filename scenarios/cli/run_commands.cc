@@ -1,6 +1,7 @@
 // run, resume and replay: they differ in the plan that rank 0 makes, and in what it says at the end.
 #include <fmt/format.h>
 
+#include "fm/job/placement.h"
 #include "models/survey.h"
 #include "scenarios/cli/commands.h"
 #include "scenarios/cli/console.h"
@@ -15,8 +16,7 @@ namespace {
 
 /// mpirun and srun turn the signals that should lead to a checkpoint into SIGKILL, so there it is made beforehand.
 Clock::duration shortest_checkpoint_interval() {
-    const std::optional<fm::Placement> placement = fm::Job::inherited_placement();
-    if (placement && placement->coordinator.empty()) return std::chrono::seconds(5);
+    if (fm::under_mpirun_or_srun()) return std::chrono::seconds(5);
     return default_checkpoint_interval;
 }
 

@@ -184,8 +184,8 @@ TEST_CASE("words reach a remote rank unchanged, whatever the login shell") {
     if (!installed(shell)) return;
     const Sandbox sandbox;
     sandbox.write("ssh", fmt::format("shift; exec {} -c \"$*\"", shell));
-    const Words launch{"env",       "FMSIM_SSH=sh ssh", FMSIM_COMMAND, "launch", "--hosts",
-                       "192.0.2.1", "--interface",      "lo",          "--"};
+    const Words launch{"env",         "FMSIM_SSH=sh ssh", FMSIM_COMMAND, "launch", "--hosts",
+                       "233.252.0.1", "--interface",      "lo",          "--"};
     const Outcome outcome = sandbox.start(launch + Words{"sh", "-c", R"(printf %s "$0" > "$FMSIM_RANK")", word}).wait();
     INFO(outcome.err);
     REQUIRE(outcome.status == 0);

@@ -8,7 +8,7 @@ add_dependencies(jobs_test job_program)
 target_compile_definitions(jobs_test PRIVATE JOB_PROGRAM="$<TARGET_FILE:job_program>")
 
 # These make machines out of namespaces; machines.sh names the arguments.
-foreach(script ../cluster_test.sh networks_test.sh)
+foreach(script ../cluster_test.sh networks_test.sh slurm_test.sh)
   cmake_path(GET script STEM name)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}
     $<TARGET_FILE:fmsim> $<TARGET_FILE:fm_ranks> $<TARGET_FILE:job_program>

@@ -162,8 +162,8 @@ TEST_CASE("control links share a packet that their sockets cannot take at once, 
 
 TEST_CASE("rank 0 stays here, and the other ranks take the hosts in turn") {
     REQUIRE(parse_hosts("a, me@b:2,") == Hosts{"a", "me@b", "me@b"});
-    // Numbers that are set aside for documentation (RFC 5737), so that nothing has to be looked up.
-    const std::string a = "192.0.2.1", b = "me@192.0.2.2";
+    // Multicast numbers for documentation (RFC 5771): nothing has to be looked up, and no machine has them.
+    const std::string a = "233.252.0.1", b = "me@233.252.0.2";
     REQUIRE(place_ranks(4, {a, b}) == Hosts{"", a, b, a});
     REQUIRE(place_ranks(4, {a, "localhost", b}) == Hosts{"", b, a, ""});
     REQUIRE(place_ranks(4, {"me@localhost", "127.0.1.1", "me@::1"}) == Hosts{"", "", "", ""});

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "tests/e2e/sandbox.h"
+#include "tests/e2e/long_runs.h"
 #include "tests/support/catch.h"
 #include "tests/support/skip.h"
 
@@ -112,6 +112,22 @@ TEST_CASE("different commands under one mpirun are not merged") {
 
     output_of(sandbox, mpirun(1) + run + then + run + Words{"--interface", "lo", "-q"});
     REQUIRE(sandbox.summary("out").at("/run/ranks") == "2");
+}
+
+TEST_CASE("a run under mpirun leaves a checkpoint however mpirun is stopped") {
+    if (!has_mpi()) return;
+    const Sandbox sandbox;
+    const int number = GENERATE(SIGUSR1, SIGTERM, SIGHUP);
+    CAPTURE(number);
+    // With its usual second, the test would depend on the machine's load.
+    const Words patient{"env", "--default-signal=HUP", "OMPI_MCA_odls_base_sigkill_timeout=3"};
+    const Words interval{"--checkpoint-every", "1h"};
+    Process job = sandbox.start(patient + mpirun(2) + Words{FMSIM_COMMAND} + endless_run + interval);
+    REQUIRE(job.runs_until([&] { return sandbox.has("out"); }));
+    ::kill(job.pid(), number);
+    const int status = job.wait().status;
+    if (number == SIGUSR1) REQUIRE(status == 75);
+    sandbox.succeed({"report", "out"});
 }
 
 TEST_CASE("all ranks of a command need the same build, wherever it lies") {
