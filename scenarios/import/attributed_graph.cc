@@ -183,7 +183,7 @@ private:
 
 bool Attribute::is_missing() const {
     const std::string word = lower_case(trimmed(value));
-    return word.empty() || word == "none" || word == "nan" || word == "na";
+    return word.empty() || word == "none" || word == "nan" || word == "na" || word == "n/a" || word == "null";
 }
 
 const Attribute* Element::find(Keys keys) const {

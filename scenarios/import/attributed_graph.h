@@ -18,8 +18,9 @@ struct AttributedGraph {
         std::string_view key;
         std::string_view value;
         std::size_t line;
+        bool is_nested = false;  ///< It holds attributes of its own, which are not read, and has a blank value.
 
-        /// It is blank, or what igraph, networkx and R write for a missing number.
+        /// It is blank, or what programs and people write for a missing number.
         bool is_missing() const;
     };
 

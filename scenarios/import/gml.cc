@@ -131,7 +131,8 @@ private:
             if (entry->is_list("node") || entry->is_list("edge")) {
                 refuse(entry->line, fmt::format("the {} of line {} lacks its \"]\"", list.key, list.line));
             }
-            if (!entry->is_list()) element.attributes.push_back({entry->key, entry->value.text, entry->line});
+            const bool is_nested = entry->is_list();
+            element.attributes.push_back({entry->key, is_nested ? "" : entry->value.text, entry->line, is_nested});
             skip(*entry);
         }
         return element;

@@ -50,7 +50,8 @@ bool read_delay_name(std::string_view key, AttributeName& name) {
     const auto has = [&](std::string_view part) { return contains(name.plain, part); };
     name.is_round_trip = name.plain.starts_with("rtt") || name.plain.ends_with("rtt") || has("roundtrip");
     if (!has("delay") && !has("latenc") && !name.is_round_trip) return false;
-    if (std::ranges::any_of(std::array{"jitter", "var", "std", "deviation"}, has)) return false;
+    if (std::ranges::any_of(std::array{"jitter", "std", "deviation"}, has) || (has("var") && !has("variable")))
+        return false;
     if (is_delay_unit(last_word(key))) name.unit = last_word(key);
     for (const std::string_view unit : {"ms", "us", "ns"}) {
         if (name.plain.ends_with(fmt::format("delay{}", unit)) || name.plain.ends_with(fmt::format("latency{}", unit)))
@@ -59,7 +60,8 @@ bool read_delay_name(std::string_view key, AttributeName& name) {
     return true;
 }
 
-/// What follows one of the `words`, with or without `link` before it and `in` after it. Sets the name's rank.
+/// What follows one of the `words`, with or without `max`, `link` or `edge` before it and `in` after it. Sets the
+/// name's rank.
 std::optional<std::string_view> after_one_of(std::initializer_list<std::string_view> words, std::string_view letters,
                                              AttributeName& name) {
     const auto drop = [&](std::string_view word) {
@@ -67,10 +69,11 @@ std::optional<std::string_view> after_one_of(std::initializer_list<std::string_v
         if (found) letters.remove_prefix(word.size());
         return found;
     };
-    const bool of_link = drop("link");
+    const bool is_most = drop("maximum") || drop("max");
+    const bool of_link = drop("link") || drop("edge");
     const auto word = std::ranges::find_if(words, drop);
     if (word == words.end()) return std::nullopt;
-    name.rank = static_cast<int>(word - words.begin() + (of_link ? words.size() : 0));
+    name.rank = static_cast<int>(word - words.begin() + (2 * is_most + of_link) * std::ssize(words));
     drop("in");
     return letters;
 }
@@ -93,7 +96,7 @@ bool read_rate_name(std::string_view letters, AttributeName& name) {
 bool read_length_name(std::string_view letters, AttributeName& name) {
     const auto unit = after_one_of({"distance", "dist", "length"}, letters, name);
     name.unit = unit.value_or("");
-    return unit.has_value();
+    return unit && !name.plain.starts_with("max");
 }
 
 AttributeName read_name(std::string_view key) {
@@ -111,6 +114,13 @@ AttributeName read_name(std::string_view key) {
         name.quantity = Quantity::length;
     }
     return name;
+}
+
+/// Such as `delay_model "constant"` and `low_latency "true"`, but not `LinkDelay "high"`.
+bool is_remark(std::string_view plain_name, std::string_view value) {
+    const bool is_flag = equal_ignoring_case(value, "true") || equal_ignoring_case(value, "false");
+    const bool names_delay = plain_name.ends_with("delay") || plain_name.ends_with("latency");
+    return is_flag || (!names_delay && std::ranges::none_of(value, is_digit));
 }
 
 /// Throws ValueError.
@@ -163,7 +173,10 @@ std::vector<LinkAttributes::Value> LinkAttributes::values_of(const AttributedGra
     std::vector<Value> values;
     for (const AttributedGraph::Attribute& attribute : edge.attributes) {
         const AttributeName& name = name_of(attribute.key);
-        if (name.quantity != quantity || attribute.is_missing()) continue;
+        if (name.quantity != quantity) continue;
+        if (attribute.is_nested && quantity == Quantity::delay)
+            refuse_delay(attribute, fmt::format("{} holds other attributes, and not a time", attribute.key));
+        if (attribute.is_missing()) continue;
         Value& value = values.emplace_back(Value{&attribute, &name, std::string(trimmed(attribute.value))});
         if (const std::string_view unit = unit_of(name); !unit.empty() && to_number(value.text))
             value.text.append(" ").append(unit);
@@ -214,20 +227,21 @@ Time LinkAttributes::read_delay(const Value& delay) {
                               : parse_time(delay.text);
         return delay.name->is_round_trip ? time / 2 : time;
     } catch (const ValueError& error) {
-        throw AmbiguousInput({file_.path, attribute.line},
-                             error.cause(attribute.key, delay.text) +
-                                 "; if it is not the link's delay, give delay_attribute: another's name, or none",
-                             "delay_attribute", attribute.key);
+        refuse_delay(attribute, error.cause(attribute.key, delay.text));
     }
+}
+
+void LinkAttributes::refuse_delay(const AttributedGraph::Attribute& attribute, const std::string& cause) const {
+    throw AmbiguousInput({file_.path, attribute.line},
+                         cause + "; if it is not the link's delay, give delay_attribute: another's name, or none",
+                         "delay_attribute", attribute.key);
 }
 
 std::optional<Time> LinkAttributes::delay_of(std::vector<Value> delays) {
     const auto is_latency = [](const Value& delay) { return delay.name->plain == "latency"; };
     const bool has_latency = std::ranges::any_of(delays, is_latency);
     std::erase_if(delays, [&](const Value& delay) {
-        if (delay.name->plain == "delay") return has_latency;
-        // Such as `delay_model "constant"`.
-        return !is_latency(delay) && std::ranges::none_of(delay.text, is_digit);
+        return delay.name->plain == "delay" ? has_latency : is_remark(delay.name->plain, delay.text);
     });
     if (delays.empty()) return std::nullopt;
     builder_.found_delay_attribute();

@@ -53,6 +53,7 @@ private:
     std::optional<BitRate> rate_of(std::vector<Value> rates);
     std::optional<Time> delay_of(std::vector<Value> delays);
     Time read_delay(const Value& delay);
+    [[noreturn]] void refuse_delay(const AttributedGraph::Attribute& attribute, const std::string& cause) const;
     std::optional<Time> delay_of_length(const std::vector<Value>& lengths) const;
 
     GraphFile file_;

@@ -19,7 +19,7 @@ using Attribute = AttributedGraph::Attribute;
 using Element = AttributedGraph::Element;
 using Json = nlohmann::json;
 
-/// Python writes NaN and Infinity, which JSON lacks. They become empty strings of the same length.
+/// Python writes NaN and Infinity, which JSON lacks. They become strings of the same length, a blank one for NaN.
 std::string without_non_numbers(std::string text) {
     for (std::size_t at = 0; at < text.size(); ++at) {
         if (text[at] == '"') {
@@ -28,7 +28,7 @@ std::string without_non_numbers(std::string text) {
         }
         for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
             if (text[at] != word[0] || text.compare(at, word.size(), word) != 0) continue;
-            text.replace(at, word.size(), fmt::format("{:{}}", "\"\"", word.size()));
+            text.replace(at, word.size(), fmt::format("{:{}}", word == "NaN" ? "\"\"" : "\"inf\"", word.size()));
             at += word.size() - 1;
             break;
         }
@@ -84,12 +84,14 @@ public:
 
     bool key(string_t& name) override {
         if (depth_ == 1) section_ = name;
-        if (depth_ == (section_ == "graph" ? 2 : 3)) key_ = *keys_.insert(name).first;
+        if (depth_ == (section_ == "graph" ? 2 : 3) || is_in_group()) key_ = *keys_.insert(name).first;
         return true;
     }
 
     bool start_object(std::size_t) override {
+        if (is_in_group()) grouped_.push_back({key_, "", line_, true});
         if (++depth_ == 3 && list_) list_->push_back({line_});
+        if (depth_ == 4 && list_) open_nested();
         if (graph_.nodes.size() > max_imported_nodes) refuse_too_many({file_, line_}, "nodes", max_imported_nodes);
         return true;
     }
@@ -102,7 +104,11 @@ public:
     }
 
     bool end_object() override {
-        --depth_;
+        if (--depth_ == 3) has_open_group_ = false;
+        if (depth_ == 2 && list_) {
+            std::ranges::copy(grouped_, std::back_inserter(list_->back().attributes));
+            grouped_.clear();
+        }
         return true;
     }
 
@@ -138,6 +144,14 @@ private:
         list_ = &graph_.edges;
     }
 
+    /// NetJSON and others keep an element's attributes in an object of their own.
+    void open_nested() {
+        has_open_group_ = key_ == "properties" || key_ == "attributes" || key_ == "data";
+        if (!has_open_group_) list_->back().attributes.push_back({key_, "", line_, true});
+    }
+
+    bool is_in_group() const { return has_open_group_ && depth_ == 4; }
+
     bool add_value(const std::string& text, bool is_number) {
         if (tuple_) {
             tuple_->append(tuple_->empty() ? "" : ",").append(text);
@@ -148,6 +162,8 @@ private:
             refuse_item();
         } else if (depth_ == 2 && section_ == "graph") {
             graph_.whole.attributes.push_back({key_, keep(text), line_});
+        } else if (is_in_group()) {
+            grouped_.push_back({key_, keep(text), line_});
         } else if (depth_ == 3 && list_) {
             list_->back().attributes.push_back({key_, keep(text), line_});
             const bool of_node = list_ == &graph_.nodes;
@@ -235,6 +251,8 @@ private:
     std::string_view key_;
     std::vector<Element>* list_ = nullptr;
     std::optional<std::string> tuple_;  ///< An attribute that is a list, such as the id [0, 1], so far: "0,1".
+    bool has_open_group_ = false;
+    std::vector<Attribute> grouped_;  ///< They go after the element's own, which so count first.
     bool directed_ = false;
     std::optional<bool> multigraph_;
     bool has_links_ = false;

@@ -69,7 +69,7 @@ bool first_pair_counts(const std::string& file, std::string_view text) {
     const bool fits = rest.fits(first);
     if (rest.lists(second) && first == rest.nodes()) {
         const bool like_a_link = rest.has(first) ? rest.has(second) || !fits : rest.all_descend() && rest.has(second);
-        if (!like_a_link) return true;
+        if (!like_a_link || first == second) return true;
     } else {
         const bool with_unlinked_nodes = rest.lists(second) && fits;
         const bool links_first = rest.lists(first) && second == rest.nodes() && rest.fits(second);

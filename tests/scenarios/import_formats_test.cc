@@ -80,6 +80,19 @@ TEST_CASE("node-link JSON gives each direction's values, and only TopoHub's posi
     CHECK(topohub.nodes[0].place.value().latitude_degrees == 50);
 }
 
+TEST_CASE("node-link JSON may group a link's attributes") {
+    const auto with = [](const std::string& keys) {
+        return graph_of(R"({"nodes": [{"id": "a"}, {"id": "b"}], "links": [{)" + keys +
+                        R"(, "source": "a", "target": "b"}]})");
+    };
+    const ImportedGraph graph =
+        with(R"("properties": {"source": "survey", "via": [{"x": 1}], "delay": "2ms"}, "bw": "1G")");
+    CHECK(graph.links.at(0).delay == 2ms);
+    CHECK(graph.links.at(0).rate == BitRate{1'000'000'000});
+    for (const char* keys : {R"("delay": {"ms": 2})", R"("data": {"delay": {"ms": 2}})", R"("delay": Infinity)"})
+        CHECK_THROWS_WITH(with(keys), ContainsSubstring("g:1: delay"));
+}
+
 std::string sndlib(const std::string& meta, const std::string& place) {
     return "?SNDlib native format; type: network; version: 1.0\n" + meta + "NODES (\n a ( 0 0 )\n b(" + place +
            ")\n c\n)\nLINKS (\n L1 ( a b ) 155.00 0 0 0 ( 622 1 )\n L2 ( b a ) 34 0 0 0 ()\n L3 ( b c ) 0.00 0 0 0 ( "

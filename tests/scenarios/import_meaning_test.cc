@@ -23,6 +23,7 @@ TEST_CASE("any attribute that says delay gives it, in the unit that the file sta
         {"latency 20 latencyUnits \"milliseconds\"", ""},
         {"delay 20000", "delay_unit \"us\""},
         {"rtt_ms 40", ""},
+        {"variable_delay \"20ms\" low_latency \"true\" queue_delay \"n/a\"", ""},
         {"latency \"20ms\" delay \"7ms\"", ""},
         {"delay \"20ms\" LinkDelay \"20000us\" delay_variance 3 delay_model \"constant\"", ""},
         {"length_km 4000", ""},
@@ -37,6 +38,8 @@ TEST_CASE("a rate is read in the unit that the file states") {
         {"LinkBandwidthMbps 2000", ""},
         {"bandwidth_Mb_s 2000", ""},
         {"bandwidth_MB_s 250", ""},
+        {"maxLinkBandwidth \"2Gbps\"", ""},
+        {"max_rate \"3Gbps\" EdgeCapacity \"2Gbps\"", ""},
         {"bw \"2G\"", ""},
         {"capacity 2000", "capacity_unit \"Mbps\""},
         {"rate 0.3 speed \"2Gb\" bandwidth_used 7", ""},
@@ -68,7 +71,12 @@ TEST_CASE("of two delays that differ the user chooses one") {
     CHECK(graph_of(text, {.delay_attribute = "queue_delay"}).links[0].delay == 1ms);
     CHECK(graph_of(text, {.delay_attribute = "none"}).links[0].delay == graph_of(gml("")).links[0].delay);
     CHECK_THROWS_WITH(graph_of(text, {.delay_attribute = "dealy"}), ContainsSubstring("no link has"));
-    CHECK_THROWS_WITH(graph_of(gml("LinkDelay \"about 20\"")), ContainsSubstring("LinkDelay"));
+}
+
+TEST_CASE("a delay that is no time is not passed over") {
+    const std::string text = gml(GENERATE("LinkDelay \"about 20\"", "LinkDelay \"high\"", "LinkDelay [ value 20 ]"));
+    CHECK_THROWS_WITH(graph_of(text), ContainsSubstring("g:2: LinkDelay") && ContainsSubstring("delay_attribute"));
+    CHECK(graph_of(text, {.delay_attribute = "none"}).links[0].delay == graph_of(gml("")).links[0].delay);
 }
 
 TEST_CASE("a Shadow link runs at its sender's upload or its receiver's download rate") {
@@ -103,6 +111,10 @@ TEST_CASE("a first line that could be counts or a link needs a format") {
     CHECK_THROWS_WITH(graph_of(text), ContainsSubstring("format: orbis for a link, or format: counted-list"));
     CHECK(names_in(graph_of(text, {"counted-list"})) == nodes);
     CHECK(graph_of(text, {"orbis"}).links.size() == graph_of(text, {"counted-list"}).links.size() + 1);
+}
+
+TEST_CASE("the counts of a ring are no link from a node to itself") {
+    CHECK(links_in(graph_of("3 3\n1 2\n2 3\n3 1\n")) == "1-2 2-3 3-1");
 }
 
 TEST_CASE("plain lists of links are not taken for counted ones") {
