@@ -10,6 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "fm/job/placement.h"
+
 namespace fmsim::sim {
 
 /// In the order of Protocol.
@@ -27,8 +29,9 @@ inline Protocol parse_protocol(const std::string& source, const std::string& nam
 /// The variable by which `fmsim launch --sync` reaches the programs that it starts.
 inline constexpr const char* sync_variable = "FMSIM_SYNC";
 
+/// What a rank starts is a job of its own, and takes none of the launcher's options.
 inline Protocol launched_protocol() {
-    const char* name = std::getenv(sync_variable);
+    const char* name = fm::started_by_rank() ? nullptr : std::getenv(sync_variable);
     return name && *name ? parse_protocol(sync_variable, name) : Protocol::automatic;
 }
 

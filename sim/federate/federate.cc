@@ -1,6 +1,7 @@
 #include <fmsim/fm/job.h>
 #include <fmsim/sim/federate.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -108,7 +109,8 @@ public:
     }
 
     std::size_t leave() {
-        if (left_) return unreceived_;
+        // A forked helper may run the host's exit handlers, but the federation is not its to leave.
+        if (left_ || ::getpid() != process_) return unreceived_;
         leaving_ = true;
         unreceived_ = inbox_.clear();
         advance(never);
@@ -241,6 +243,7 @@ private:
         return fmt::format("it is longer than the limit of {} bytes", max_message_bytes);
     }
 
+    const pid_t process_ = ::getpid();
     std::optional<fm::Job> job_;
     Team team_;
     std::vector<std::string> names_;

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "fm/job/environment.h"
+#include "fm/job/placement.h"
 #include "sim/rough_figures.h"
 #include "sim/waiting/verdict.h"
 
@@ -111,7 +112,7 @@ private:
 
 }  // namespace
 
-bool launched_with_stats() { return fm::variable(stats_variable) == "1"; }
+bool launched_with_stats() { return !fm::started_by_rank() && fm::variable(stats_variable) == "1"; }
 
 std::unique_ptr<Synchronizer> with_stats(std::unique_ptr<Synchronizer> synchronizer, Team& team, Ledger& ledger,
                                          const Participant& participant) {

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <stdexcept>
 #include <thread>
 
 using namespace fmsim;
@@ -26,10 +27,14 @@ void step_through(sim::Federate& federate, int count, std::chrono::milliseconds 
     }
 }
 
-void fork_helper() {
+void fork_helper(void (*before_exit)()) {
     const pid_t helper = ::fork();
-    if (helper == 0) std::exit(0);
-    ::waitpid(helper, nullptr, 0);
+    if (helper == 0) {
+        before_exit();
+        std::exit(0);
+    }
+    int status = 0;
+    if (::waitpid(helper, &status, 0) != helper || status != 0) throw std::runtime_error("the helper failed");
 }
 
 // Static, so that a forked helper's exit destroys its copies.
@@ -62,7 +67,8 @@ int main(int count, char** words) try {
         {"digest", [] { network->digest(); }},
         {"destroy", [] { network.reset(), simulation.reset(), federate.reset(); }},
         {"pause", [] { std::this_thread::sleep_for(3s); }},
-        {"fork", fork_helper},
+        {"fork", [] { fork_helper([] {}); }},
+        {"fork-and-leave", [] { fork_helper([] { federate->leave(); }); }},
     };
     for (int word = 2; word < count; ++word) {
         const auto step = steps.find(words[word]);

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,8 +17,8 @@ FAT_TREE = SCENARIOS.parents[1] / "bench/scenarios/fat-tree.yaml"
 Outcome = subprocess.CompletedProcess[str]
 
 
-def fmsim(*arguments: str | Path) -> Outcome:
-    return subprocess.run([FMSIM, *arguments], capture_output=True, text=True, timeout=120)
+def fmsim(*arguments: str | Path, under: Sequence[str | Path] = ()) -> Outcome:
+    return subprocess.run([*under, FMSIM, *arguments], capture_output=True, text=True, timeout=120)
 
 
 def launch(*ranks: str, options: str = "") -> Outcome:
@@ -67,16 +68,30 @@ class Federates(unittest.TestCase):
             for ranks in 1, 2:
                 self.assertEqual(json.loads(Path(f"{folder}/{ranks}/summary.json").read_text())["run"]["ranks"], ranks)
 
+    def test_a_forked_helper_that_calls_leave_does_not_leave_for_its_parent(self) -> None:
+        for transport in "shm", "tcp":
+            with self.subTest(transport):
+                ranks = "federate fork-and-leave step fork-and-leave leave", "federate step leave"
+                outcome = launch(*ranks, options=f"--transport {transport} --stats")
+                self.assertEqual(outcome.returncode, 0, outcome.stderr)
+                self.assertRegex(outcome.stderr, r"\n  federate 0 +5\d ")
+
+    def test_a_federate_that_a_rank_starts_shows_no_statistics_of_its_own(self) -> None:
+        child = shlex.join(map(str, [PROGRAM, SCENARIO, "federate", "step", "leave"]))
+        outcome = launch(f"federate {shlex.quote(child)} step leave", "federate step leave", options="--stats")
+        self.assertEqual((outcome.returncode, outcome.stderr.count("waiting by its cause")), (0, 1), outcome.stderr)
+
     def test_stats_show_progress_grants_and_the_channel_that_holds_a_federate_back(self) -> None:
         for sync in "window", "null-message":
             with self.subTest(sync):
-                outcome = launch("router step-slowly fork leave", "federate step leave", options=f"--stats --sync {sync}")
+                options = f"--stats --sync {sync}"
+                outcome = launch("router step-slowly fork leave", "federate step leave", options=options)
                 self.assertEqual((outcome.returncode, outcome.stdout), (0, ""))
                 self.assertRegex(outcome.stderr, r"federate 0 \(router\) has had \d+ grants, up to .*, and has waited")
                 self.assertRegex(outcome.stderr, r"\n  federate 1 +[1-9]\d+ ")
                 self.assertRegex(
                     outcome.stderr,
-                    r"federate 1 was held back for .* by the lookahead of 1 us from federate 0 \(router\) to federate 1",
+                    r"federate 1 was held back .* by the lookahead of 1 us from federate 0 \(router\) to federate 1",
                 )
                 self.assertEqual(outcome.stderr.count("waiting by its cause"), 1)
 
@@ -100,35 +115,62 @@ class Scenarios(unittest.TestCase):
             )
             self.assertIn('the link between b and c"', fmsim("check", chain, "-n", "3").stdout)
             for ranks, link in ("3", ["b", 'c"']), ("1", None):
-                self.assertEqual(json.loads(fmsim("check", chain, "-n", ranks, "--json").stdout)["lookahead_link"], link)
+                facts = json.loads(fmsim("check", chain, "-n", ranks, "--json").stdout)
+                self.assertEqual(facts["lookahead_link"], link)
 
-    @unittest.skipUnless(Path("/proc/self/schedstat").exists(), "the kernel does not count the time in its run queues")
-    def test_the_summary_and_the_report_say_that_ranks_on_one_core_wait_for_it(self) -> None:
-        """Other load on the machine can only add to this cause."""
-        cores = os.sched_getaffinity(0)
-        self.addCleanup(os.sched_setaffinity, 0, cores)
-        os.sched_setaffinity(0, {min(cores)})
+
+class Verdicts(unittest.TestCase):
+    """Each run has so much of its cause that other load on the machine does not hide it."""
+
+    def check_verdict(self, cause: str, evidence: str, *options: str, under: Sequence[str | Path] = ()) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            outcome = fmsim("run", FAT_TREE, "--set", "topology.k=8", "--set", "traffic.all.size=20MB", "-n", "4", "--out", f"{folder}/out")
+            outcome = fmsim("run", *options, "--out", f"{folder}/out", under=under)
+            self.assertEqual(outcome.returncode, 0, outcome.stderr)
             run = json.loads(Path(folder, "out/summary.json").read_text())["run"]
-            self.assertEqual(run["waiting"]["cause"], "cpu")
-            for text in outcome.stdout, Path(folder, "out/report.html").read_text():
-                self.assertIn(run["waiting"]["finding"], text)
-                self.assertIn(run["waiting"]["advice"], text)
-            for rank in run["per_rank"]:
-                self.assertAlmostEqual(sum(rank["waiting_for"].values()), rank["waiting_seconds"], places=4)
-                self.assertGreaterEqual(min(rank["waiting_for"].values()), 0)
+            report = Path(folder, "out/report.html").read_text()
+        self.assertEqual((run["waiting"] or {}).get("cause"), cause, run)
+        self.assertRegex(run["waiting"]["finding"], evidence)
+        for text in outcome.stdout, report:
+            self.assertIn(run["waiting"]["finding"], text)
+            self.assertIn(run["waiting"]["advice"], text)
+        for rank in run["per_rank"]:
+            self.assertAlmostEqual(sum(rank["waiting_for"].values()), rank["waiting_seconds"], places=4)
+            self.assertGreaterEqual(min(rank["waiting_for"].values()), 0)
 
-    def test_the_summary_says_that_ranks_on_a_slow_network_wait_for_bandwidth(self) -> None:
-        """The link needs far longer than the work does, which leaves room for other load on the machine."""
+    def require(self, network: Sequence[str | Path], tool: str) -> None:
+        if subprocess.run(["env", *network, "true"], capture_output=True).returncode != 0:
+            self.skipTest(f"it needs {tool}, and the right to make network namespaces")
+
+    def test_a_slower_federate(self) -> None:
+        for sync in "window", "null-message":
+            with self.subTest(sync):
+                outcome = launch("federate step leave", "router step-slowly leave", options=f"--stats --sync {sync}")
+                self.assertRegex(outcome.stderr, r"mostly for a slower rank: federate 1 \(router\) did .*\n  try: ")
+
+    def test_ranks_on_one_core(self) -> None:
+        if not Path("/proc/self/schedstat").exists():
+            self.skipTest("the kernel does not count the time in its run queues")
+        options = "--set", "topology.k=8", "--set", "traffic.all.size=20MB", "-n", "4"
+        one_core = "taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))
+        self.check_verdict("cpu", "mostly for a CPU", str(FAT_TREE), *options, under=one_core)
+
+    def test_a_narrow_network(self) -> None:
         throttle = "ip link set lo mtu 1500 up && tc qdisc add dev lo root tbf rate 10mbit burst 16kb limit 4mb"
-        alone = ["unshare", "--net", "sh", "-c", f'PATH=$PATH:/usr/sbin:/sbin; {throttle} && exec "$@"', "sh"]
-        if subprocess.run([*alone, "true"], capture_output=True).returncode != 0:
-            return print("skipped: a slow network needs unshare, tc, and the right to make network namespaces")
-        with tempfile.TemporaryDirectory() as folder:
-            options = ["--set", "topology.k=4", "-n", "2", "--transport", "tcp", "--out", f"{folder}/out"]
-            outcome = subprocess.run([*alone, FMSIM, "run", FAT_TREE, *options], capture_output=True, text=True)
-        self.assertRegex(outcome.stdout, r"mostly for bandwidth: rank \d sent .*\n  try ")
+        network = "unshare", "--net", "sh", "-c", f'{throttle} && exec "$@"', "sh"
+        self.require(network, "tc")
+        options = "--set", "topology.k=4", "-n", "2", "--transport", "tcp"
+        self.check_verdict("bandwidth", r"bandwidth: rank \d sent ", str(FAT_TREE), *options, under=network)
+
+    def test_a_long_network(self) -> None:
+        network = "unshare", "--net", sys.executable, Path(__file__).with_name("delayed_loopback.py"), "20"
+        self.require(network, "/dev/net/tun")
+        # Enough crosses for each grant that a lack of bandwidth is not ruled out beforehand.
+        options = "--set", "topology.k=4", "--set", "traffic.all.size=500KB", "-n", "2", "--transport", "tcp"
+        self.check_verdict("latency", "latency: there was .* for each grant", str(FAT_TREE), *options, under=network)
 
 
-unittest.main()
+os.environ["PATH"] += ":/usr/sbin:/sbin"
+result = unittest.main(exit=False).result
+for test, reason in result.skipped:
+    print(f"skipped: {test.id()}: {reason}")
+sys.exit(not result.wasSuccessful())
