@@ -94,8 +94,20 @@ Columns columns_of(const Row& header, const Row& first) {
 /// A word above the rows, which may be a unit.
 struct Mention {
     std::string_view word;
-    bool in_passing;  ///< In a sentence such as "most flows are a few KB", and not as in "sizes in KB".
+    bool is_announced;  ///< As in "size_KB" and "sizes in KB".
+    bool is_in_sentence;
 };
+
+/// `KB` of `flowKB` and of `sizeInKB`, and `kb` of `sizekb`.
+std::string_view last_part(std::string_view word) {
+    if (const std::size_t size = lower_case(word).rfind("size"); size != word.npos) word.remove_prefix(size + 4);
+    for (std::size_t i = 1; i + 1 < word.size(); ++i) {
+        if (std::string_view("KMG").find(word[i]) != word.npos && is_letter(word[i - 1]) &&
+            word[i - 1] == lower_case(word[i - 1]))
+            return word.substr(i);
+    }
+    return word;
+}
 
 /// `plain` has only letters, digits, spaces and line ends.
 std::vector<Mention> mentions_in(std::string_view plain) {
@@ -107,13 +119,20 @@ std::vector<Mention> mentions_in(std::string_view plain) {
             const std::string before = i == 0 ? "" : lower_case(words[i - 1]);
             // "30 MB" in a title is a size.
             if (is_digits(before)) continue;
-            const std::size_t size = lower_case(words[i]).rfind("size");
-            const bool is_joined = size != std::string::npos;
-            mentions.push_back({words[i].substr(is_joined ? size + 4 : 0),
-                                words.size() > longest_header && !is_joined && std::ranges::count(leads, before) == 0});
+            mentions.push_back({last_part(words[i]),
+                                contains(lower_case(words[i]), "size") || std::ranges::count(leads, before) > 0,
+                                words.size() > longest_header});
         }
     }
     return mentions;
+}
+
+/// Such as `MSS`, `K` and `x1000`: more than a byte, but not how much.
+bool is_vague_unit(std::string_view word) {
+    constexpr std::array vague{"mss", "mtu", "mtus", "segments", "packet", "pkt", "cells", "k", "m", "thousands"};
+    const std::string lower = lower_case(word);
+    return std::ranges::count(vague, lower) > 0 || (lower.starts_with('x') && is_digits(word.substr(1))) ||
+           (word.ends_with("0B") && is_digits(word.substr(0, word.size() - 1)));
 }
 
 /// The bytes of the unit that a header, a title or a comment names, if it names one.
@@ -123,14 +142,16 @@ std::optional<double> unit_named_in(std::string_view text, const Location& where
         plain, [](char c) { return !is_letter(c) && !is_digit(c) && !is_line_end(c); }, ' ');
     std::optional<double> unit;
     std::string_view doubtful;
-    for (const auto& [word, in_passing] : mentions_in(plain)) {
+    for (const auto& [word, is_announced, is_in_sentence] : mentions_in(plain)) {
         if (equal_ignoring_case(word, "packets") || equal_ignoring_case(word, "pkts"))
             refuse_unit(where, "the sizes count packets, of a length that the file does not give");
+        if (is_announced && is_vague_unit(word))
+            refuse_unit(where, fmt::format("the sizes could count bytes, or {}", in_quotes(word)));
         try {
             const std::optional<Scale> scale = size_unit_named(word);
             if (!scale) continue;
             const double bytes = parse_number(fmt::format("{}e{}", scale->factor, scale->exponent));
-            if (in_passing && bytes != 1) {
+            if (is_in_sentence && !is_announced && bytes != 1) {
                 doubtful = word;
                 continue;
             }

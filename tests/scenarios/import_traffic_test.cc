@@ -74,6 +74,9 @@ TEST_CASE("a distribution's sizes count the unit that stands above them") {
         {"size_KB cdf", 1e3},
         {"Size (MiB),CDF", 1 << 20},
         {"flowSizeKB cdf", 1e3},
+        {"sizeInKiB cdf", 1024},
+        {"flowMBytes cdf", 1e6},
+        {"packet_size cdf", 1},
         {"# size_mb cdf", 1e6},
         {"kbits probability", 125},
         {"Web search 2010\nkilobytes cdf", 1e3},
@@ -89,6 +92,11 @@ TEST_CASE("a unit that a sentence mentions in passing need not be that of the si
     const std::string text = "# Most flows are a few KB\n10 0\n30 1\n";
     CHECK_THROWS_WITH(import_size_cdf("c", text), ContainsSubstring("could count bytes, or the KB"));
     CHECK(import_size_cdf("c", text, {1}).mean_bytes == 20);
+}
+
+TEST_CASE("a unit of unknown size is not taken for bytes") {
+    const std::string header = GENERATE("size_mss", "Size (K)", "size (x1000 bytes)", "size_1000B");
+    CHECK_THROWS_WITH(import_size_cdf("c", header + " cdf\n10 0\n30 1\n"), ContainsSubstring("size_unit"));
 }
 
 TEST_CASE("time_unit must agree with the unit of a trace's starts") {
