@@ -13,6 +13,12 @@ using namespace fmsim::fm::shm;
 
 constexpr std::uint32_t frames = 4000, producers = 3;
 
+/// A region with room for the cells that it lends to one receiver.
+struct Member {
+    Region region;
+    std::array<std::byte, region_bytes(1) - sizeof(Region)> cells;
+};
+
 void require(bool holds, const char* claim) {
     if (holds) return;
     std::fprintf(stderr, "not true: %s\n", claim);
@@ -46,8 +52,8 @@ void run_fast_box(FastBox& box) {
         require(!reader.try_read(sequence, [](ByteView) {}), "an empty box has no frame");
 }
 
-void produce_cells(std::byte* segment, Region* regions, std::uint32_t self) {
-    CellPool pool(segment, regions[self], 1);
+void produce_cells(std::byte* segment, Member* members, std::uint32_t self) {
+    CellPool pool(segment, members[self].region, 1);
     for (std::uint32_t number = 0; number < frames; ++number) {
         const std::vector<std::byte> bytes = contents(number, 3000);
         Cell* cell = nullptr;
@@ -56,23 +62,23 @@ void produce_cells(std::byte* segment, Region* regions, std::uint32_t self) {
         cell->sequence = number;
         cell->source = self;
         std::ranges::copy(bytes, cell->frame());
-        regions[0].arrived.push(segment, *cell);
+        members[0].region.arrived.push(segment, *cell);
     }
 }
 
-void run_cell_queue(Region* regions) {
-    auto* segment = reinterpret_cast<std::byte*>(regions);
+void run_cell_queue(Member* members) {
+    auto* segment = reinterpret_cast<std::byte*>(members);
     std::vector<std::thread> threads;
-    for (std::uint32_t self = 1; self <= producers; ++self) threads.emplace_back(produce_cells, segment, regions, self);
+    for (std::uint32_t self = 1; self <= producers; ++self) threads.emplace_back(produce_cells, segment, members, self);
     std::array<std::uint32_t, producers + 1> expected = {};
     const auto consume = [&](Cell& cell) {
         require(cell.sequence == expected.at(cell.source)++, "each producer's cells stay in order");
         require(std::ranges::equal(ByteView(cell.frame(), cell.size), contents(cell.sequence, 3000)),
                 "a cell keeps its frame");
-        regions[cell.source].returned.push(segment, cell);
+        members[cell.source].region.returned.push(segment, cell);
     };
     while (std::ranges::count(expected, frames) < producers) {
-        if (!regions[0].arrived.drain(segment, consume)) std::this_thread::yield();
+        if (!members[0].region.arrived.drain(segment, consume)) std::this_thread::yield();
     }
     for (std::thread& thread : threads) thread.join();
 }
@@ -80,7 +86,7 @@ void run_cell_queue(Region* regions) {
 }  // namespace
 
 int main() {
-    static std::array<Region, producers + 1> regions;
-    run_fast_box(regions[0].boxes[0]);
-    run_cell_queue(regions.data());
+    static std::array<Member, producers + 1> members;
+    run_fast_box(members[0].region.boxes[0]);
+    run_cell_queue(members.data());
 }
