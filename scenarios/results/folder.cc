@@ -120,6 +120,8 @@ void ResultsFolder::restrict_staged() const {
 void ResultsFolder::commit() {
     require_held();
     restrict_staged();
+    // Once the move has begun, tables without a summary may be the new ones.
+    if (has_lost_summary(path_)) write_file(path_ / file_names::summary, {});
     fs::rename(staging(), work() / complete_name);
     sync_to_disk(work());
     finish_commit();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "scenarios/results/file_names.h"
 
@@ -15,6 +16,13 @@ bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_
 
 bool is_input(std::string_view name) { return fs::path(name).parent_path() == file_names::inputs; }
 
+bool begins_with(const fs::path& file, std::string_view start) {
+    if (!fs::is_regular_file(fs::symlink_status(file))) return false;
+    std::string found(start.size(), '\0');
+    std::ifstream(file, std::ios::binary).read(found.data(), std::ssize(found));
+    return found == start;
+}
+
 /// What no run replaces, and none minds.
 bool is_left_alone(const fs::path& folder, std::string_view name) {
     return name == file_names::lock || name == file_names::work || name == "lost+found" || name.starts_with(".nfs") ||
@@ -25,7 +33,7 @@ std::optional<std::string> first_foreign_file(const fs::path& folder) {
     std::set<std::string> own;
     bool list_is_lost = false;
     try {
-        if (has_results(folder)) {
+        if (has_results(folder) || has_lost_summary(folder)) {
             list_is_lost = !summary_unless_damaged(folder);
             own = files_of_run(folder / file_names::summary);
         }
@@ -58,6 +66,13 @@ std::vector<std::string> list_files(const fs::path& folder) {
 
 bool has_results(const fs::path& folder) { return fs::exists(folder / file_names::summary); }
 
+bool has_lost_summary(const fs::path& folder) {
+    // A user's own trace and topology may have these names, but not these columns.
+    return !has_results(folder) && fs::exists(folder / file_names::scenario) &&
+           begins_with(folder / file_names::flows, "flow,kind,from,to,bytes,start_ns,finish_ns,") &&
+           begins_with(folder / file_names::links, "from,to,packets,bytes,drops,marks,");
+}
+
 bool has_checkpoint(const fs::path& folder) {
     return fs::exists(folder / file_names::checkpoint) || fs::exists(folder / file_names::previous_checkpoint);
 }
@@ -89,10 +104,11 @@ bool is_checkpoint_or_recording(std::string_view name) {
 std::optional<fs::path> latest_results(const fs::path& folder) {
     // A run that finishes removes partial/, so that is the later of the two.
     if (has_partial_results(folder)) return folder / file_names::partial;
-    return has_results(folder) ? std::optional(folder) : std::nullopt;
+    return has_results(folder) || has_lost_summary(folder) ? std::optional(folder) : std::nullopt;
 }
 
 std::optional<StoredSummary> summary_unless_damaged(const fs::path& results) {
+    if (has_lost_summary(results)) return std::nullopt;
     try {
         StoredSummary summary = read_summary(results / file_names::summary);
         // A file that is missing was removed by someone who did not need it.
@@ -113,12 +129,13 @@ std::optional<StoredSummary> summary_unless_damaged(const fs::path& results) {
 std::set<std::string> files_of_run(const fs::path& summary_file) {
     using namespace file_names;
     std::set<std::string> names = {summary, inputs, report, fct};
+    std::vector<std::string> files = {flows, links, link_series, flow_series, scenario};
     try {
-        const std::vector<std::string> files = read_summary(summary_file).files;
-        names.insert(files.begin(), files.end());
+        if (fs::exists(summary_file)) files = read_summary(summary_file).files;
     } catch (const NotASummary&) {
-        names.insert({flows, links, link_series, flow_series, scenario});
+        // The usual names stand in for its list.
     }
+    names.insert(files.begin(), files.end());
     return names;
 }
 

@@ -15,6 +15,8 @@ namespace fmsim::scenarios {
 std::vector<std::string> list_files(const std::filesystem::path& folder);
 
 bool has_results(const std::filesystem::path& folder);
+/// Whether it has a run's tables and scenario without their summary, as a copy that was interrupted leaves them.
+bool has_lost_summary(const std::filesystem::path& folder);
 bool has_checkpoint(const std::filesystem::path& folder);
 /// Whether the folder's partial/ holds what a failed run had measured.
 bool has_partial_results(const std::filesystem::path& folder);
@@ -26,10 +28,11 @@ bool is_checkpoint_or_recording(std::string_view name);
 std::optional<std::filesystem::path> latest_results(const std::filesystem::path& folder);
 
 /// Nothing if the results are damaged as a power cut or a broken copy leaves them, with a file that is empty or a
-/// summary that is cut short. Throws InputError for a summary.json that is another program's, or of a later format.
+/// summary that is cut short or lost. Throws InputError for a summary.json that is another program's, or of a later
+/// format.
 std::optional<StoredSummary> summary_unless_damaged(const std::filesystem::path& results);
 
-/// What the run that wrote this summary left beside it; if the summary is damaged, the names that all runs use.
+/// What the run that wrote this summary left beside it; if that is damaged or lost, the names that all runs use.
 std::set<std::string> files_of_run(const std::filesystem::path& summary);
 
 /// Throws InputError if anything is in the folder that fmsim did not write.

@@ -9,6 +9,7 @@ target_sources(fmsim_scenarios PRIVATE
   replay.cc
   run_scenario.cc
   runner.cc
+  same_scenario.cc
   sources.cc
   stopped_run.cc
   sweep.cc

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <limits>
 
 #include "scenarios/load/file_snapshot.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/output_file.h"
+#include "scenarios/run/same_scenario.h"
 
 namespace fmsim::scenarios {
 
@@ -40,13 +40,6 @@ UnfinishedRuns find_unfinished_runs(const std::filesystem::path& folder, const W
         runs.started.reset();
     }
     return runs;
-}
-
-bool same_scenario(const ResolvedScenario& a, const ResolvedScenario& b) {
-    const auto same_file = [](const InputFile& x, const InputFile& y) {
-        return x.name == y.name && x.bytes == y.bytes;
-    };
-    return a.text == b.text && std::ranges::equal(a.inputs, b.inputs, same_file);
 }
 
 }  // namespace fmsim::scenarios

@@ -30,6 +30,4 @@ struct UnfinishedRuns {
 UnfinishedRuns find_unfinished_runs(const std::filesystem::path& folder, const Warn& warn,
                                     const std::function<void(const RecordingMark&)>& open_recording);
 
-bool same_scenario(const ResolvedScenario& a, const ResolvedScenario& b);
-
 }  // namespace fmsim::scenarios

@@ -5,17 +5,16 @@
 #include <vector>
 
 #include "scenarios/load/scenario.h"
+#include "scenarios/results/summary.h"
 
 namespace fmsim::scenarios {
 
 struct Correction {
     std::string_view release;  ///< The first that has it.
     std::string_view text;
-    /// False only where it cannot have changed this scenario's results.
-    bool (*can_apply)(const Scenario&);
 };
 
-/// Those of releases after `release` that can apply to the scenario.
-std::vector<Correction> corrections_since(std::string_view release, const Scenario& scenario);
+/// Those of later releases that can have changed the `stored` results of the scenario.
+std::vector<Correction> corrections_to(const StoredSummary& stored, const Scenario& scenario);
 
 }  // namespace fmsim::scenarios

@@ -6,6 +6,8 @@
 
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/folder_contents.h"
+#include "scenarios/run/same_scenario.h"
+#include "scenarios/text/files.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -76,11 +78,11 @@ private:
         UnfinishedRuns runs = unfinished_runs();
         for (std::optional<FoundCheckpoint>* found : {&runs.started, &runs.saved}) {
             if (!*found) continue;
-            ResolvedScenario& held = (*found)->scenario;
+            const ResolvedScenario& held = (*found)->scenario;
             if (same_scenario(held, wanted)) return std::move(*found);
             // Another release may have spelt the same scenario differently.
             if ((*found)->provenance.release != fmsim_version() &&
-                same_scenario(load_scenario(std::move(held), build_.registry).resolved, wanted)) {
+                was_stored_as(wanted, held.text, load_scenario(held, build_.registry).resolved, build_.registry)) {
                 return std::move(*found);
             }
         }
@@ -91,7 +93,9 @@ private:
         const std::optional<fs::path> results = latest_results(folder_);
         if (!results) return false;
         try {
-            return same_scenario(load_stored_run(*results, build_.registry).resolved, plan_.scenario.resolved);
+            ResolvedScenario loaded = load_stored_run(*results, build_.registry).resolved;
+            return was_stored_as(plan_.scenario.resolved, read_file(*results / file_names::scenario), std::move(loaded),
+                                 build_.registry);
         } catch (const InputError&) {
             // Damaged results that no longer tell their scenario are of no use to anyone.
             if (summary_unless_damaged(*results)) throw;
@@ -163,7 +167,9 @@ private:
         require_only_own_files(folder_);
         const bool stopped = has_checkpoint(folder_);
         if (destination_.force || (!stopped && !latest_results(folder_))) return;
-        const std::string_view held = stopped ? "a checkpoint" : has_results(folder_) ? "results" : "partial results";
+        const std::string_view held = stopped                        ? "a checkpoint"
+                                      : has_partial_results(folder_) ? "partial results"
+                                                                     : "results";
         const std::string_view other = destination_.resume ? " of a different scenario, seed or input file"
                                        : stopped           ? ", which --resume would continue"
                                                            : "";

@@ -159,7 +159,7 @@ std::optional<std::string> Replay::first_difference(const Scenario& scenario, co
     *difference += fmt::format("; the results are from {}, and this is {}", describe(stored_.provenance),
                                describe(summary.provenance));
     std::string_view heading = "\nThese corrections can apply to this scenario:";
-    for (const Correction& correction : corrections_since(stored_.provenance.release, scenario)) {
+    for (const Correction& correction : corrections_to(stored_, scenario)) {
         *difference += fmt::format("{}\n  {}: {}", heading, correction.release, correction.text);
         heading = "";
     }

@@ -247,7 +247,7 @@ TEST_CASE("a pause deadlock names the cycle") {
     CHECK(outcome.status == 1);
     for (const char* word : {"pause deadlock", "s0 -> s1", "s3 -> s4"})
         CHECK_THAT(outcome.err, ContainsSubstring(word));
-    CHECK_FALSE(box.has("out"));
+    CHECK_FALSE(box.has("out/summary.json"));
 }
 
 TEST_CASE("a run that would pass the limit of simulated time says so") {

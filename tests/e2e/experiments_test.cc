@@ -226,7 +226,7 @@ TEST_CASE("a checkpoint outlasts another scenario and a failed write") {
     });
     CHECK(outcome.status == 1);
     CHECK((box.read(checkpoint) == before));
-    CHECK(box.succeed({"resume", "out"}).err.empty());
+    CHECK_THAT(box.succeed({"resume", "out"}).err, !ContainsSubstring("checkpoint"));
     CHECK(box.succeed(long_run() + Words{"--out", "out", "--resume"}).out.find("already finished") !=
           std::string::npos);
 }

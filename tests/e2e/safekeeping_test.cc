@@ -93,7 +93,9 @@ TEST_CASE("results outlive a report that cannot be written") {
     CHECK_THAT(outcome.err, ContainsSubstring("warning") && ContainsSubstring("no report"));
     CHECK_FALSE(box.has("out/report.html"));
     box.succeed({"replay", "out"});
+    box.write("out/report.html", "");  // As a run leaves it that is killed while it makes the report.
     box.succeed({"report", "out"});
+    CHECK_THAT(box.read("out/report.html"), ContainsSubstring("</html>"));
 }
 
 TEST_CASE("a summary may be as long as the list of a run's captures makes it") {
@@ -118,6 +120,25 @@ TEST_CASE("results that a power cut has damaged are made again") {
     CHECK(box.differences("whole", "out") == no_files);
 }
 
+TEST_CASE("results that have lost their summary are made again, and a user's tables of those names never") {
+    const Sandbox box;
+    box.succeed({"run", scenario("two-hosts"), "--out", "whole"});
+    box.succeed({"run", scenario("two-hosts"), "--set", "record={interval: 1ms, flows: all}", "--out", "out"});
+    fs::remove(box / "out/summary.json");
+    box.fail(2, {"report", "out"}, {"damaged", "fmsim resume"});
+    box.fail(2, small_run, {"already holds results", "--force"});
+    box.fail(2, small_run + Words{"--resume"}, {"different scenario"});
+    box.succeed(small_run + Words{"--force"});
+    CHECK(box.differences("whole", "out") == no_files);
+    fs::remove(box / "out/summary.json");
+    box.succeed(GENERATE(small_run + Words{"--resume"}, Words{"resume", "out"}));
+    CHECK(box.differences("whole", "out") == no_files);
+
+    fs::remove(box / "out/summary.json");
+    box.write("out/flows.csv", "from,to,size,start\na,b,1KB,0s\n");
+    box.fail(2, small_run + Words{"--force"}, {"flows.csv", "never replaced"});
+}
+
 TEST_CASE("output that cannot be written fails a command whose result it is") {
     const Sandbox box;
     const auto to_full_disk = [] { ::dup2(::open("/dev/full", O_WRONLY), STDOUT_FILENO); };
@@ -129,6 +150,7 @@ TEST_CASE("output that cannot be written fails a command whose result it is") {
         CHECK(outcome.status == (command == small_run ? 0 : 1));
         CHECK_THAT(outcome.err, ContainsSubstring("cannot write to standard output"));
     }
+    CHECK(box.fmsim({"replay", "out", "-n", "2"}, [] { ::close(STDOUT_FILENO); }).status == 1);
 }
 
 TEST_CASE("nothing that is made from a private file is open to others") {

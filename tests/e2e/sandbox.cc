@@ -55,8 +55,8 @@ Words operator+(Words first, const Words& second) {
 Process::Process(const fs::path& folder, const Words& command, const std::function<void()>& prepare)
     : out_(::memfd_create("out", MFD_CLOEXEC)), err_(::memfd_create("err", MFD_CLOEXEC)), pid_(::fork()) {
     if (pid_ < 0) FAIL("cannot fork");
+    ::setpgid(pid_, 0);  // In both processes, so that the group exists whichever runs first.
     if (pid_ > 0) return;
-    ::setpgid(0, 0);
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     for (const int output : {out_, err_}) ::fcntl(output, F_SETFL, O_APPEND);
     ::dup2(out_, STDOUT_FILENO);
