@@ -91,7 +91,13 @@ public:
 private:
     template <class Map>
     static auto first_ending_after(Map& ends, std::uint64_t number) -> decltype(ends.begin()) {
-        const auto above = ends.upper_bound(number);
+        // Nearly all that is asked for lies at the front, or among the SACK blocks at the back.
+        if (ends.empty() || ends.begin()->second > number) return ends.begin();
+        auto above = ends.end();
+        for (int steps = 0; steps < 4; ++steps, --above) {
+            if (std::prev(above)->second <= number) return above;
+        }
+        above = ends.upper_bound(number);
         return above != ends.begin() && std::prev(above)->second > number ? std::prev(above) : above;
     }
 

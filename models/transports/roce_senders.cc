@@ -156,11 +156,13 @@ void RoceSenders::send(RoceSender& sender, Card& card) {
     const PortProfile& link = fabric.ports.profile(card.port->profile);
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
     const Time sent = fabric.sent_by(*card.port, bytes);
-    sender.pace(now, bytes);
     // A flow at the line rate follows the line when that changes.
-    sender.connection.line_rate = link.rate;
-    if (sender.connection.pacing_rate >= static_cast<double>(link.rate.bits_per_second))
-        sender.paced_until = std::min(sender.paced_until, sent);
+    Connection& connection = sender.connection;
+    const auto line_rate = static_cast<double>(link.rate.bits_per_second);
+    if (connection.pacing_rate >= static_cast<double>(std::exchange(connection.line_rate, link.rate).bits_per_second))
+        connection.pacing_rate = std::max(connection.pacing_rate, line_rate);
+    sender.pace(now, bytes);
+    if (connection.pacing_rate >= line_rate) sender.paced_until = std::min(sender.paced_until, sent);
     if (is_probe || sender.deadline == sim::never) sender.deadline = now + sender.backed_off(sender.timeout);
     site.count_sent();
     fabric.send_by(*card.port, packet);

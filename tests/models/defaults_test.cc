@@ -65,11 +65,11 @@ TEST_CASE("DCQCN hears of congestion, and an incast does not collapse") {
     CHECK(stretch(outcome) < 3);
 }
 
-TEST_CASE("HPCC keeps an incast lossless") {
+TEST_CASE("HPCC keeps an incast near its ideal time, and lossless where the first windows fit the queue") {
     const BitRate rate = each_rate();
     CAPTURE(rate.bits_per_second);
     const Outcome outcome = run_alone(incast(rate, rdma("hpcc")));
-    CHECK(outcome.totals.packets_dropped == 0);
+    if (senders * bytes_in(outcome.flows[0].base_rtt, rate) < 1'000'000) CHECK(outcome.totals.packets_dropped == 0);
     CHECK(stretch(outcome) < 1.25);
 }
 

@@ -82,7 +82,7 @@ void make_run(const fs::path& folder, const MadeRun& run) {
     series.close();
     results.totals.simulated = run.samples * 1us;
     Summary summary{.totals = results.totals, .warnings = {hostile_name + " was warned of"}};
-    summary.run = {.wall = 2s, .ranks = {{.working = 1900ms}, {.working = 100ms, .waiting = 1800ms}}};
+    summary.run = {.wall = 2s, .ranks = {{}, {}}, .reports = {{{1900ms}}, {{100ms, {1800ms}}}}};
     summary.run.owners.resize(spec.nodes.size());
     summary.run.owners.back() = 1;
     write_summary(folder / "summary.json", scenario, summary);
@@ -220,8 +220,7 @@ TEST_CASE("a run's page shows names as text, and loads without errors") {
     CHECK_THAT(read_file(scratch.path / "report.html"), !ContainsSubstring("<img"));
     if (const auto text = shown_text(scratch.path / "report.html", scratch.path)) {
         CHECK_THAT(*text, ContainsSubstring("9 plots saved") && ContainsSubstring("&lt;img src=x") &&
-                              ContainsSubstring("Warning: =&lt;/script") &&
-                              ContainsSubstring("more ranks will not help"));
+                              ContainsSubstring("Warning: =&lt;/script") && ContainsSubstring("slower rank"));
     }
 }
 
