@@ -45,4 +45,5 @@ target_include_directories(fmsim_c INTERFACE
 install(TARGETS fmsim_c EXPORT fmsim)
 add_dependencies(fmsim_product fmsim_c)
 
+add_subdirectory(adapters)
 add_subdirectory(ns3)

@@ -106,6 +106,7 @@ int launch(const LaunchPlan& plan) {
         if (first_signal != 0 && number == SIGHUP) continue;
         if (number == first_signal && Clock::now() < echo_until) continue;
         if (std::exchange(first_signal, number) != 0) return 1;
+        if (plan.on_signal) plan.on_signal(number);
         // The terminal's signals have reached the local ranks already.
         if (info.si_code != SI_KERNEL) children.signal_local(number);
         children.signal_remote(number);

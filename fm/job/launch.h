@@ -12,6 +12,8 @@ struct LaunchPlan {
     Environment environment;
     /// The ranks inherit the transport, the timeout, the interface and encryption. `notify` hears of a rank that fails.
     JobOptions options;
+    /// If set, hears of the signal that asks the job to stop.
+    std::function<void(int)> on_signal;
 };
 
 /// Starts programs as the ranks of a job, passes signals on to them, and waits. Once one has failed, the rest are given

@@ -153,6 +153,9 @@ private:
         add_sync(launch, launch_.sync);
         add_machines(launch, launch_.job);
         launch.add_flag("--ns3", launch_.ns3, "Partition and run an unmodified ns-3 program");
+        launch.add_flag("--ns2", launch_.ns2, "Partition and run an unmodified ns-2 script: -- ns SCRIPT");
+        launch.add_flag("--ns2-streams", launch_.ns2_streams, "With --ns2, give each node a random stream of its own");
+        launch.add_flag("--verify", launch_.verify, "With --ns3 or --ns2, also run on one rank and compare");
         launch.add_flag("--stats", launch_.stats, "Show progress, and at the end what each federate waited for");
     }
 

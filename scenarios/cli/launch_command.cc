@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "fm/job/launch.h"
+#include "scenarios/cli/console.h"
 #include "scenarios/cli/ns3_rank.h"
 #include "scenarios/text/input_error.h"
+#include "sim/adapters/supervisor.h"
 #include "sim/protocol_names.h"
 #include "sim/waiting/launch_stats.h"
 
@@ -28,11 +30,34 @@ std::vector<Command> programs_in(const std::vector<std::string>& words) {
     return programs;
 }
 
+/// Beside the command in a build tree, and among the libraries once installed.
+std::filesystem::path find_adapter(const std::string& name, const char* remedy) {
+    const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+    const std::string file = fmt::format("libfmsim-{}.so", name);
+    for (const char* relative : {".", FMSIM_ADAPTER_FOLDER})
+        if (exists(folder / relative / file)) return canonical(folder / relative) / file;
+    throw InputError(fmt::format("this fmsim has no adapter for --{}: {} and build fmsim again", name, remedy));
+}
+
+int launch_with_adapter(const LaunchArguments& arguments, fm::LaunchPlan plan) {
+    sim::adapters::Supervision supervision{std::move(plan)};
+    supervision.library = find_adapter("ns2", "install Debian's ns2 and libtclcl1-dev");
+    if (arguments.ns2_streams) supervision.settings["FMSIM_NS2_STREAMS"] = "1";
+    supervision.needed_on_one_rank = arguments.ns2_streams;
+    supervision.verify = arguments.verify;
+    supervision.say = [](const std::string& text) { say_error(text); };
+    return sim::adapters::supervise(supervision);
+}
+
 }  // namespace
 
 int launch_command(const LaunchArguments& arguments) {
     std::vector<Command> programs = programs_in(arguments.words);
-    if (arguments.ns3 && programs.size() > 1) throw InputError("--ns3 runs one program, the same on every rank");
+    if (arguments.ns3 && arguments.ns2) throw InputError("give --ns3 or --ns2, not both");
+    if ((arguments.ns3 || arguments.ns2) && programs.size() > 1)
+        throw InputError(fmt::format("--ns{} runs one program, the same on every rank", arguments.ns3 ? 3 : 2));
+    if (arguments.ns2_streams && !arguments.ns2) throw InputError("--ns2-streams needs --ns2");
+    if (arguments.verify && !arguments.ns2) throw InputError("--verify needs --ns3 or --ns2");
     if (arguments.ns3) programs.front() = as_ns3_rank(programs.front());
     const fm::JobPlan job = job_plan(arguments.job);
     const std::size_t ranks = job.ranks == 0 ? programs.size() : job.ranks;
@@ -40,12 +65,14 @@ int launch_command(const LaunchArguments& arguments) {
         throw InputError(fmt::format("{} programs need as many ranks, not {}", programs.size(), ranks));
 
     fm::LaunchPlan plan{{}, job.hosts, {}, job_options(arguments.job)};
-    if (arguments.sync != sim::Protocol::automatic) plan.environment[sim::sync_variable] = name_of(arguments.sync);
-    if (arguments.stats) plan.environment[sim::stats_variable] = "1";
+    // Both are always set, or a launch that a rank starts would pass on the outer one's.
+    plan.environment[sim::sync_variable] =
+        name_of(arguments.sync == sim::Protocol::automatic ? sim::launched_protocol() : arguments.sync);
+    plan.environment[sim::stats_variable] = arguments.stats || sim::launched_with_stats() ? "1" : "0";
     if (plan.options.transport == fm::TransportKind::mpi)
         throw InputError("--transport mpi needs ranks that mpirun or srun started, not fmsim launch");
     for (std::size_t rank = 0; rank < ranks; ++rank) plan.commands.push_back(programs[rank * programs.size() / ranks]);
-    return fm::launch(plan);
+    return arguments.ns2 ? launch_with_adapter(arguments, plan) : fm::launch(plan);
 }
 
 }  // namespace fmsim::scenarios::cli

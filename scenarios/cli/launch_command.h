@@ -15,6 +15,9 @@ struct LaunchArguments {
     std::vector<std::string> words;
     sim::Protocol sync = sim::Protocol::automatic;
     bool ns3 = false;
+    bool ns2 = false;
+    bool ns2_streams = false;
+    bool verify = false;
     bool stats = false;
 };
 
