@@ -97,7 +97,7 @@ struct Job::State {
         meet(own);
         roster.emplace(monitor, own);
         check_agreement(monitor, options, own.kernel, mpi_program);
-        wiring = wire_up({monitor, *roster, *options.encrypt, mpi.get(), options.notify});
+        wiring = wire_up({monitor, *roster, meeting_point, *options.encrypt, mpi.get(), options.notify});
         auto new_engine = std::make_unique<Endpoint::Engine>(
             EngineSetup{monitor.rank(), wiring.routes, &monitor, roster->crowded(monitor.rank()), wiring.sealer.get(),
                         [this](const BlockedRank& report) { monitor.report_blocked(report); }});
@@ -118,7 +118,11 @@ struct Job::State {
     }
 
     void meet_at(const tcp::Addresses& coordinator, const JobKey& key, Identity& own) {
-        if (monitor.rank() != 0) return call_coordinator(monitor, coordinator, key, own);
+        if (monitor.rank() != 0) {
+            meeting_point = call_coordinator(monitor, coordinator, key, own);
+            return;
+        }
+        meeting_point = coordinator.front();
         std::map<int, tcp::Addresses> awaited;
         for (int rank = 1; rank < monitor.ranks(); ++rank) awaited[rank] = inherited_call_back(rank);
         admit_ranks(monitor, coordinator.front(), key, std::move(awaited), children, own);
@@ -174,6 +178,7 @@ struct Job::State {
     bool closed = false;
     Children children;
     Monitor monitor;
+    std::optional<tcp::Address> meeting_point;
     std::optional<Roster> roster;
     std::unique_ptr<Transport> mpi;
     int mpi_program = 0;
@@ -249,6 +254,7 @@ Job Job::start(const JobPlan& plan, const JobOptions& given) {
     try {
         state->set_up([&](Identity& own) {
             if (!venue) return;
+            state->meeting_point = venue->address;
             std::map<int, tcp::Addresses> awaited;
             for (const RankCommand& command : commands)
                 awaited[command.rank] = venue->invitation.call_backs[command.rank];

@@ -127,11 +127,15 @@ void admit_ranks(Monitor& monitor, const tcp::Address& address, const JobKey& ke
     if (!absent.empty()) throw absence_of(monitor, absent);
 }
 
-void call_coordinator(Monitor& monitor, const tcp::Addresses& coordinator, const JobKey& key, Identity& own) {
+std::optional<tcp::Address> call_coordinator(Monitor& monitor, const tcp::Addresses& coordinator, const JobKey& key,
+                                             Identity& own) {
     monitor.set_host(0, coordinator.front().host);
+    std::optional<tcp::Address> answered;
     const auto connected = [&](int rank, tcp::Stream stream) {
         if (rank != 0) return;
         own.links[0] = ends_of(stream);
+        const tcp::Address far = tcp::remote_address(stream.descriptor());
+        if (std::ranges::count(coordinator, far.port, &tcp::Address::port) > 0) answered = far;
         monitor.add_link(0, std::move(stream));
     };
     const std::vector<PeerUnreachable> absent = tcp::make_connections({key,
@@ -144,6 +148,7 @@ void call_coordinator(Monitor& monitor, const tcp::Addresses& coordinator, const
     if (!absent.empty())
         throw JobFailed(
             0, fmt::format("rank {} cannot join {}: {}", monitor.rank(), monitor.describe(0), absent[0].what()));
+    return answered;
 }
 
 // MPI may cross the network in the clear, so the job key is locked for each rank.

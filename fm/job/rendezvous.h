@@ -33,8 +33,9 @@ struct Venue {
 /// absent. It calls a rank that does not come at the addresses given for it. The links' ends are noted in `own`.
 void admit_ranks(Monitor& monitor, const tcp::Address& address, const JobKey& key,
                  std::map<int, tcp::Addresses> awaited, Children& children, Identity& own);
-/// The same for the others, and their link to rank 0.
-void call_coordinator(Monitor& monitor, const tcp::Addresses& coordinator, const JobKey& key, Identity& own);
+/// The same for the others, and their link to rank 0. Returns the address that answered, unless rank 0 made the call.
+std::optional<tcp::Address> call_coordinator(Monitor& monitor, const tcp::Addresses& coordinator, const JobKey& key,
+                                             Identity& own);
 
 /// For rank 0: opens a venue, and invites the others through MPI.
 Venue invite_over_mpi(Transport& mpi, int ranks, const Identity& own, const std::string& interface);

@@ -61,7 +61,7 @@ private:
 
     void use_tcp() {
         tcp::ConnectionPlan plan{roster_.session_key("tcp"), rank_, monitor_.timeout()};
-        plan.listener = tcp::listen_on({roster_.listening_address()});
+        plan.listener = tcp::listen_on(meeting_point_of(rank_).value_or(tcp::Address{roster_.listening_address()}));
         plan.check = [&] { monitor_.check(); };
         const Fields ports = monitor_.all_gather(std::to_string(tcp::local_address(plan.listener.get()).port));
         for (int rank = 0; rank < monitor_.ranks(); ++rank) {
@@ -69,9 +69,26 @@ private:
             const auto port = static_cast<std::uint16_t>(std::stoi(ports[rank]));
             // Nothing stands between ranks of one machine, so the higher always gets through.
             const bool comes = rank > rank_ && roster_.share_machine(rank, rank_);
-            plan.peers.push_back({rank, comes ? tcp::Addresses() : tcp::at_port(roster_.ways_to(rank), port)});
+            plan.peers.push_back({rank, comes ? tcp::Addresses() : addresses_of(rank, port)});
         }
         adopt(open_tcp_transport(std::move(plan), monitor_.ranks(), [&](int peer) { return is_private(peer); }), ports);
+        // A rank that joined a second job now would find this one's listener at the meeting point.
+        monitor_.all_gather({});
+    }
+
+    /// Rank 0 listens there again, as that may be the only port that a firewall or a NAT has been told to let through.
+    std::optional<tcp::Address> meeting_point_of(int rank) const {
+        const bool used_again = rank == 0 && roster_.machines() > 1 && roster_[0].chosen_address.empty();
+        return used_again ? inputs_.meeting_point : std::nullopt;
+    }
+
+    tcp::Addresses addresses_of(int rank, std::uint16_t port) const {
+        tcp::Addresses addresses = tcp::at_port(roster_.ways_to(rank), port);
+        if (const std::optional<tcp::Address> known = meeting_point_of(rank)) {
+            std::erase(addresses, *known);
+            addresses.insert(addresses.begin(), *known);
+        }
+        return addresses;
     }
 
     /// Whether what passes between this rank and `peer` is to be kept from others.

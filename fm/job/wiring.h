@@ -2,6 +2,7 @@
 
 #include "fm/job/roster.h"
 #include "fm/sealer.h"
+#include "fm/tcp/address.h"
 
 namespace fmsim::fm {
 
@@ -16,6 +17,8 @@ struct Wiring {
 struct WiringInputs {
     Monitor& monitor;
     const Roster& roster;
+    /// Where rank 0 waited for the others, as this rank knows it. Nothing for a rank that was forked or called.
+    std::optional<tcp::Address> meeting_point;
     bool encrypt;
     /// Null unless MPI started the job.
     Transport* mpi;

@@ -94,6 +94,14 @@ losses() {
     says "rank 1 on 10.77.0.2 is lost: it exited with status 3"
     ends_with 1 1 "${launch[@]}" crash
     says "on 10.77.0.2 crashed with signal 6"
+
+    on 1 "$fmsim" run "$scenarios/lossy-wan.yaml" --set duration=10000min --set record=null --hosts 10.77.0.2 \
+        --checkpoint-every 10ms --out lost >"$root/output" 2>&1 &
+    await test -e lost/checkpoint.fmsim
+    kill -KILL "$(grep -las FMSIM_RANK=1 /proc/[0-9]*/environ | cut -d/ -f3)"
+    wait $! && fail "a lost rank went unnoticed"
+    says "rank 1 on 10.77.0.2 is lost: .*; to go on: fmsim resume lost"
+    says "rank 1 on 10.77.0.2 was ended by signal 9"
 }
 
 builds() {
@@ -155,8 +163,9 @@ nat() {
     by_hand 10.200.0.11:7000 11 12 13
     gives_one_answer 11 env SEEN_AS=10.200.0.11 "${run[@]}" --hosts 10.200.0.12:2,10.200.0.13
 
-    # Machines that can only call out: that of a lower rank, that of rank 0, and two at once.
+    # Machines behind home routers: that of a lower rank, both with one port forwarded, that of rank 0, and two others.
     by_hand 10.200.0.11:7000 11 101 12
+    by_hand 10.200.0.101:7000 101 102
     gives_one_answer 101 env SEEN_AS=10.200.0.101 "${run[@]}" --hosts 10.200.0.12:2,localhost:2
     ends_with 0 101 env SEEN_AS=10.200.0.101 "$fmsim" launch --hosts 10.200.0.12 -- "$job_program" thrice
     ends_with 1 11 env SEEN_AS=10.200.0.11 "${run[@]}" --hosts 10.200.0.101,10.200.0.102 --timeout 3s
