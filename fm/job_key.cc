@@ -35,6 +35,8 @@ JobKey::JobKey(std::string_view secret) {
     crypto_generichash(key_.data(), key_.size(), unsigned_chars(secret.data()), secret.size(), nullptr, 0);
 }
 
+bool JobKey::matches(const Bytes& other) const { return sodium_memcmp(key_.data(), other.data(), key_.size()) == 0; }
+
 SecretReceiver::SecretReceiver() {
     static_assert(sizeof public_key_ == crypto_box_PUBLICKEYBYTES && sizeof private_key_ == crypto_box_SECRETKEYBYTES);
     start_sodium();

@@ -13,12 +13,16 @@ std::string random_token();
 /// The 256 bits that a job's secret stands for.
 class JobKey {
 public:
+    using Bytes = std::array<unsigned char, 32>;
+
     explicit JobKey(std::string_view secret);
 
-    const std::array<unsigned char, 32>& bytes() const { return key_; }
+    const Bytes& bytes() const { return key_; }
+    /// Takes as long wherever they differ.
+    bool matches(const Bytes& other) const;
 
 private:
-    std::array<unsigned char, 32> key_;
+    Bytes key_;
 };
 
 /// Receives a secret over a channel that others may overhear.

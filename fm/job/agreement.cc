@@ -5,6 +5,7 @@
 #include <link.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -78,6 +79,12 @@ std::vector<Terms> gather_terms(Monitor& monitor, const Terms& own) {
     return all;
 }
 
+/// The length of what two texts have in common before a comma, in which their difference would be lost.
+std::size_t equal_clauses(std::string_view one, std::string_view other) {
+    const std::size_t comma = std::string_view(one.begin(), std::ranges::mismatch(one, other).in1).rfind(',');
+    return comma == std::string_view::npos ? 0 : comma + 1;
+}
+
 void compare_with_first(const std::string& who, const Terms& other, const Terms& first) {
     // Equal words name other files in the folder of another program of mpirun.
     const bool elsewhere = other.mpi_program != first.mpi_program && other.folder != first.folder;
@@ -90,9 +97,14 @@ void compare_with_first(const std::string& who, const Terms& other, const Terms&
                         "line; give each command an mpirun or srun of its own",
                         who, task(other), task(first)));
     }
-    if (other.compatibility != first.compatibility)
-        refuse(fmt::format("{} does not match rank 0: it has \"{}\", and rank 0 has \"{}\"", who, other.compatibility,
-                           first.compatibility));
+    if (other.compatibility != first.compatibility) {
+        const std::size_t same = equal_clauses(other.compatibility, first.compatibility);
+        const auto rest = [&](const Terms& terms) {
+            return (same > 0 ? "..." : "") + terms.compatibility.substr(same);
+        };
+        refuse(fmt::format(R"({} does not match rank 0: it has "{}", and rank 0 has "{}")", who, rest(other),
+                           rest(first)));
+    }
     if (other.encrypt != first.encrypt)
         refuse(fmt::format("{} has --encrypt {}, but rank 0 has --encrypt {}; give all ranks the same", who,
                            other.encrypt, first.encrypt));

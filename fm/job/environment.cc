@@ -15,6 +15,7 @@ constexpr const char* transport_variable = "FMSIM_TRANSPORT";
 constexpr const char* timeout_variable = "FMSIM_TIMEOUT_MS";
 constexpr const char* interface_variable = "FMSIM_INTERFACE";
 constexpr const char* encrypt_variable = "FMSIM_ENCRYPT";
+constexpr const char* key_recipe = "export FMSIM_JOB_KEY=$(head -c 24 /dev/urandom | base64)";
 constexpr std::chrono::seconds default_timeout{30};
 /// Longer than any run, and short enough to add to a clock.
 constexpr std::chrono::milliseconds endless_timeout = std::chrono::hours(24 * 365);
@@ -62,6 +63,24 @@ Environment own_environment() {
         if (equals != std::string_view::npos) result.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
     return result;
+}
+
+// Whoever overhears a handshake can test guesses at the key.
+void check_given_key() {
+    constexpr int least_characters = 16;
+    const std::optional<std::string> key = variable(key_variable);
+    const auto begins_character = [](unsigned char byte) { return (byte & 0xc0) != 0x80; };
+    if (key && std::ranges::count_if(*key, begins_character) < least_characters)
+        throw Error(ErrorCode::bad_setup,
+                    fmt::format("{} has fewer than {} characters, and could be guessed; make one by {}", key_variable,
+                                least_characters, key_recipe));
+}
+
+std::string key_from_environment(const std::string& why_not_mpi) {
+    if (const std::optional<std::string> key = variable(key_variable)) return *key;
+    throw Error(ErrorCode::bad_setup,
+                fmt::format("{}the ranks need a shared secret: give them all the same {}, as by {}", why_not_mpi,
+                            key_variable, key_recipe));
 }
 
 Environment environment_for(const JobOptions& options, int rank, int ranks) {

@@ -25,6 +25,11 @@ std::optional<std::string> variable(const char* name);
 std::optional<long> number_variable(const char* name);
 Environment own_environment();
 
+/// It is a bad_setup if the user has given a job key that is too short.
+void check_given_key();
+/// It is a bad_setup if there is none, and its message then begins with `why_not_mpi`.
+std::string key_from_environment(const std::string& why_not_mpi);
+
 /// Fills in what is unset: from the variables that a launcher gave this process, or else by default.
 JobOptions with_inherited_defaults(JobOptions options);
 /// The variables that give a rank its place, and pass on such filled-in options.

@@ -38,11 +38,14 @@ void add_entry(std::vector<std::string>& hosts, const std::string& entry) {
     std::string host;
     if (!(words >> host)) return;
     int slots = 1;
-    // An IPv6 address has several colons, and takes its count as slots=N.
-    if (const std::size_t colon = host.find(':'); colon != std::string::npos && colon == host.rfind(':')) {
+    // An IPv6 address has several colons of its own, so a count can follow it only after brackets.
+    if (const std::size_t colon = host.rfind(':');
+        colon != std::string::npos && (colon == host.find(':') || host[colon - 1] == ']')) {
         slots = parse_slots(std::string_view(host).substr(colon + 1));
         host.erase(colon);
     }
+    if (const std::size_t start = host.rfind('@') + 1; host[start] == '[' && host.ends_with(']'))
+        host.erase(host.size() - 1).erase(start, 1);
     check_host(host);
     for (std::string word; words >> word;) {
         if (constexpr std::string_view key = "slots="; word.starts_with(key)) {

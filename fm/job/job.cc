@@ -19,7 +19,6 @@ namespace {
 
 /// What the other ranks are told to exit with when one finds that the job was set up wrongly.
 constexpr int bad_setup_status = 2;
-constexpr const char* key_recipe = "export FMSIM_JOB_KEY=$(head -c 24 /dev/urandom | base64)";
 
 std::function<void(const JobFailed&)> exit_at_once(bool forked) {
     return [forked](const JobFailed& failure) {
@@ -39,24 +38,6 @@ void allow_sockets_for(int ranks) {
     if (::getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= wanted) return;
     files.rlim_cur = std::min(wanted, files.rlim_max);
     ::setrlimit(RLIMIT_NOFILE, &files);
-}
-
-/// Whoever overhears a handshake can test guesses at the key.
-void check_given_key() {
-    constexpr int least_characters = 16;
-    const std::optional<std::string> key = variable(key_variable);
-    const auto begins_character = [](unsigned char byte) { return (byte & 0xc0) != 0x80; };
-    if (key && std::ranges::count_if(*key, begins_character) < least_characters)
-        throw Error(ErrorCode::bad_setup,
-                    fmt::format("{} has fewer than {} characters, and could be guessed; make one by {}", key_variable,
-                                least_characters, key_recipe));
-}
-
-std::string key_from_environment(const std::string& why_not_mpi) {
-    if (const std::optional<std::string> key = variable(key_variable)) return *key;
-    throw Error(ErrorCode::bad_setup,
-                fmt::format("{}the ranks need a shared secret: give them all the same {}, as by {}", why_not_mpi,
-                            key_variable, key_recipe));
 }
 
 }  // namespace

@@ -55,7 +55,13 @@ void for_each_place(void (*act)(const std::string&)) {
 long ranks_by_mpi() {
     static const int ranks = [] {
         try {
-            return open_mpi_world().ranks;
+            const MpiWorld world = open_mpi_world();
+            // An MPI that cannot talk to the launcher starts each process as a job of one.
+            if (world.rank != number_variable(pmix.rank))
+                throw std::runtime_error(fmt::format(
+                    "it takes this process for rank {} of {}; use the mpirun of the MPI that fmsim was built with",
+                    world.rank, world.ranks));
+            return world.ranks;
         } catch (const std::runtime_error& error) {
             throw Error(
                 ErrorCode::bad_setup,

@@ -79,6 +79,8 @@ tcp::Addresses inherited_call_back(int rank) {
 
 Venue::Venue(bool remote_ranks, const std::string& interface)
     : invitation{.key = random_token(), .chosen = remote_ranks && !interface.empty()} {
+    // The user's key is not used here, but should not seem to be good enough.
+    if (remote_ranks) check_given_key();
     address.host = invitation.chosen ? tcp::interface_address(interface) : remote_ranks ? tcp::anywhere : tcp::loopback;
     reservation = tcp::reserve_port(address);
     address.port = tcp::local_address(reservation.get()).port;

@@ -100,9 +100,6 @@ std::string Roster::own_address() const {
 
 std::vector<std::string> Roster::ways_to(int rank) const {
     const Identity& callee = members_[rank];
-    if (share_machine(rank, rank_))
-        return {callee.chosen_address.empty() || machines() == 1 ? tcp::loopback : callee.chosen_address};
-
     // The control links show what is known to work: a machine's own address, and what a NAT makes of it.
     const bool beside_first = share_machine(rank, 0);
     const std::string own = beside_first ? ends_of(members_[0], rank_).near : ends_of(callee, 0).near;

@@ -58,7 +58,7 @@ public:
     std::string listening_address() const;
     /// This rank's own IP address on the network that the job uses.
     std::string own_address() const;
-    /// The IP addresses at which this rank may reach another, the most likely first.
+    /// The IP addresses at which this rank may reach one on another machine, the most likely first.
     std::vector<std::string> ways_to(int rank) const;
 
 private:

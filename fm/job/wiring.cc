@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::array<std::string_view, 5> transport_names{"auto", "shm", "tcp", "gm", "mpi"};
 
+std::string port_of(const Descriptor& listener) { return std::to_string(tcp::local_address(listener.get()).port); }
+
 class Wirer {
 public:
     explicit Wirer(const WiringInputs& inputs)
@@ -60,25 +62,43 @@ private:
     }
 
     void use_tcp() {
-        tcp::ConnectionPlan plan{roster_.session_key("tcp"), rank_, monitor_.timeout()};
-        plan.listener = tcp::listen_on(meeting_point_of(rank_).value_or(tcp::Address{roster_.listening_address()}));
-        plan.check = [&] { monitor_.check(); };
-        const Fields ports = monitor_.all_gather(std::to_string(tcp::local_address(plan.listener.get()).port));
+        std::vector<tcp::ConnectionPlan> plans;
+        plans.push_back(tcp_plan("loopback", tcp::Protection::bare_key));
+        plans.push_back(tcp_plan("tcp", inputs_.encrypt ? tcp::Protection::tls : tcp::Protection::tls_handshake));
+        tcp::ConnectionPlan &nearby = plans[0], &remote = plans[1];
+        nearby.listener = tcp::listen_on({tcp::loopback});
+        if (roster_.machines() > 1)
+            remote.listener =
+                tcp::listen_on(meeting_point_of(rank_).value_or(tcp::Address{roster_.listening_address()}));
+
+        const Fields ports = monitor_.all_gather(pack({port_of(nearby.listener), port_of(remote.listener)}));
         for (int rank = 0; rank < monitor_.ranks(); ++rank) {
             if (rank == rank_ || wiring_.routes[rank] != nullptr) continue;
-            const auto port = static_cast<std::uint16_t>(std::stoi(ports[rank]));
-            // Nothing stands between ranks of one machine, so the higher always gets through.
-            const bool comes = rank > rank_ && roster_.share_machine(rank, rank_);
-            plan.peers.push_back({rank, comes ? tcp::Addresses() : addresses_of(rank, port)});
+            const bool is_nearby = roster_.share_machine(rank, rank_);
+            const auto port = static_cast<std::uint16_t>(std::stoi(unpack(ports[rank], 2, rank)[is_nearby ? 0 : 1]));
+            if (!is_nearby) {
+                remote.peers.push_back({rank, addresses_of(rank, port)});
+            } else {
+                // Nothing stands between ranks of one machine, so the higher always gets through.
+                nearby.peers.push_back({rank, rank > rank_ ? tcp::Addresses() : tcp::at_port({tcp::loopback}, port)});
+            }
         }
-        adopt(open_tcp_transport(std::move(plan), monitor_.ranks(), [&](int peer) { return is_private(peer); }), ports);
+        adopt(open_tcp_transport(std::move(plans), monitor_.ranks()), ports);
         // A rank that joined a second job now would find this one's listener at the meeting point.
         monitor_.all_gather({});
     }
 
+    tcp::ConnectionPlan tcp_plan(std::string_view purpose, tcp::Protection protection) const {
+        return {.key = roster_.session_key(purpose),
+                .rank = rank_,
+                .timeout = monitor_.timeout(),
+                .check = [this] { monitor_.check(); },
+                .protection = protection};
+    }
+
     /// Rank 0 listens there again, as that may be the only port that a firewall or a NAT has been told to let through.
     std::optional<tcp::Address> meeting_point_of(int rank) const {
-        const bool used_again = rank == 0 && roster_.machines() > 1 && roster_[0].chosen_address.empty();
+        const bool used_again = rank == 0 && roster_[0].chosen_address.empty();
         return used_again ? inputs_.meeting_point : std::nullopt;
     }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <optional>
 
 #include "fm/tcp/greeting.h"
 #include "fm/tcp/sockets.h"
@@ -54,11 +55,12 @@ struct Attempt {
 
 class Connector {
 public:
-    explicit Connector(ConnectionPlan plan) : plan_(std::move(plan)), tls_(plan_.key) {
+    explicit Connector(ConnectionPlan plan) : plan_(std::move(plan)) {
+        if (plan_.protection != Protection::bare_key) tls_.emplace(plan_.key);
         for (const Peer& peer : plan_.peers) {
             std::list<Dial>& dials = missing_[peer.rank].dials;
             Clock::time_point due = now_;
-            if (peer.rank > plan_.rank) due += std::min<Clock::duration>(patience, plan_.timeout / 4);
+            if (peer.rank > plan_.rank) due += wait_for_callers_;
             for (const Address& address : peer.addresses) {
                 dials.push_back({address, due, dials.empty()});
                 due += head_start;
@@ -67,8 +69,7 @@ public:
     }
 
     std::vector<PeerUnreachable> run() {
-        const Clock::time_point deadline = now_ + plan_.timeout;
-        while (!missing_.empty() && now_ < deadline && !hopeless()) {
+        while (!missing_.empty() && now_ < last_connected_ + plan_.timeout && !hopeless()) {
             plan_.check();
             wake_at_ = now_ + check_interval;
             for (auto& [rank, peer] : missing_) call_due(rank, peer);
@@ -99,13 +100,20 @@ private:
         return time <= now_;
     }
 
+    Greeting greet(Descriptor socket, int expected) const {
+        if (tls_) return {std::move(socket), *tls_, plan_.rank, expected};
+        return {std::move(socket), plan_.key, plan_.rank, expected};
+    }
+
     void call_due(int rank, Missing& peer) {
+        // While callers keep coming, the others are only slow, and calling them too would double the work.
+        if (rank > plan_.rank && !has_come(last_called_ + wait_for_callers_)) return;
         for (auto dial = peer.dials.begin(); dial != peer.dials.end(); ++dial) {
             if (!has_come(dial->best ? dial->due : std::max(dial->due, peer.hold_until))) continue;
             if (!dial->resolved && !resolve_into(peer.dials, dial)) continue;
             try {
-                attempts_.push_back({Greeting(start_call(dial->address), tls_, plan_.rank, rank), rank, &*dial,
-                                     dial->best ? now_ : now_ + head_start});
+                attempts_.push_back(
+                    {greet(start_call(dial->address), rank), rank, &*dial, dial->best ? now_ : now_ + head_start});
                 dial->due = Clock::time_point::max();
             } catch (const std::system_error& error) {
                 call_again(*dial, error.code().message());
@@ -167,7 +175,7 @@ private:
         for (std::size_t taken = 0; taken < max_strangers / 2; ++taken) {
             Descriptor socket = accept_caller(plan_.listener);
             if (!socket) break;
-            attempts_.push_back({Greeting(std::move(socket), tls_, plan_.rank, any)});
+            attempts_.push_back({greet(std::move(socket), any)});
         }
         const auto is_stranger = [](const Attempt& attempt) {
             return attempt.dial == nullptr && !attempt.greeting.authenticated();
@@ -188,7 +196,9 @@ private:
         }
         if (greeting.chooses() && !missing_.contains(greeting.peer())) return false;
         Stream stream = greeting.keep();
-        missing_.erase(greeting.peer());
+        if (plan_.protection == Protection::tls_handshake) stream.end_tls();
+        if (missing_.erase(greeting.peer()) == 1) last_connected_ = now_;
+        if (attempt.dial == nullptr) last_called_ = now_;
         plan_.on_connected(greeting.peer(), std::move(stream));
         return false;
     } catch (const WrongPeer& wrong) {
@@ -218,8 +228,11 @@ private:
     }
 
     ConnectionPlan plan_;
-    Tls tls_;
+    const Clock::duration wait_for_callers_ = std::min<Clock::duration>(patience, plan_.timeout / 4);
+    std::optional<Tls> tls_;
     Clock::time_point now_ = Clock::now();
+    Clock::time_point last_connected_ = now_;
+    Clock::time_point last_called_ = now_;
     Clock::time_point wake_at_;
     std::map<int, Missing> missing_;
     std::list<Attempt> attempts_;

@@ -16,6 +16,14 @@ struct Peer {
     Addresses addresses;
 };
 
+enum class Protection {
+    tls,
+    tls_handshake,  ///< TLS only proves who is at each end.
+    /// The caller shows the key in the clear. It is only for a listener and peers on loopback, and saves the ranks of
+    /// a machine a key exchange for each pair.
+    bare_key,
+};
+
 struct ConnectionPlan {
     JobKey key;
     int rank;
@@ -27,10 +35,11 @@ struct ConnectionPlan {
     std::function<void(int rank, Stream stream)> on_connected;
     /// Called every few milliseconds, to throw if waiting has become pointless.
     std::function<void()> check;
+    Protection protection = Protection::tls;
 };
 
-/// Returns the peers that are still missing at the timeout, each with what came of calling it. Without a listener, it
-/// returns as soon as all addresses have proved to be wrong.
+/// Returns the peers that are still missing once none has come for the timeout, each with what came of calling it.
+/// Without a listener, it returns as soon as all addresses have proved to be wrong.
 std::vector<PeerUnreachable> make_connections(ConnectionPlan plan);
 
 }  // namespace fmsim::fm::tcp

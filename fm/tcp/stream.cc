@@ -1,8 +1,10 @@
 #include "fm/tcp/stream.h"
 
+#include <fmsim/fm/error.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <optional>
 
@@ -69,6 +71,9 @@ Tls::Tls(const JobKey& key) : key_(key) {
     context_ = required(SSL_CTX_new(TLS_method()));
     SSL_CTX_set_min_proto_version(context_, TLS1_3_VERSION);
     SSL_CTX_set_ciphersuites(context_, "TLS_AES_128_GCM_SHA256");
+    // Each pair of ranks makes a key exchange, and a system's first choice may cost several times as much. Where these
+    // curves are not available, as in FIPS mode, the system's choice stands.
+    SSL_CTX_set1_groups_list(context_, "X25519:P-256");
     SSL_CTX_set_app_data(context_, &key_);
     SSL_CTX_set_psk_use_session_callback(context_, offer_key);
     SSL_CTX_set_psk_find_session_callback(context_, find_key);
@@ -131,6 +136,7 @@ struct Stream::State {
         return io;
     }
 
+    const pid_t process = ::getpid();
     Descriptor socket;
     SSL* ssl = nullptr;
     ByteQueue unsent;  ///< Records.
@@ -188,6 +194,8 @@ void Stream::read_ahead() {
 std::size_t Stream::write(std::span<const ByteView> parts) {
     State& state = *state_;
     if (state.ssl == nullptr) return state.send(parts);
+    // A copy of this state would use the rank's own nonces again, which gives away the texts of both.
+    if (::getpid() != state.process) throw Error(ErrorCode::bad_call, "a helper that a rank has forked must not send");
     ERR_clear_error();
     std::size_t taken = 0;
     for (ByteView part : parts) {

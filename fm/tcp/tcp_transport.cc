@@ -102,19 +102,8 @@ private:
 
 class TcpTransport final : public Transport {
 public:
-    TcpTransport(tcp::ConnectionPlan plan, int ranks, const std::function<bool(int peer)>& encrypted)
-        : timeout_(plan.timeout), by_rank_(ranks) {
-        plan.on_connected = [&](int peer, tcp::Stream stream) {
-            if (!encrypted(peer)) stream.end_tls();
-            by_rank_.at(peer) = std::make_unique<Connection>(peer, std::move(stream), buffers_);
-            connections_.push_back(by_rank_[peer].get());
-            readable_.push_back({by_rank_[peer]->descriptor(), POLLIN, 0});
-        };
-        const int rank = plan.rank;
-        const std::vector<PeerUnreachable> absent = tcp::make_connections(std::move(plan));
-        if (!absent.empty())
-            throw PeerUnreachable(
-                absent[0].rank, fmt::format("neither it nor rank {} can reach the other, {}", rank, absent[0].what()));
+    TcpTransport(std::vector<tcp::ConnectionPlan> plans, int ranks) : timeout_(plans.at(0).timeout), by_rank_(ranks) {
+        for (tcp::ConnectionPlan& plan : plans) connect(std::move(plan));
     }
 
     std::string_view name() const override { return "tcp"; }
@@ -157,6 +146,19 @@ public:
     }
 
 private:
+    void connect(tcp::ConnectionPlan plan) {
+        plan.on_connected = [&](int peer, tcp::Stream stream) {
+            by_rank_.at(peer) = std::make_unique<Connection>(peer, std::move(stream), buffers_);
+            connections_.push_back(by_rank_[peer].get());
+            readable_.push_back({by_rank_[peer]->descriptor(), POLLIN, 0});
+        };
+        const int rank = plan.rank;
+        const std::vector<PeerUnreachable> absent = tcp::make_connections(std::move(plan));
+        if (!absent.empty())
+            throw PeerUnreachable(
+                absent[0].rank, fmt::format("neither it nor rank {} can reach the other, {}", rank, absent[0].what()));
+    }
+
     void check_paths() {
         const Clock::time_point now = Clock::now();
         if (now < next_path_check_) return;
@@ -177,9 +179,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Transport> open_tcp_transport(tcp::ConnectionPlan plan, int ranks,
-                                              const std::function<bool(int peer)>& encrypted) {
-    return std::make_unique<TcpTransport>(std::move(plan), ranks, encrypted);
+std::unique_ptr<Transport> open_tcp_transport(std::vector<tcp::ConnectionPlan> plans, int ranks) {
+    return std::make_unique<TcpTransport>(std::move(plans), ranks);
 }
 
 }  // namespace fmsim::fm

@@ -224,6 +224,13 @@ TEST_CASE("ranks that do not belong together say why") {
     SECTION("rank") { both_say(job.start(2, {"--build", "old"}, {"FMSIM_RANKS=3"}), "the job has 2 ranks"); }
 }
 
+TEST_CASE("ranks that differ in a plugin show only that") {
+    JobByHand job(2);
+    job.start(0, {"--build", "many models, and one plugin"});
+    require_failure(job.start(1, {"--build", "many models, and another"}), 2,
+                    R"(it has "... and another", and rank 0 has "... and one plugin")");
+}
+
 TEST_CASE("a rank that never starts is named") {
     JobByHand without_last(3, 1500ms), without_first(2, 300ms);
     Process& second = without_last.start(1, {}, {"FMSIM_TIMEOUT_MS=60000"});

@@ -34,7 +34,7 @@ fmsim_fuzzer(scenario
             $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_compile_definitions(fuzz_scenario PRIVATE FMSIM_SMALL_LIMITS)
 fmsim_fuzzer(wire_frames SOURCES fm/deadlock.cc fm/endpoint.cc fm/engine.cc fm/inbox.cc fm/long_messages.cc
-  fm/outgoing.cc fm/pacing.cc
+  fm/job/hosts.cc fm/outgoing.cc fm/pacing.cc fm/tcp/address.cc
   LIBRARIES fmsim_fm)
 fmsim_fuzzer(checkpoint
   SOURCES models/core/archive.cc scenarios/results/encoding.cc scenarios/results/output_file.cc

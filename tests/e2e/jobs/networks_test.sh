@@ -47,6 +47,8 @@ is_private() { is_overheard no "$@"; is_overheard yes "$@" --encrypt off; }
 
 privacy() {
     is_private "${run[@]}" --hosts $hosts
+    ends_with 2 1 env FMSIM_JOB_KEY=short "${run[@]}" --hosts $hosts
+    says "fewer than 16 characters"
     is_private "$fmsim" launch --hosts $hosts -- "${run[@]}"
     is_overheard yes "$fmsim" launch --hosts $hosts --encrypt off -- "${run[@]}"
     if [ "$has_gm" = 1 ]; then is_private env FI_PROVIDER=tcp "${run[@]}" --hosts $hosts --transport gm; fi

@@ -1,6 +1,8 @@
 // The parts that start a job and carry its bytes, within one process.
 #include <fmsim/fm/job.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -11,6 +13,7 @@
 #include "fm/job/socket_pair.h"
 #include "fm/sealer.h"
 #include "fm/tcp/address.h"
+#include "fm/tcp/greeting.h"
 #include "tests/support/catch.h"
 #include "tests/support/temporary_folder.h"
 
@@ -90,6 +93,26 @@ TEST_CASE("TLS refuses another key, and bytes that were changed") {
                         ContainsSubstring("changed on the way"));
 }
 
+TEST_CASE("a forked helper cannot encrypt with its rank's nonces") {
+    Line line;
+    line.shake_hands();
+    const pid_t helper = ::fork();
+    if (helper == 0) {
+        try {
+            const std::string text = "the helper's";
+            const ByteView bytes = view(text);
+            line.caller.write({&bytes, 1});
+        } catch (const Error&) {
+            ::_exit(0);
+        }
+        ::_exit(1);
+    }
+    int status = -1;
+    ::waitpid(helper, &status, 0);
+    REQUIRE(status == 0);
+    REQUIRE(line.pass("the rank's own") == "the rank's own");
+}
+
 TEST_CASE("a stream goes on in the clear once both ends have left TLS") {
     Line line;
     line.shake_hands();
@@ -97,6 +120,26 @@ TEST_CASE("a stream goes on in the clear once both ends have left TLS") {
     line.acceptor.end_tls();
     REQUIRE(line.pass("in the clear") == "in the clear");
     REQUIRE(line.overheard.ends_with("in the clear"));
+}
+
+TEST_CASE("on loopback, an acceptor says nothing until it has been shown the key") {
+    const JobKey key("key"), other("another key");
+    const bool knows_key = GENERATE(true, false);
+    SocketPair sockets = socket_pair();
+    tcp::Greeting caller(std::move(sockets.first), knows_key ? key : other, 1, 0);
+    tcp::Greeting acceptor(std::move(sockets.second), key, 0, any);
+    REQUIRE(!acceptor.advance());
+    REQUIRE(!caller.advance());
+    if (!knows_key) {
+        REQUIRE_THROWS_AS(acceptor.advance(), tcp::WrongPeer);
+        REQUIRE(!caller.advance());
+        return;
+    }
+    REQUIRE(!acceptor.advance());
+    REQUIRE(caller.advance());
+    const Stream kept = caller.keep();
+    REQUIRE(acceptor.advance());
+    REQUIRE(acceptor.peer() == 1);
 }
 
 TEST_CASE("a sealed message opens only unchanged, and only for its own pair of ranks") {
@@ -162,6 +205,7 @@ TEST_CASE("control links share a packet that their sockets cannot take at once, 
 
 TEST_CASE("rank 0 stays here, and the other ranks take the hosts in turn") {
     REQUIRE(parse_hosts("a, me@b:2,") == Hosts{"a", "me@b", "me@b"});
+    REQUIRE(parse_hosts("fd00::1,[fd00::2],me@[fd00::3]:2") == Hosts{"fd00::1", "fd00::2", "me@fd00::3", "me@fd00::3"});
     // Multicast numbers for documentation (RFC 5771): nothing has to be looked up, and no machine has them.
     const std::string a = "233.252.0.1", b = "me@233.252.0.2";
     REQUIRE(place_ranks(4, {a, b}) == Hosts{"", a, b, a});
@@ -169,7 +213,7 @@ TEST_CASE("rank 0 stays here, and the other ranks take the hosts in turn") {
     REQUIRE(place_ranks(4, {"me@localhost", "127.0.1.1", "me@::1"}) == Hosts{"", "", "", ""});
     REQUIRE(ranks_for({a, b}) == 3);
     REQUIRE(ranks_for({a, "localhost"}) == 2);
-    for (const char* bad : {"", "-oProxyCommand=x", "a;b", "$(a)", "a:0", "a:x", "a:4096,b"})
+    for (const char* bad : {"", "-oProxyCommand=x", "a;b", "$(a)", "a:0", "a:x", "a:4096,b", "[]", "[-a]", "[a", ":2"})
         REQUIRE_THROWS_AS(parse_hosts(bad), Error);
     REQUIRE_THROWS_WITH(place_ranks(max_ranks + 1, {}), ContainsSubstring("limit"));
 }

@@ -64,6 +64,19 @@ TEST_CASE("a program may join again, and fork helpers that exit") {
     REQUIRE(output_of(Sandbox(), starter + program + Words{"helpers"}) == met);
 }
 
+TEST_CASE("a rank that MPI does not know does not run as a job of its own") {
+    if (!has_mpi()) return;
+    const Sandbox sandbox;
+    const Words run{FMSIM_COMMAND, "run", scenario("two-hosts"), "--out", "out"};
+    require_failure(
+        sandbox
+            .start(Words{"env", "PMIX_RANK=1", "OMPI_MCA_ess_singleton_isolated=1", "ASAN_OPTIONS=detect_leaks=0"} +
+                   run)
+            .wait(),
+        2, "rank 0 of 1");
+    REQUIRE(!sandbox.has("out"));
+}
+
 TEST_CASE("a script may pass its place on to one program after another") {
     REQUIRE(output_of(Sandbox(), launch(2) + Words{"sh", "-c", R"("$0" meet && "$0" meet; exit)", JOB_PROGRAM}) ==
             "2 ranks met over shm\n2 ranks met over shm\n");
@@ -87,6 +100,14 @@ TEST_CASE("an fmsim that a rank starts is a job of its own") {
         REQUIRE(sandbox.summary(rank).at("/run/ranks") == "3");
         REQUIRE_THAT(sandbox.summary(rank).at("/run/transport"), ContainsSubstring("shm"));
     }
+}
+
+TEST_CASE("a rank may start a sweep before it joins") {
+    const Sandbox sandbox;
+    const std::string sweep =
+        fmt::format("'{}' sweep '{}' -q --seeds 1..2 --out $0", FMSIM_COMMAND, scenario("incast"));
+    output_of(sandbox, launch(2) + program + Words{"call", "before", sweep});
+    for (const std::string rank : {"0", "1"}) REQUIRE(sandbox.summary(rank + "/seed=2").at("/seed") == "2");
 }
 
 TEST_CASE("a rank's children are alone, unless it launches them as a job") {
