@@ -168,8 +168,8 @@ private:
             pool_ = read_pool(entry_, identity);
         } else if (Node& hosts = entry_.keys.at("hosts"); hosts.is_scalar() && !entry_.read_host_count(limits::nodes)) {
             const std::span<const NodeId> joined = read_whole_pool(entry_)->joined_to(*receiver_);
-            const auto own = std::ranges::equal_range(joined, *receiver_);
-            candidates_.emplace(joined, own.empty() ? SIZE_MAX : own.begin() - joined.begin());
+            const auto [own, after] = std::equal_range(joined.begin(), joined.end(), *receiver_);
+            candidates_.emplace(joined, own == after ? SIZE_MAX : own - joined.begin());
         } else {
             some_hosts_ = std::make_shared<std::vector<NodeId>>(
                 hosts.is_scalar() ? read_pool(entry_, identity)->connected() : entry_.read_nodes(hosts));
