@@ -224,7 +224,7 @@ TEST_CASE("an ordinary user can run, and is told of a folder that it may not wri
 }
 
 TEST_CASE("running out of memory names the rank") {
-    if (sanitized()) return;
+    if (sanitized()) return skip("a sanitizer reserves more address space than the limit leaves");
     const Sandbox box;
     box.write("flood.yaml", R"(
 topology:
