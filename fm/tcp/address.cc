@@ -60,7 +60,8 @@ std::vector<Interface> interfaces() {
         }
     }
     ::freeifaddrs(list);
-    std::ranges::stable_partition(result, [](const Interface& interface) { return !is_link_local(interface.address); });
+    std::stable_partition(result.begin(), result.end(),
+                          [](const Interface& interface) { return !is_link_local(interface.address); });
     return result;
 }
 

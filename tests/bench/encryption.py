@@ -31,8 +31,8 @@ done
 
 def run_once(fmsim: Path, encrypt: str, out: Path) -> tuple[float, str]:
     """Returns the seconds from the start of both ranks to their end, and the digest."""
-    command = [fmsim, "run", HERE / "scenarios/fat-tree.yaml", "--out", out, "--force", "--quiet", "--transport", "tcp",
-               "--encrypt", encrypt, "-n", "2", "--coordinator", "10.77.0.1:7000"]
+    command = [str(fmsim), "run", str(HERE / "scenarios/fat-tree.yaml"), "--out", str(out), "--force", "--quiet",
+               "--transport", "tcp", "--encrypt", encrypt, "-n", "2", "--coordinator", "10.77.0.1:7000"]
     environment = dict(os.environ, FMSIM_JOB_KEY=secrets.token_hex(16))
     start = time.perf_counter()
     ranks = [subprocess.Popen(["ip", "netns", "exec", f"m{rank}", *command, "--rank", str(rank)], env=environment)
