@@ -45,7 +45,7 @@ def run_once(fmsim: Path, encrypt: str, out: Path) -> tuple[float, str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fmsim", default=HERE.parents[1] / "build/fmsim", type=Path)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=25)
     options = parser.parse_args()
     if os.getpid() != 1:
         # The machines vanish with these namespaces.
