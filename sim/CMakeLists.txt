@@ -3,6 +3,7 @@ find_package(METIS REQUIRED)
 
 fmsim_library(sim
   c/federate.cc
+  c/rti.cc
   federate/federate.cc
   federate/seconds.cc
   huge_pages.cc

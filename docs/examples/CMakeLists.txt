@@ -42,6 +42,8 @@ endfunction()
 
 example(libsynk_ring.c fmsim::fm)
 run_example(libsynk_ring EXPECT "100 laps of 4 nodes add up to 600" COMMAND fmsim launch -n 4 -- libsynk_ring)
+example(rti_ring.c fmsim::sim)
+run_example(rti_ring EXPECT "back at 1 s.*back at 2 s.*back at 3 s" COMMAND fmsim launch -n 4 -- rti_ring)
 
 example(remote_link_client.c fmsim::sim)
 example(remote_link_server.cc fmsim::sim)

@@ -1,5 +1,7 @@
 // <fmsim/fm.h> on an Endpoint. It keeps the two habits of libSynk that programs depend on and an Endpoint lacks: pieces
 // keep their boundaries, and no handler runs during a send.
+#include "fm/c/libsynk.h"
+
 #include <fmsim/fm.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -18,6 +20,7 @@
 namespace {
 
 using namespace fmsim::fm;
+using c::guarded;
 
 /// Precedes each piece.
 using PieceLength = std::uint32_t;
@@ -39,7 +42,7 @@ public:
         job_.endpoint().set_handler(carrier, [this](Message& message) {
             const auto bytes = message.unread();
             arrived_.push_back({message.source(), message.envelope().dest_id, {bytes.begin(), bytes.end()}});
-            if (in_barrier_) handle_registered();
+            if (waiting_) handle_registered();
         });
     }
 
@@ -94,14 +97,15 @@ public:
         return handled;
     }
 
-    void barrier() {
-        require(!unread_, "a handler cannot wait at a barrier");
+    void wait_handling(const std::function<void()>& wait) {
+        require(!unread_, "a handler cannot wait for other nodes");
         handle_registered();
-        in_barrier_ = true;
-        const CallName name(job_.endpoint(), "FML_Barrier");
-        job_.endpoint().barrier();
-        in_barrier_ = false;
+        const bool was_waiting = std::exchange(waiting_, true);
+        wait();
+        waiting_ = was_waiting;
     }
+
+    std::function<void()> before_finalize;
 
 private:
     struct Pieces {
@@ -144,7 +148,7 @@ private:
     std::deque<Pieces> arrived_;
     std::optional<std::span<const std::byte>> unread_;                 ///< Set while a handler runs.
     FM_stream outgoing_stream_ = nullptr, incoming_stream_ = nullptr;  ///< Only their addresses matter.
-    bool in_barrier_ = false;
+    bool waiting_ = false;
     unsigned idle_extracts_ = 0;
 };
 
@@ -156,20 +160,6 @@ Node& node() {
     return *joined;
 }
 
-/// The C calls have no way to report a failure, so one ends the job.
-auto guarded(const char* call, auto action) noexcept {
-    try {
-        return action();
-    } catch (const JobFailed& failure) {
-        fmt::print(stderr, "fmsim: {}\n", failure.what());
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "fmsim: {}: {}\n", call, error.what());
-        if (joined) joined->job().fail(fmt::format("{} on node {}: {}", call, FM_nodeid, error.what()));
-    }
-    std::fflush(nullptr);
-    std::_Exit(1);  // This may be an exit handler already.
-}
-
 void leave_on_exit(int status, void*) {
     if (!joined || !joined->in_this_process()) return;
     if (status == 0) return FM_finalize();
@@ -179,6 +169,24 @@ void leave_on_exit(int status, void*) {
 ULONG first_free_handler() { return std::ranges::find(handlers, nullptr) - handlers.begin(); }
 
 }  // namespace
+
+bool c::is_initialised() { return joined != nullptr; }
+Job& c::joined_job() { return node().job(); }
+void c::wait_handling(const std::function<void()>& wait) { node().wait_handling(wait); }
+void c::before_finalize(std::function<void()> action) { node().before_finalize = std::move(action); }
+
+void c::fail_in(const char* call) noexcept {
+    try {
+        throw;
+    } catch (const JobFailed& failure) {
+        fmt::print(stderr, "fmsim: {}\n", failure.what());
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "fmsim: {}: {}\n", call, error.what());
+        if (joined) joined->job().fail(fmt::format("{} on node {}: {}", call, FM_nodeid, error.what()));
+    }
+    std::fflush(nullptr);
+    std::_Exit(1);  // This may be an exit handler already.
+}
 
 ULONG FM_nodeid = 0, FM_numnodes = 1;
 FM_handler** FM_handler_table = handlers.data();
@@ -203,6 +211,7 @@ void FM_finalize() {
     if (!joined) return;
     guarded(__func__, [] {
         const CallName name(joined->job().endpoint(), "FM_finalize");
+        if (joined->before_finalize) joined->before_finalize();
         joined->job().close();
     });
     delete std::exchange(joined, nullptr);
@@ -256,7 +265,11 @@ long FML_RegisterHandler(unsigned int* id, FM_handler handler) {
 }
 
 void FML_Barrier() {
-    guarded(__func__, [] { node().barrier(); });
+    guarded(__func__, [] {
+        Endpoint& endpoint = node().job().endpoint();
+        const CallName name(endpoint, "FML_Barrier");
+        node().wait_handling([&] { endpoint.barrier(); });
+    });
 }
 
 void FML_FinalBarrier() { FML_Barrier(); }

@@ -20,3 +20,11 @@ if(TARGET fmsim_ns3)
   target_compile_options(ns3_program PRIVATE -O0)
 endif()
 fmsim_test(kernel_test SOURCES kernel_test.cc LIBRARIES fmsim_fake_job)
+
+add_executable(pdns_program pdns_program.c)
+fmsim_configure(pdns_program)
+target_include_directories(pdns_program PRIVATE ${PROJECT_SOURCE_DIR}/sim/include/fmsim)
+target_link_libraries(pdns_program PRIVATE fmsim::sim)
+add_test(NAME pdns_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/pdns_test.py
+  $<TARGET_FILE:fmsim> $<TARGET_FILE:pdns_program>
+  $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_LIBFABRIC>>:gm> $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_MPI>>:mpi>)
