@@ -78,37 +78,9 @@ TEST_CASE("a job that is requeued after an upgrade knows its run, though the def
     CHECK(box.differences("today", "stopped") == no_files);
 }
 
-TEST_CASE("a sweep does 0.1.1's run of a map again, though its links now get the map's medians") {
-    const Sandbox box;
-    copy_sample(box, "0.1.1/collective");
-    const std::string stored = FMSIM_SOURCE_DIR "/tests/e2e/stored/";
-    const std::string map = box.read(stored + "map.yaml");
-    std::string defaults = box.read("results/scenario.yaml");
-    defaults.erase(defaults.find("topology:"));
-    box.write("results/scenario.yaml", defaults + map + "routing: {multipath: ecmp, metric: hops, convergence: 0s}\n");
-    box.edit("results/scenario.yaml", "100Gbps", "10Gbps");
-    box.edit("results/scenario.yaml", "map.gml", "inputs/map.gml");
-    fs::copy(stored + "map.gml", box / "results/inputs");
-    box.edit("results/summary.json", "inputs/sizes.cdf", "inputs/map.gml");
-    fs::remove(box / "results/inputs/sizes.cdf");
-    box.write("sweep/sweep.csv", "seed,status,folder,digest\n1,done,seed=1,0\n");
-    fs::rename(box / "results", box / "sweep/seed=1");
-
-    const Words sweep = {"sweep",   stored + "map.yaml",
-                         "--seeds", "1",
-                         "--out",   "sweep",
-                         "--set",   "name=collective",
-                         "--set",   "defaults={switch: {buffer: 4MB, pfc: true}, protocol: rdma}"};
-    box.fail(2, sweep + Words{"--set", "defaults.link.rate=3Gbps"}, {"different scenario"});
-    box.succeed(sweep);
-    CHECK(release_of(box, "sweep/seed=1") == scenarios::fmsim_version());
-    CHECK_THAT(box.read("sweep/seed=1/scenario.yaml"),
-               ContainsSubstring("rate: 1Gbps") && ContainsSubstring("metric: weight"));
-}
-
 TEST_CASE("a stored sweep opens, and the same command does its runs again") {
     const Sandbox box;
-    copy_sample(box, "0.2.0/sweep");
+    copy_sample(box, GENERATE("0.1.1/sweep", "0.2.0/sweep"));
     CHECK(box.succeed({"report", "results"}).err.empty());
     const Words sweep = {"sweep", FMSIM_SOURCE_DIR "/tests/e2e/stored/map.yaml", "--out", "results"};
     box.fail(2, sweep + Words{"--seeds", "1..2", "--set", "defaults.link.rate=3Gbps"}, {"different scenario"});

@@ -1,0 +1,59 @@
+version: 1
+name: map
+seed: 1
+defaults:
+  link:
+    rate: 10Gbps
+    delay: 1us
+    overhead: 0B
+    loss: 0
+    weight: 1
+    queue:
+      kind: droptail
+      limit: 1000p
+      ecn_threshold: 0p
+  switch:
+    buffer: 0B
+    pfc: false
+  protocol: tcp
+  tcp:
+    cc: cubic
+    mss: 1460B
+    initial_cwnd: 10
+    min_rto: 200ms
+    sack: true
+    delayed_ack: false
+    handshake: true
+    window: 0B
+    max_timeouts: 15
+    cubic:
+      c: 0.4
+      beta: 0.7
+      fast_convergence: true
+      ecn: false
+  rdma:
+    cc: dcqcn
+    mtu: 1000B
+    window: 0B
+    timeout: 4ms
+    max_timeouts: 15
+    dcqcn:
+      g: 0.00390625
+      cnp_interval: 50us
+      alpha_timer: 55us
+      rate_timer: 55us
+      byte_counter: 10MB
+      fast_recovery_steps: 5
+      rate_ai: 0bps
+      rate_hai: 0bps
+      min_rate: 0bps
+topology:
+  file: inputs/map.gml
+  overrides:
+    - {between: [b, c], weight: 2}
+routing:
+  multipath: ecmp
+  metric: hops
+  convergence: 0s
+traffic:
+  - {kind: tcp, from: a, to: c, size: 100KB, start: 0s}
