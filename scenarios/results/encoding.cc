@@ -19,7 +19,7 @@ Checksum checksum(std::span<const std::byte> bytes, const Checksum& before) {
 
 std::string short_hash(std::string_view text) {
     const Checksum sum = checksum(std::as_bytes(std::span(text)));
-    return fmt::format("{:02x}", fmt::join(sum.begin(), sum.begin() + 4, ""));
+    return fmt::format("{:02x}", fmt::join(std::span(reinterpret_cast<const unsigned char*>(sum.data()), 4), ""));
 }
 
 std::string sha256_text(std::string_view bytes) {

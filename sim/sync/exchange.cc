@@ -16,18 +16,19 @@ Exchange::Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGra
       place_(endpoint.size()),
       handler_(endpoint, [this](fm::Message& message) { on_batch(message); }) {}
 
-Exchange::Request::Request(Exchange& exchange) : exchange_(exchange), waited_before_(exchange.meter_.waited()) {
-    exchange_.deliver_held();
-    waiting_.emplace(exchange_.endpoint_, exchange_.setup_.ledger);
-    exchange_.in_request_ = true;
+Exchange::Request::Request(Exchange& exchange)
+    : scope_(exchange), waiting_(exchange.endpoint_, exchange.setup_.ledger) {}
+
+Exchange::Request::Scope::Scope(Exchange& owner) : exchange(owner), waited_before(owner.meter_.waited()) {
+    exchange.deliver_held();
+    exchange.in_request_ = true;
 }
 
-Exchange::Request::~Request() {
-    exchange_.in_request_ = false;
-    waiting_.reset();
-    if (!channel_) return;
-    ChannelWait& sum = exchange_.setup_.ledger.channel_waits[channel_->from];
-    sum = {channel_->from, channel_->to, channel_->lookahead, sum.waited + exchange_.meter_.waited() - waited_before_};
+Exchange::Request::Scope::~Scope() {
+    exchange.in_request_ = false;
+    if (!channel) return;
+    ChannelWait& sum = exchange.setup_.ledger.channel_waits[channel->from];
+    sum = {channel->from, channel->to, channel->lookahead, sum.waited + exchange.meter_.waited() - waited_before};
 }
 
 void Exchange::send(int to, Time earliest, Time promised, std::span<const std::byte> batch) {

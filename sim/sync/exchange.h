@@ -23,16 +23,23 @@ public:
         explicit Request(Exchange& exchange);
         Request(const Request&) = delete;
         Request& operator=(const Request&) = delete;
-        ~Request();
 
         /// Puts the wait down to this channel's lookahead.
-        void held_back_by(const ChannelWait& channel) { channel_ = &channel; }
+        void held_back_by(const ChannelWait& channel) { scope_.channel = &channel; }
 
     private:
-        Exchange& exchange_;
-        std::optional<Waiting> waiting_;
-        WaitMeter::Duration waited_before_;
-        const ChannelWait* channel_ = nullptr;
+        /// What comes before the wait and after it.
+        struct Scope {
+            explicit Scope(Exchange& owner);
+            ~Scope();
+
+            Exchange& exchange;
+            WaitMeter::Duration waited_before;
+            const ChannelWait* channel = nullptr;
+        };
+
+        Scope scope_;
+        Waiting waiting_;
     };
 
     /// `promised` is the time before which the receiver has been told to expect nothing.
