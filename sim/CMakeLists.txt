@@ -47,4 +47,3 @@ install(TARGETS fmsim_c EXPORT fmsim)
 add_dependencies(fmsim_product fmsim_c)
 
 add_subdirectory(adapters)
-add_subdirectory(ns3)

@@ -12,7 +12,6 @@ add_executable(fmsim
   job_arguments.cc
   launch_command.cc
   main.cc
-  ns3_rank.cc
   report_command.cc
   run_commands.cc
   stop_signals.cc
@@ -22,6 +21,5 @@ fmsim_configure(fmsim)
 set_target_properties(fmsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(fmsim PRIVATE fmsim_scenarios fmsim_supervisor fmsim_fm fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-file(RELATIVE_PATH ns3_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/fmsim)
-set_source_files_properties(ns3_rank.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_NS3_FOLDER="${ns3_folder}")
-set_source_files_properties(launch_command.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_ADAPTER_FOLDER="${ns3_folder}")
+file(RELATIVE_PATH adapter_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/fmsim)
+set_source_files_properties(launch_command.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_ADAPTER_FOLDER="${adapter_folder}")

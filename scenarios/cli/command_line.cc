@@ -9,7 +9,6 @@
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/launch_command.h"
-#include "scenarios/cli/ns3_rank.h"
 #include "scenarios/results/provenance.h"
 #include "scenarios/text/input_error.h"
 #include "sim/protocol_names.h"
@@ -301,9 +300,6 @@ private:
 
 }  // namespace
 
-int run_command_line(int argc, char** argv) {
-    if (argc > 2 && std::string_view(argv[1]) == ns3_rank_word) return ns3_rank_command({argv + 2, argv + argc});
-    return CommandLine().run(argc, argv);
-}
+int run_command_line(int argc, char** argv) { return CommandLine().run(argc, argv); }
 
 }  // namespace fmsim::scenarios::cli

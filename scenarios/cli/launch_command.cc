@@ -4,7 +4,6 @@
 
 #include "fm/job/launch.h"
 #include "scenarios/cli/console.h"
-#include "scenarios/cli/ns3_rank.h"
 #include "scenarios/text/input_error.h"
 #include "sim/adapters/supervisor.h"
 #include "sim/protocol_names.h"
@@ -41,7 +40,11 @@ std::filesystem::path find_adapter(const std::string& name, const char* remedy) 
 
 int launch_with_adapter(const LaunchArguments& arguments, fm::LaunchPlan plan) {
     sim::adapters::Supervision supervision{std::move(plan)};
-    supervision.library = find_adapter("ns2", "install Debian's ns2 and libtclcl1-dev");
+    supervision.library = arguments.ns3 ? find_adapter("ns3", "install ns-3 (Debian's libns3-dev)")
+                                        : find_adapter("ns2", "install Debian's ns2 and libtclcl1-dev");
+    // ssh passes on no variable, and these set ns-3's parameters and its logging.
+    for (const char* name : {"NS_ATTRIBUTE_DEFAULT", "NS_GLOBAL_VALUE", "NS_LOG"})
+        if (const auto value = fm::variable(name); value && arguments.ns3) supervision.ranks.environment[name] = *value;
     if (arguments.ns2_streams) supervision.settings["FMSIM_NS2_STREAMS"] = "1";
     supervision.needed_on_one_rank = arguments.ns2_streams;
     supervision.verify = arguments.verify;
@@ -57,8 +60,7 @@ int launch_command(const LaunchArguments& arguments) {
     if ((arguments.ns3 || arguments.ns2) && programs.size() > 1)
         throw InputError(fmt::format("--ns{} runs one program, the same on every rank", arguments.ns3 ? 3 : 2));
     if (arguments.ns2_streams && !arguments.ns2) throw InputError("--ns2-streams needs --ns2");
-    if (arguments.verify && !arguments.ns2) throw InputError("--verify needs --ns3 or --ns2");
-    if (arguments.ns3) programs.front() = as_ns3_rank(programs.front());
+    if (arguments.verify && !arguments.ns2 && !arguments.ns3) throw InputError("--verify needs --ns3 or --ns2");
     const fm::JobPlan job = job_plan(arguments.job);
     const std::size_t ranks = job.ranks == 0 ? programs.size() : job.ranks;
     if (ranks < programs.size())
@@ -72,7 +74,7 @@ int launch_command(const LaunchArguments& arguments) {
     if (plan.options.transport == fm::TransportKind::mpi)
         throw InputError("--transport mpi needs ranks that mpirun or srun started, not fmsim launch");
     for (std::size_t rank = 0; rank < ranks; ++rank) plan.commands.push_back(programs[rank * programs.size() / ranks]);
-    return arguments.ns2 ? launch_with_adapter(arguments, plan) : fm::launch(plan);
+    return arguments.ns2 || arguments.ns3 ? launch_with_adapter(arguments, plan) : fm::launch(plan);
 }
 
 }  // namespace fmsim::scenarios::cli

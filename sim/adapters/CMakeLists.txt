@@ -25,3 +25,5 @@ function(fmsim_adapter name)
   install(TARGETS fmsim_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/fmsim)
   add_dependencies(fmsim_product fmsim_${name})
 endfunction()
+
+add_subdirectory(ns3)

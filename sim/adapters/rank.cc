@@ -131,7 +131,8 @@ int run_main(int count, char** words, char** environment) {
 /// The program's own static objects, its open files among them, are destroyed before this runs.
 [[gnu::destructor]] void commit_at_exit() {
     if (!is_holding() || committed) return;
-    if (!joined && fm::variable(fm::ranks_variable)) fall_back("the program ends without running a simulation");
+    if (!joined && fm::number_variable(fm::ranks_variable) > 1)
+        fall_back("the program ends without running a simulation");
     if (writer().voice != Voice::alike) fall_back("the program exits in a node's event");
     Rank::get().meet(fmt::format("exits with status {}", exit_status));
     Rank::get().commit();

@@ -1,27 +1,28 @@
 #!/usr/bin/env python3
-"""Times one ns-3 program by itself, and under `fmsim launch --ns3` on one rank and on two.
+"""Times one ns-3 program by itself, and under `fmsim launch --ns3` on two ranks.
 
 Needs a build with the tests and the adapter, two free cores and a quiet machine. Exits 1 if a goal is missed.
 """
 import argparse
 import pathlib
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 
-GOALS = {1: 1 / 1.1, 2: 1.6}  # By ranks: the least speed, as a multiple of stock ns-3's.
+GOALS = {2: 1.6}  # By ranks: the least speed, as a multiple of stock ns-3's.
 
 
 def run(command: list[str]) -> tuple[float, int]:
-    """The wall-clock seconds of the whole process, and the bytes that the sinks of all ranks received."""
+    """The wall-clock seconds of the whole process, and the bytes that the sinks received."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         done = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
         seconds = time.perf_counter() - start
-    return seconds, sum(int(count) for count in re.findall(r"received (\d+)", done.stdout))
+    if done.stderr:
+        sys.exit(done.stderr)
+    return seconds, int(done.stdout.split()[-1])
 
 
 def main() -> bool:
@@ -37,6 +38,8 @@ def main() -> bool:
     commands = {0: program} | {n: [f"{build}/fmsim", "launch", "--ns3", "-n", str(n), "--", *program] for n in GOALS}
 
     runs = [{ranks: run(command) for ranks, command in commands.items()} for _ in range(options.repeats)]
+    if len({received for each in runs for _, received in each.values()}) > 1:
+        sys.exit("the results differ")
     best = {ranks: min(each[ranks] for each in runs) for ranks in commands}
     print(f"stock ns-3  {best[0][0]:6.2f} s  {best[0][1]} bytes")
     # Each ratio is of runs that follow each other, as a virtual machine's speed drifts.

@@ -10,20 +10,12 @@ target_compile_definitions(e2e_sandbox PUBLIC FMSIM_COMMAND="$<TARGET_FILE:fmsim
   $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_MPI>>:FMSIM_HAS_MPI>)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
-list(FILTER sources EXCLUDE REGEX "/(jobs|ns3)_test.cc$")
+list(FILTER sources EXCLUDE REGEX "/jobs_test.cc$")
 fmsim_test(e2e_test SOURCES ${sources} LIBRARIES e2e_sandbox fmsim_scenarios fmsim_fm)
 
 add_subdirectory(jobs)
 
 add_test(NAME manual_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py $<TARGET_FILE:fmsim>)
-
-if(TARGET ns3_program)
-  target_sources(e2e_test PRIVATE ns3_test.cc)
-  add_dependencies(e2e_test fmsim_ns3 ns3_program)
-  set_source_files_properties(ns3_test.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_NS3_PROGRAM="$<TARGET_FILE:ns3_program>")
-else()
-  fmsim_skipped_test(ns3_test "built without the ns-3 adapter")
-endif()
 
 add_library(vegas_plugin MODULE ${PROJECT_SOURCE_DIR}/docs/examples/vegas.cc)
 target_link_libraries(vegas_plugin PRIVATE fmsim_models)

@@ -14,10 +14,14 @@ add_test(NAME launched_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/launched
   $<TARGET_FILE:fmsim> $<TARGET_FILE:launched_program> ${PROJECT_SOURCE_DIR}/tests/e2e/scenarios)
 
 if(TARGET fmsim_ns3)
-  add_executable(ns3_program ns3/program.cc)
+  add_executable(ns3_program ns3/habits.cc ns3/program.cc)
   fmsim_configure(ns3_program)
-  fmsim_use_ns3(ns3_program core network internet point-to-point csma applications stats flow-monitor)
+  fmsim_use_ns3(ns3_program core network internet point-to-point csma applications traffic-control stats flow-monitor)
   target_compile_options(ns3_program PRIVATE -O0)
+  add_dependencies(ns3_program fmsim fmsim_ns3)
+  add_test(NAME ns3_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/ns3_test.py $<TARGET_FILE:fmsim> $<TARGET_FILE:ns3_program>)
+else()
+  fmsim_skipped_test(ns3_test "built without the ns-3 adapter")
 endif()
 fmsim_test(kernel_test SOURCES kernel_test.cc LIBRARIES fmsim_fake_job)
 

@@ -6,7 +6,6 @@
 #include <ns3/csma-helper.h>
 #include <ns3/error-model.h>
 #include <ns3/flow-monitor-helper.h>
-#include <ns3/global-value.h>
 #include <ns3/internet-stack-helper.h>
 #include <ns3/ipv4-address-helper.h>
 #include <ns3/ipv4-global-routing-helper.h>
@@ -15,14 +14,14 @@
 #include <ns3/packet-sink.h>
 #include <ns3/point-to-point-helper.h>
 #include <ns3/pointer.h>
-#include <ns3/rng-seed-manager.h>
 #include <ns3/string.h>
 #include <ns3/udp-socket-factory.h>
 #include <ns3/uinteger.h>
-#include <unistd.h>
 
 #include <fstream>
 #include <iostream>
+
+#include "tests/sim/ns3/habits.h"
 
 using namespace ns3;
 
@@ -35,16 +34,7 @@ struct Options {
     bool record = true;
     bool monitor = true;
     bool lan = false;
-    std::string trap;
-};
-
-struct Network {
-    NodeContainer routers;
-    NodeContainer hosts;
-    std::vector<Ipv4Address> addresses;
-    NetDeviceContainer ring;
-    PointToPointHelper links;
-    ApplicationContainer sinks;
+    std::string habit;
 };
 
 void build(Network& network, const Options& options) {
@@ -70,9 +60,8 @@ void build(Network& network, const Options& options) {
     if (options.lan)
         subnets.Assign(CsmaHelper().Install(NodeContainer(network.routers.Get(0), network.routers.Get(2))));
 
-    const auto shared = CreateObject<RateErrorModel>();
     for (std::uint32_t i = 0; i < network.ring.GetN(); ++i) {
-        const auto errors = options.trap == "shared-random" ? shared : CreateObject<RateErrorModel>();
+        const auto errors = CreateObject<RateErrorModel>();
         errors->SetUnit(RateErrorModel::ERROR_UNIT_PACKET);
         errors->SetRate(options.record ? 0.002 : 0);
         network.ring.Get(i)->SetAttribute("ReceiveErrorModel", PointerValue(errors));
@@ -142,7 +131,7 @@ void add_traffic(Network& network, const Options& options) {
     }
     Simulator::Schedule(MilliSeconds(20), &open_sockets, &network);
 
-    // Every rank's copy of this router sends, straight onto a link that is captured.
+    // Main sends from a router, straight onto a link that is captured.
     const auto early = Socket::CreateSocket(network.routers.Get(options.routers - 1), UdpSocketFactory::GetTypeId());
     Simulator::ScheduleNow(
         [early, to = network.addresses[0]] { early->SendTo(Create<Packet>(50), 0, InetSocketAddress(to, 9)); });
@@ -150,34 +139,13 @@ void add_traffic(Network& network, const Options& options) {
 
 void print_reception(Ptr<const Packet> packet, Ptr<Ipv4> stack, std::uint32_t interface) {
     std::cout << "rx " << stack->GetObject<Node>()->GetId() << ' ' << interface << ' ' << Simulator::Now().GetTimeStep()
-              << ' ' << packet->GetSize() << ' ' << packet->GetUid() << '\n';
+              << ' ' << packet->GetSize() << '\n';
 }
 
 void print_flows(Ptr<FlowMonitor> monitor) {
     for (const auto& [id, flow] : monitor->GetFlowStats())
         std::cout << "flow " << Simulator::Now().GetTimeStep() << ' ' << id << ' ' << flow.txPackets << ' '
                   << flow.rxBytes << ' ' << flow.delaySum.GetTimeStep() << '\n';
-}
-
-/// Things that a program may do, and that cannot give one answer on several ranks.
-void set_trap(const std::string& trap, const Network& network, const Ptr<FlowMonitor>& monitor) {
-    const auto in_first_node = [](auto action) { Simulator::ScheduleWithContext(0, MilliSeconds(50), action); };
-    if (trap == "stop") in_first_node([] { Simulator::Stop(); });
-    if (trap == "exit") in_first_node([] { std::exit(0); });
-    if (trap == "read") in_first_node([monitor] { print_flows(monitor); });
-    if (trap == "read-alone")
-        Simulator::Schedule(MilliSeconds(50), [monitor, sink = DynamicCast<PacketSink>(network.sinks.Get(0))] {
-            if (sink->GetTotalRx() > 0) print_flows(monitor);
-        });
-    if (trap == "seed") RngSeedManager::SetSeed(getpid());
-    if (trap == "new-node") Simulator::Schedule(MilliSeconds(50), [] { CreateObject<Node>(); });
-    if (trap == "reach")
-        in_first_node([routers = network.routers.GetN()] {
-            for (std::uint32_t node = 0; node < routers; ++node)
-                Simulator::ScheduleWithContext(node, Seconds(1), [] {});
-        });
-    if (trap == "delay")
-        Simulator::Schedule(MilliSeconds(50), [] { Config::Set("/ChannelList/*/Delay", TimeValue(MicroSeconds(1))); });
 }
 
 /// What a program relies on of its scheduler.
@@ -209,19 +177,18 @@ int main(int argc, char** argv) {
     line.AddValue("record", "Lose some packets, print each that is received, and write traces", options.record);
     line.AddValue("monitor", "Use FlowMonitor", options.monitor);
     line.AddValue("lan", "Join two routers by a shared medium as well", options.lan);
-    line.AddValue("trap", "Something to do that several ranks cannot", options.trap);
+    line.AddValue("habit", "One of those in habits.cc, in place of all other traffic", options.habit);
     line.Parse(argc, argv);
-    if (options.trap == "own-simulator")
-        GlobalValue::Bind("SimulatorImplementationType", StringValue("ns3::DefaultSimulatorImpl"));
     Config::SetDefault("ns3::TcpSocket::SegmentSize", UintegerValue(1448));
+    prepare_habit(options.habit);
 
     Network network;
     build(network, options);
+    if (!options.habit.empty()) return show_habit(options.habit, network);
     add_traffic(network, options);
     if (options.record) send_stamp(network);
     FlowMonitorHelper flows;
     if (options.monitor) Simulator::Schedule(MilliSeconds(71), &print_flows, flows.InstallAll());
-    if (!options.trap.empty()) set_trap(options.trap, network, flows.GetMonitor());
     if (options.record) {
         Config::ConnectWithoutContext("/NodeList/*/$ns3::Ipv4L3Protocol/Rx", MakeCallback(&print_reception));
         network.links.EnablePcap("ring", network.ring);

@@ -1,0 +1,57 @@
+option(FMSIM_NS3 "Build the ns-3 adapter where ns-3 is installed" ON)
+set(FMSIM_NS3_DIR "" CACHE PATH "A built tree of ns-3, or the prefix of an installed one, to use in place of the system's")
+if(NOT FMSIM_NS3)
+  return()
+endif()
+
+# ns-3's own package files carry broken flags in Debian, so its headers and libraries are found by their names. A source
+# build has the release and the profile in them, as in libns3.43-core-default.so.
+if(FMSIM_NS3_DIR)
+  set(roots ${FMSIM_NS3_DIR}/build ${FMSIM_NS3_DIR})
+  find_path(headers ns3/flow-monitor.h PATHS ${roots} PATH_SUFFIXES include NO_DEFAULT_PATH NO_CACHE)
+  cmake_path(GET headers PARENT_PATH root)
+  file(GLOB core ${root}/lib*/libns3*-core*.so ${root}/lib/*/libns3*-core*.so)
+  list(FILTER core EXCLUDE REGEX "-core-test")
+  list(LENGTH core builds)
+  if(NOT headers OR NOT builds EQUAL 1)
+    message(FATAL_ERROR "${FMSIM_NS3_DIR} must hold one build of ns-3, with shared libraries and the flow-monitor module. "
+      "Its core libraries are: ${core}")
+  endif()
+else()
+  find_path(headers ns3/flow-monitor.h NO_CACHE)
+  find_library(core NAMES ns3-core ns3.37-core NO_CACHE)
+  if(NOT headers OR NOT core)
+    message(STATUS "ns-3 was not found: building without the ns-3 adapter")
+    return()
+  endif()
+endif()
+set_property(GLOBAL PROPERTY fmsim_ns3_headers ${headers})
+set_property(GLOBAL PROPERTY fmsim_ns3_core ${core})
+
+# fmsim_use_ns3(TARGET MODULE...)
+function(fmsim_use_ns3 target)
+  get_property(headers GLOBAL PROPERTY fmsim_ns3_headers)
+  get_property(core GLOBAL PROPERTY fmsim_ns3_core)
+  target_include_directories(${target} SYSTEM PRIVATE ${headers})
+  cmake_path(GET core FILENAME name)
+  foreach(module IN LISTS ARGN)
+    string(REPLACE -core -${module} library ${name})
+    cmake_path(REPLACE_FILENAME core ${library} OUTPUT_VARIABLE library)
+    target_link_libraries(${target} PRIVATE ${library})
+  endforeach()
+  if(name MATCHES "^libns3(-dev|\\.(4[6-9]|[5-9][0-9]))")
+    set_target_properties(${target} PROPERTIES CXX_STANDARD 23)
+  endif()
+endfunction()
+
+fmsim_adapter(ns3
+  allocations.cc animations.cc cut_links.cc event_order.cc event_queue.cc flow_books.cc flow_monitors.cc images.cc
+  memory_watch.cc node_calls.cc node_parts.cc placement.cc preload.cc random_streams.cc shared_state.cc simulator.cc
+  simulator_run.cc type_names.cc virtual_calls.cc)
+fmsim_use_ns3(fmsim_ns3 core network point-to-point internet traffic-control stats flow-monitor)
+file(REAL_PATH ${core} core)
+target_compile_definitions(fmsim_ns3 PRIVATE FMSIM_NS3_CORE="${core}")
+# ns-3 has no public way to set a packet's uid, or to move FlowMonitor's records between processes.
+target_compile_options(fmsim_ns3 PRIVATE -fno-access-control $<$<CXX_COMPILER_ID:Clang>:-Wno-return-type-c-linkage>)
+target_link_options(fmsim_ns3 PRIVATE LINKER:--no-undefined)
+set_target_properties(fmsim_ns3 PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
