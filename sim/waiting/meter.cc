@@ -41,6 +41,9 @@ void WaitMeter::settle() {
         path_.with_latency = std::max(path_.with_latency, std::min(std::exchange(arrival_, {}), really));
         unexplained_ = std::max(really - path_.with_latency, Duration{});
         if (now - cpu_delay_taken_ >= cpu_delay_interval) cpu_delay = take_cpu_delay(now);
+        // A rank that loses its CPU while bytes are still on their way is not held up by that. We cannot see when the
+        // last one came, so we take the network to have hidden as much of the delay as it was seen to add itself.
+        cpu_delay -= std::clamp(unexplained_ - cpu_delay, Duration{}, cpu_delay);
     } else {
         // Work loses its CPU for a whole time slice. Brief delays come from waking up, so they count as a wait.
         if (span >= cpu_delay_interval) cpu_delay = take_cpu_delay(now);

@@ -1,4 +1,5 @@
 #include "sim/waiting/launch_stats.h"
+#include "sim/waiting/meter.h"
 #include "sim/waiting/verdict.h"
 #include "tests/sim/simulated_cluster.h"
 #include "tests/support/catch.h"
@@ -126,6 +127,27 @@ TEST_CASE("a slow network that carries only synchronisation is not said to lack 
     const auto ranks = reports_of(2, Protocol::window, {0ms, 20us}, [](int, int) { return Step{100us, 64}; });
     CHECK(verdict_of(ranks).value().cause == WaitCause::latency);
     CHECK(ranks[0].time.waiting_for(WaitCause::bandwidth) == 0ns);
+}
+
+TEST_CASE("a CPU that is lost during a wait counts only where the network does not hide that") {
+    struct Machine : WallClock {
+        nanoseconds now() override { return time; }
+        nanoseconds take_cpu_delay() override { return std::exchange(cpu_delay, {}); }
+        nanoseconds time{}, cpu_delay{};
+    };
+    const auto split_of_wait = [](nanoseconds without_cpu, nanoseconds idle) {
+        Machine machine;
+        WaitMeter meter(machine);
+        meter.begin_wait();
+        machine.time += without_cpu + idle;
+        machine.cpu_delay = without_cpu;
+        meter.end_wait();
+        const TimeSplit split = meter.split();
+        return std::pair(split.waiting_for(WaitCause::cpu) / 1ms, split.waiting_for(WaitCause::bandwidth) / 1ms);
+    };
+    CHECK(split_of_wait(10ms, 0ms) == std::pair(10L, 0L));
+    CHECK(split_of_wait(6ms, 4ms) == std::pair(2L, 8L));
+    CHECK(split_of_wait(4ms, 6ms) == std::pair(0L, 10L));
 }
 
 TEST_CASE("the statistics name the channel whose lookahead holds a rank back") {
