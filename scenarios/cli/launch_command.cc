@@ -41,7 +41,7 @@ std::filesystem::path find_adapter(const std::string& name, const char* remedy) 
 int launch_with_adapter(const LaunchArguments& arguments, fm::LaunchPlan plan) {
     sim::adapters::Supervision supervision{std::move(plan)};
     supervision.library = arguments.ns3 ? find_adapter("ns3", "install ns-3 (Debian's libns3-dev)")
-                                        : find_adapter("ns2", "install Debian's ns2 and libtclcl1-dev");
+                                        : find_adapter("ns2", "install Debian's tcl8.6-dev");
     // ssh passes on no variable, and these set ns-3's parameters and its logging.
     for (const char* name : {"NS_ATTRIBUTE_DEFAULT", "NS_GLOBAL_VALUE", "NS_LOG"})
         if (const auto value = fm::variable(name); value && arguments.ns3) supervision.ranks.environment[name] = *value;

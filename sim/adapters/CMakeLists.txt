@@ -26,4 +26,5 @@ function(fmsim_adapter name)
   add_dependencies(fmsim_product fmsim_${name})
 endfunction()
 
+add_subdirectory(ns2)
 add_subdirectory(ns3)

@@ -54,6 +54,9 @@ fm::JobOptions job_options() {
 
 /// What a rank says at a meeting.
 struct Statement {
+    /// From a rank that leaves all writing to rank 0.
+    static constexpr std::string_view nothing_to_compare = "muted";
+
     explicit Statement(std::string_view bytes) {
         Reader reader(bytes);
         step = reader.take_part();
@@ -67,6 +70,7 @@ struct Statement {
         if (is_holding())
             for (const auto& [name, digest] : HeldFiles::get()->journal().take_digests())
                 put_part(written, std::string(bytes_of(digest)) + name);
+        if (writer().voice == Voice::muted) written = nothing_to_compare;
         std::string notes;
         for (const std::string& line : std::exchange(new_notes(), {})) put_part(notes, line);
         std::string bytes;
@@ -196,7 +200,7 @@ std::vector<std::string> Rank::meet(std::string_view step, std::string_view text
         std::vector<std::string> texts;
         for (const std::string& bytes : all) {
             const Statement other(bytes);
-            if (other.written != first.written)
+            if (other.written != first.written && other.written != Statement::nothing_to_compare)
                 fall_back(fmt::format("what the program writes to {} outside nodes' events differs between ranks",
                                       first_difference(Reader(first.written), Reader(other.written))));
             if (other.step != first.step)

@@ -32,3 +32,9 @@ target_link_libraries(pdns_program PRIVATE fmsim::sim)
 add_test(NAME pdns_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/pdns_test.py
   $<TARGET_FILE:fmsim> $<TARGET_FILE:pdns_program>
   $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_LIBFABRIC>>:gm> $<$<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_MPI>>:mpi>)
+
+if(TARGET fmsim_ns2)
+  add_test(NAME ns2_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/ns2/adapter_test.py $<TARGET_FILE:fmsim>)
+else()
+  fmsim_skipped_test(ns2_test "built without the ns-2 adapter")
+endif()
