@@ -125,6 +125,8 @@ void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<
             setting += fmt::format("{}{}{}", setting.empty() ? "" : ", ", key == "variant" ? "" : key + '=',
                                    rows.cell(column));
         }
+        if (const std::string error = read_summary(folder / file_names::summary).error; !error.empty())
+            warnings.push_back(located({folder.string()}, "the run failed: " + error));
         runs.push_back({folder, setting, sweep});
     }
     if (missing > 0)
