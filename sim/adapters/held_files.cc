@@ -206,7 +206,8 @@ void HeldFiles::close(int descriptor) {
     if (!find(descriptor)) return;
     journal_.note_formats();
     const auto file = std::move(descriptors_[descriptor]);
-    if (file.use_count() == 1 && file->handle > standard_error) add(Action::close, file->handle, file->name);
+    if (file.use_count() == 1 && file->handle > standard_error)
+        add(file->is_being_destroyed ? Action::release : Action::close, file->handle, file->name);
 }
 
 int HeldFiles::remove(const char* name) {

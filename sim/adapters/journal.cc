@@ -19,11 +19,22 @@ constexpr std::size_t bytes_kept_in_memory = 1 << 20;
 
 std::uint32_t format_of(const std::ios& stream) {
     Digest digest;
-    digest.add_numbers(stream.flags(), stream.precision(), stream.fill());
+    // Printing an ns3::Time leaves std::right set, which changes nothing.
+    digest.add_numbers(stream.flags() & ~(std::ios::right | std::ios::unitbuf), stream.precision(), stream.fill());
     return static_cast<std::uint32_t>(digest.value) | 1;
 }
 
 }  // namespace
+
+void add_written(Digest& digest, Handle handle, std::string_view bytes) {
+    constexpr std::size_t address_length = std::string_view("0x55d0c0ffee00").size();
+    for (std::size_t at = 0; handle == standard_error && (at = bytes.find("0x")) != std::string_view::npos;) {
+        const std::size_t end = std::min(bytes.find_first_not_of("0123456789abcdef", at + 2), bytes.size());
+        digest.add(bytes.substr(0, end - at == address_length ? at : end));
+        bytes.remove_prefix(end);
+    }
+    digest.add(bytes);
+}
 
 fm::Descriptor set_aside(fm::Descriptor descriptor) {
     return fm::Descriptor(::fcntl(descriptor.get(), F_DUPFD_CLOEXEC, first_own_descriptor));
@@ -43,14 +54,14 @@ void Journal::add(const Writer& writer, Action action, Handle handle, const std:
                   const std::ios* stream) {
     if (writer.voice == Voice::muted) return;
     // A stream closes when its last user lets go of it, and its users differ from rank to rank.
-    if (writer.voice == Voice::alike && action != Action::close && action != Action::flush) {
+    if (writer.voice == Voice::alike && !closes(action) && action != Action::flush) {
         Digest& digest = digests_[name];
         digest.add_numbers(action, handle);
         // Paths may differ between machines, and `name` stands for them.
-        if (action == Action::write || action == Action::buffered_write) digest.add(bytes);
+        if (action == Action::write || action == Action::buffered_write) add_written(digest, handle, bytes);
         if (action == Action::open) digest.add_numbers(Reader(bytes).take<Opening>().flags);
     }
-    if (writer.voice == Voice::alike && action != Action::close ? !keeps_alike_ : !keeps_own_) return;
+    if (writer.voice == Voice::alike && !closes(action) ? !keeps_alike_ : !keeps_own_) return;
 
     if (!first_provisional_ && bytes_.size() + records_.size() * sizeof(Record) > bytes_kept_in_memory) spill();
     bytes_ += bytes;

@@ -27,9 +27,12 @@ enum class Action : std::uint8_t {
     buffered_write,  ///< To a stream, whose buffer the plain program would have kept it in.
     flush,
     close,
+    release,      ///< A close as the stream is destroyed, which other ranks may still have.
     remove,       ///< Its bytes are the path,
     make_folder,  ///< or here an Opening and the path.
 };
+
+inline bool closes(Action action) { return action == Action::close || action == Action::release; }
 
 struct Opening {
     int flags = 0;
@@ -46,6 +49,9 @@ struct Record {
     Action action = Action::write;
     Voice voice = Voice::alike;
 };
+
+/// Leaves out the addresses of objects on standard error. Logs are full of them, and they differ from run to run.
+void add_written(Digest& digest, Handle handle, std::string_view bytes);
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 /// Gives a descriptor of ours a number that the program will not miss.

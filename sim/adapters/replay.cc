@@ -78,13 +78,14 @@ public:
             if (record.action == Action::write) return;
             stream.unflushed.insert(step.rank);
             buffering_[stream.path] = step.key();
-        } else if (record.action == Action::close && record.voice == Voice::alike) {
+        } else if (record.action == Action::release ||
+                   (record.action == Action::close && record.voice == Voice::alike)) {
             stream.unflushed.erase(step.rank);
         } else {
             stream.unflushed.clear();
             stream.closed_by_node |= record.action == Action::close;
         }
-        if (record.action == Action::close && record.handle >= first_own_handle) streams_.erase(step.key());
+        if (closes(record.action) && record.handle >= first_own_handle) streams_.erase(step.key());
     }
 
     void finish() const {
@@ -146,6 +147,7 @@ public:
             case Action::flush:
                 return;
             case Action::close:
+            case Action::release:
                 return close(step);
             case Action::remove:
                 flush_all();
@@ -257,7 +259,7 @@ std::map<std::string, Digest> digest_journals(std::span<const File> journals) {
     for (const Handle handle : {standard_output, standard_error}) open[{handle, 0}] = &digests[name_of(handle, "")];
     merge(journals, [&](const Step& step) {
         if (step.record.action == Action::open) open[step.key()] = &digests[name_of(0, step.path())];
-        if (step.writes()) open.at(step.key())->add(step.bytes);
+        if (step.writes()) add_written(*open.at(step.key()), step.record.handle, step.bytes);
     });
     return digests;
 }

@@ -32,6 +32,8 @@ public:
 private:
     std::streamsize xsputn(const char* bytes, std::streamsize length) override {
         HeldFiles::Opened* file = held(descriptor_);
+        // The host may log the calls that the adapter makes to it, which the plain program does not.
+        if (!file && is_holding() && !calls_are_held) return length;
         if (!file) return write_all(descriptor_, bytes, length);
         HeldFiles::get()->write(*file, {bytes, static_cast<std::size_t>(length)}, &stream_);
         return length;
@@ -188,6 +190,12 @@ FMSIM_REPLACE(_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmod
 FMSIM_REPLACE(_ZNSt13basic_filebufIcSt11char_traitsIcEE4syncEv, int, std::filebuf* buffer) {
     if (const HeldFiles::Opened* file = held(FileBuffer::descriptor_of(*buffer))) HeldFiles::get()->flush(*file);
     return FMSIM_ORIGINAL(_ZNSt13basic_filebufIcSt11char_traitsIcEE4syncEv)(buffer);
+}
+
+// std::ofstream's destructor, as `delete` calls it.
+FMSIM_REPLACE(_ZNSt14basic_ofstreamIcSt11char_traitsIcEED0Ev, void, std::ofstream* stream) {
+    if (HeldFiles::Opened* file = held(FileBuffer::descriptor_of(*stream->rdbuf()))) file->is_being_destroyed = true;
+    FMSIM_ORIGINAL(_ZNSt14basic_ofstreamIcSt11char_traitsIcEED0Ev)(stream);
 }
 
 // std::filebuf's move constructor, move assignment and swap. The stream that opened a file may not outlast it.

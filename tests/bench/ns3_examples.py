@@ -8,6 +8,7 @@ import collections
 import hashlib
 import os
 import pathlib
+import re
 import resource
 import shlex
 import subprocess
@@ -15,6 +16,7 @@ import sys
 import tempfile
 
 FALL_BACK = "fmsim: running on one rank, because "
+ADDRESS = re.compile("0x[0-9a-f]{12}")  # As ns-3's logging prints them.
 NO_LINK = ("no point-to-point link", "without running a simulation")
 
 
@@ -33,7 +35,7 @@ def run(command: list[str], options: argparse.Namespace) -> tuple[dict[str, str]
     lines = done.stderr.decode(errors="replace").splitlines()
     reason = "".join(line.removeprefix(FALL_BACK) for line in lines if line.startswith(FALL_BACK))
     left |= {"standard output": done.stdout, "status": str(done.returncode).encode(),
-             "standard error": "\n".join(line for line in lines if not line.startswith("fmsim:")).encode()}
+             "standard error": "\n".join(ADDRESS.sub("", line) for line in lines if not line.startswith("fmsim:")).encode()}
     if done.returncode == -9 or "signal 9" in reason:
         return None, reason
     return {name: hashlib.sha256(content).hexdigest() for name, content in left.items()}, reason
@@ -47,7 +49,7 @@ def judge(program: list[str], options: argparse.Namespace) -> tuple[str, str]:
         return f"{kind}, out of time", reason
     differences = {name for name, _ in launched.items() ^ plain.items()}
     if differences:
-        # Some print the wall clock or addresses in memory, or name their files by the time.
+        # Some print the wall clock or uninitialised bytes, or name their files by the time.
         again = run(program, options)[0] or {}
         if again.keys() != plain.keys():
             differences &= plain.keys()

@@ -45,9 +45,9 @@ function(fmsim_use_ns3 target)
 endfunction()
 
 fmsim_adapter(ns3
-  allocations.cc animations.cc cut_links.cc event_order.cc event_queue.cc flow_books.cc flow_monitors.cc images.cc
-  memory_watch.cc node_calls.cc node_parts.cc placement.cc preload.cc random_streams.cc shared_state.cc simulator.cc
-  simulator_run.cc type_names.cc virtual_calls.cc)
+  allocations.cc animations.cc collectors.cc cut_links.cc event_order.cc event_queue.cc flow_books.cc flow_monitors.cc
+  images.cc memory_watch.cc node_calls.cc node_parts.cc placement.cc preload.cc random_streams.cc shared_state.cc
+  simulator.cc simulator_run.cc type_names.cc virtual_calls.cc)
 fmsim_use_ns3(fmsim_ns3 core network point-to-point internet traffic-control stats flow-monitor)
 file(REAL_PATH ${core} core)
 target_compile_definitions(fmsim_ns3 PRIVATE FMSIM_NS3_CORE="${core}")

@@ -7,35 +7,58 @@
 
 #include "sim/adapters/bytes.h"
 #include "sim/adapters/ns3/memory_watch.h"
+#include "sim/adapters/ns3/node_parts.h"
 #include "sim/adapters/rank.h"
 #include "sim/adapters/replace.h"
 
 namespace fmsim::sim::adapters {
 namespace {
 
-std::vector<const ns3::AnimationInterface*>& living() {
-    static auto* const never_destroyed = new std::vector<const ns3::AnimationInterface*>;
+std::vector<ns3::AnimationInterface*>& living() {
+    static auto* const never_destroyed = new std::vector<ns3::AnimationInterface*>;
     return *never_destroyed;
 }
 
-template <class... Members>
-void ignore(const Members&... members) {
-    (MemoryWatch::get().ignore(std::as_bytes(std::span(&members, 1))), ...);
+template <class Member>
+void ignore(const Member& member) {
+    MemoryWatch::get().ignore(std::as_bytes(std::span(&member, 1)));
+}
+
+/// Each maps nodes to their counts.
+auto counters_of(ns3::AnimationInterface& animation) {
+    return std::array{&animation.m_nodeIpv4Drop,     &animation.m_nodeIpv4Tx,       &animation.m_nodeIpv4Rx,
+                      &animation.m_nodeQueueEnqueue, &animation.m_nodeQueueDequeue, &animation.m_nodeQueueDrop};
 }
 
 }  // namespace
 
 std::string animations::news() {
-    std::string counts;
-    for (const auto* animation : living()) counts += bytes_of(animation->m_currentPktCount);
-    return counts;
+    std::string text;
+    for (auto* animation : living()) {
+        text += bytes_of(animation->m_currentPktCount);
+        for (const auto* counter : counters_of(*animation)) {
+            std::string counts;
+            for (const auto& [node, count] : *counter)
+                if (NodeParts::get().is_local(node)) counts.append(bytes_of(node)).append(bytes_of(count));
+            put_part(text, counts);
+        }
+    }
+    return text;
 }
 
-void animations::compare(std::span<const std::string_view> news_by_rank) {
+void animations::merge(std::span<const std::string_view> news_by_rank) {
     std::vector<Reader> ranks(news_by_rank.begin(), news_by_rank.end());
-    for (const auto* animation : living()) {
+    for (auto* animation : living()) {
         std::uint64_t packets = 0;
-        for (Reader& counts : ranks) packets += counts.take<std::uint64_t>();
+        for (Reader& news : ranks) {
+            packets += news.take<std::uint64_t>();
+            for (auto* counter : counters_of(*animation)) {
+                for (Reader counts(news.take_part()); !counts.empty();) {
+                    const auto node = counts.take<std::uint32_t>();
+                    (*counter)[node] = counts.take<std::uint64_t>();
+                }
+            }
+        }
         if (packets > animation->m_maxPktsPerFile) fall_back("an animation has more packets than its file takes");
     }
 }
@@ -45,8 +68,8 @@ FMSIM_REPLACE(_ZN3ns318AnimationInterfaceC1ENSt7__cxx1112basic_stringIcSt11char_
               ns3::AnimationInterface* self, void* file) {
     FMSIM_ORIGINAL(_ZN3ns318AnimationInterfaceC1ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)(self, file);
     living().push_back(self);
-    ignore(self->m_currentPktCount, self->m_nodeIpv4Drop, self->m_nodeIpv4Tx, self->m_nodeIpv4Rx,
-           self->m_nodeQueueEnqueue, self->m_nodeQueueDequeue, self->m_nodeQueueDrop);
+    ignore(self->m_currentPktCount);
+    for (const auto* counter : counters_of(*self)) ignore(*counter);
 }
 
 // Its destructor
@@ -61,6 +84,6 @@ FMSIM_REPLACE(_ZN3ns318AnimationInterfaceD1Ev, void, ns3::AnimationInterface* se
 #else
 
 std::string fmsim::sim::adapters::animations::news() { return {}; }
-void fmsim::sim::adapters::animations::compare(std::span<const std::string_view> /*news_by_rank*/) {}
+void fmsim::sim::adapters::animations::merge(std::span<const std::string_view> /*news_by_rank*/) {}
 
 #endif

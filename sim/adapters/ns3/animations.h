@@ -1,5 +1,4 @@
-// NetAnim's AnimationInterface counts for all nodes in one object. On point-to-point links no count reaches the file,
-// unless the program asks for them, in which case the ranks write different things.
+// NetAnim's AnimationInterface counts the packets of all nodes in one object, of which each rank has a copy.
 #pragma once
 
 #include <span>
@@ -7,9 +6,9 @@
 
 namespace fmsim::sim::adapters::animations {
 
-/// How many packets each animation has had on this rank, for all ranks to `compare`.
+/// What each animation has counted for this rank's nodes, for all ranks to `merge`.
 std::string news();
-/// Falls back if together they exceed what one file takes.
-void compare(std::span<const std::string_view> news_by_rank);
+/// Brings the counts of all nodes up to date. Falls back if an animation has had more packets than its file takes.
+void merge(std::span<const std::string_view> news_by_rank);
 
 }  // namespace fmsim::sim::adapters::animations

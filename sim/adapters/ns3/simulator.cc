@@ -69,6 +69,7 @@ bool Simulator::transmit(const ns3::Packet& packet, const ns3::PointToPointNetDe
     if (writer().voice == Voice::muted || parts_.is_local(node)) return false;
     if (delay.GetTimeStep() < static_cast<std::int64_t>(parts_.placement().lookahead))
         fall_back("a link between ranks is added, or made shorter than the shortest, once Simulator::Run has begun");
+    const Unheld unheld;
     cut_links_.add(next_key(delay), device, packet);
     return true;
 }

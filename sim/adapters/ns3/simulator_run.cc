@@ -203,7 +203,7 @@ std::uint64_t Simulator::take_stream_in_turn() {
 void Simulator::finish_window() {
     in_window_ = false;
     const auto own_number = [&](std::uint64_t number) { return order_->final_number(own_rank_, number); };
-    set_writer({Voice::muted});
+    set_writer({Voice::alike, {order_->next_number()}});
     reorder_writes([&](const Order& order) { return Order{own_number(order[0])}; });
     events_.renumber(own_number);
     flow_monitors::renumber(own_number);
@@ -237,7 +237,7 @@ bool Simulator::compare_ranks(bool main_runs_next) {
         changes.push_back(reader.rest());
     }
     random_streams::compare(streams, own_rank_);
-    animations::compare(animations);
+    animations::merge(animations);
     memory.compare(changes, own_rank_);
 
     // This is all that the witness learns of the windows.

@@ -229,7 +229,7 @@ const Habits parallel_habits{
              Ipv4GlobalRoutingHelper::RecomputeRoutingTables();
              ring_device(network, 4)->SetDataRate(DataRate("20Mbps"));
          });
-         Ipv4RoutingHelper::PrintRoutingTableAllAt(MilliSeconds(16), Create<OutputStreamWrapper>(&std::cout));
+         Ipv4RoutingHelper::PrintRoutingTableAllAt(MilliSeconds(16), AsciiTraceHelper().CreateFileStream("routes.txt"));
          run();
          std::cout << received(network) << '\n';
      }},
