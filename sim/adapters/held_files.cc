@@ -172,8 +172,8 @@ std::optional<int> HeldFiles::open(const char* name, const Opening& opening) {
 void HeldFiles::write(Opened& file, std::string_view bytes, const std::ios* stream) {
     if (bytes.empty()) return;
     if (file.place) *file.place += bytes.size();
-    add(file.is_buffered ? Action::buffered_write : Action::write, file.handle, file.name, bytes,
-        stream ? stream : file.stream);
+    const Action buffered = file.is_binary ? Action::binary_write : Action::buffered_write;
+    add(file.is_buffered ? buffered : Action::write, file.handle, file.name, bytes, stream ? stream : file.stream);
 }
 
 void HeldFiles::flush(const Opened& file) {

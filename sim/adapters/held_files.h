@@ -20,6 +20,7 @@ public:
         Handle handle = 0;
         std::string name;
         bool is_buffered = false;            ///< A stream writes to it.
+        bool is_binary = false;              ///< It is a binary std::filebuf, with the usual buffer.
         bool is_being_destroyed = false;     ///< That stream is.
         const std::ios* stream = nullptr;    ///< The C++ one, if it is known.
         std::optional<std::uint64_t> place;  ///< The offset, until another rank may have written.

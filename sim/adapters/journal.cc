@@ -58,7 +58,7 @@ void Journal::add(const Writer& writer, Action action, Handle handle, const std:
         Digest& digest = digests_[name];
         digest.add_numbers(action, handle);
         // Paths may differ between machines, and `name` stands for them.
-        if (action == Action::write || action == Action::buffered_write) add_written(digest, handle, bytes);
+        if (writes(action)) add_written(digest, handle, bytes);
         if (action == Action::open) digest.add_numbers(Reader(bytes).take<Opening>().flags);
     }
     if (writer.voice == Voice::alike && !closes(action) ? !keeps_alike_ : !keeps_own_) return;

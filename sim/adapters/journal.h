@@ -25,6 +25,7 @@ enum class Action : std::uint8_t {
     open,            ///< Its bytes are an Opening and then the path.
     write,           ///< Straight to the descriptor.
     buffered_write,  ///< To a stream, whose buffer the plain program would have kept it in.
+    binary_write,    ///< The same, as one call on a binary std::filebuf. Such calls are few, and are kept apart.
     flush,
     close,
     release,      ///< A close as the stream is destroyed, which other ranks may still have.
@@ -32,6 +33,9 @@ enum class Action : std::uint8_t {
     make_folder,  ///< or here an Opening and the path.
 };
 
+inline bool writes(Action action) {
+    return action == Action::write || action == Action::buffered_write || action == Action::binary_write;
+}
 inline bool closes(Action action) { return action == Action::close || action == Action::release; }
 
 struct Opening {

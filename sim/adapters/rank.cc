@@ -235,6 +235,7 @@ void Rank::commit(bool closes) {
         std::_Exit(0);
     }
     const std::string wanted = fm::variable(hold_variable).value_or("write");
+    LostEnds lost;
     const std::vector<File> journals = guard([&] {
         HeldFiles::get()->check_for_strays();
         File own = HeldFiles::get()->journal().finish();
@@ -245,7 +246,7 @@ void Rank::commit(bool closes) {
         if (closes || wanted == "digest") close();
         if (team_.rank() != 0) return all;
         if (witness_) witness_->await_agreement();
-        check_journals(all);
+        lost = check_journals(all);
         if (wanted != "write")
             for (const auto& [name, digest] : digest_journals(all))
                 report(Entry::digest, fmt::format("{} {}", digest.value, name));
@@ -258,7 +259,7 @@ void Rank::commit(bool closes) {
     const auto files = HeldFiles::stop();
     leave_environment();
     try {
-        files->connect(replay_journals(journals));
+        files->connect(replay_journals(journals, lost));
     } catch (const std::system_error& error) {
         give_up(error.what());
     }

@@ -6,24 +6,21 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <fstream>
 #include <queue>
 #include <set>
 
 namespace fmsim::sim::adapters {
 namespace {
 
-/// An opening's handle, and its rank if only one made it.
-using Key = std::pair<Handle, int>;
-
 struct Step {
     int rank = 0;
     Record record;
     std::string bytes;
 
-    Key key() const { return {record.handle, record.handle >= first_own_handle ? rank : 0}; }
+    StreamKey key() const { return {record.handle, record.handle >= first_own_handle ? rank : 0}; }
     Opening opening() const { return Reader(bytes).take<Opening>(); }
     std::string path() const { return record.action == Action::remove ? bytes : bytes.substr(sizeof(Opening)); }
-    bool writes() const { return record.action == Action::write || record.action == Action::buffered_write; }
 };
 
 bool read_step(std::FILE* journal, Step& step) {
@@ -70,13 +67,15 @@ public:
             stream.path = step.path();
             stream.lost_unless_flushed = step.opening().lost_unless_flushed;
             if (step.opening().flags & O_TRUNC) require_sole_writer(step.key(), stream);
-        } else if (step.writes()) {
+        } else if (writes(step.record.action)) {
             if (stream.closed_by_node) refuse(step.key(), "one node closes {} and another then writes to it");
             check_format(step, stream);
             if (stream.path.empty()) return;
             require_sole_writer(step.key(), stream);
             if (record.action == Action::write) return;
             stream.unflushed.insert(step.rank);
+            // A single byte may have come from put or from write, which fill a buffer differently.
+            stream.has_known_calls &= record.action == Action::binary_write && record.length > 1;
             buffering_[stream.path] = step.key();
         } else if (record.action == Action::release ||
                    (record.action == Action::close && record.voice == Voice::alike)) {
@@ -88,27 +87,33 @@ public:
         if (closes(record.action) && record.handle >= first_own_handle) streams_.erase(step.key());
     }
 
-    void finish() const {
-        for (const auto& [key, stream] : streams_)
-            if (stream.lost_unless_flushed && !stream.unflushed.empty())
-                refuse(key, "the program neither flushes nor closes {}, and so loses its end");
+    /// The streams that lose their ends.
+    std::vector<StreamKey> finish() const {
+        std::vector<StreamKey> losers;
+        for (const auto& [key, stream] : streams_) {
+            if (!stream.lost_unless_flushed || stream.unflushed.empty()) continue;
+            if (!stream.has_known_calls) refuse(key, "the program neither flushes nor closes {}, and so loses its end");
+            losers.push_back(key);
+        }
+        return losers;
     }
 
 private:
     struct Stream {
         std::string path;
         bool lost_unless_flushed = false;
+        bool has_known_calls = true;
         bool closed_by_node = false;
         std::set<int> unflushed;  ///< The ranks whose writes are in the buffer.
         std::uint32_t format = 0;
         std::vector<std::uint32_t> format_by_rank;
     };
 
-    [[noreturn]] void refuse(const Key& key, const char* reason) const {
+    [[noreturn]] void refuse(const StreamKey& key, const char* reason) const {
         throw std::runtime_error(fmt::format(fmt::runtime(reason), name_of(key.first, streams_.at(key).path)));
     }
 
-    void require_sole_writer(const Key& key, const Stream& stream) const {
+    void require_sole_writer(const StreamKey& key, const Stream& stream) const {
         const auto last = buffering_.find(stream.path);
         if (last == buffering_.end() || last->second == key) return;
         if (const auto other = streams_.find(last->second); other != streams_.end() && !other->second.unflushed.empty())
@@ -129,9 +134,29 @@ private:
     }
 
     int ranks_;
-    std::map<Key, Stream> streams_;
-    std::map<std::string, Key> buffering_;  ///< By path: the stream that wrote last.
+    std::map<StreamKey, Stream> streams_;
+    std::map<std::string, StreamKey> buffering_;  ///< By path: the stream that wrote last.
 };
+
+/// Makes the plain program's calls on buffers like its own, to see what stays in them.
+LostEnds find_lost_ends(std::span<const File> journals, const std::vector<StreamKey>& losers) {
+    struct Buffer : std::filebuf {
+        std::size_t waiting() const { return pptr() - pbase(); }
+    };
+    if (losers.empty()) return {};
+    std::map<StreamKey, Buffer> buffers;
+    for (const StreamKey& key : losers)
+        if (!buffers[key].open("/dev/null", std::ios::out)) throw std::runtime_error("too many files are open");
+    merge(journals, [&](const Step& step) {
+        const auto buffer = buffers.find(step.key());
+        if (buffer == buffers.end()) return;
+        if (writes(step.record.action)) buffer->second.sputn(step.bytes.data(), std::ssize(step.bytes));
+        if (step.record.action == Action::flush) buffer->second.pubsync();
+    });
+    LostEnds lost;
+    for (const auto& [key, buffer] : buffers) lost[key] = buffer.waiting();
+    return lost;
+}
 
 class Replayer {
 public:
@@ -143,6 +168,7 @@ public:
                 return open(step);
             case Action::write:
             case Action::buffered_write:
+            case Action::binary_write:
                 return write(step);
             case Action::flush:
                 return;
@@ -160,8 +186,13 @@ public:
         }
     }
 
-    std::map<Handle, fm::Descriptor> finish() {
+    std::map<Handle, fm::Descriptor> finish(const LostEnds& lost) {
         flush_all();
+        for (const auto& [key, bytes] : lost) {
+            const Output& output = outputs_.at(key);
+            if (::ftruncate(output.descriptor, ::lseek(output.descriptor, -static_cast<off_t>(bytes), SEEK_CUR)) != 0)
+                fail("write", output.path);
+        }
         std::map<Handle, fm::Descriptor> still_open;
         for (auto& [key, output] : outputs_)
             if (key.second == 0 && output.file) still_open[key.first] = std::move(output.file);
@@ -233,7 +264,7 @@ private:
     }
 
     int ranks_;
-    std::map<Key, Output> outputs_;
+    std::map<StreamKey, Output> outputs_;
     std::map<std::string, Buffer> buffers_;
 };
 
@@ -247,27 +278,27 @@ std::string name_of(Handle handle, const std::string& path) {
     return path.starts_with(folder) ? path.substr(folder.size()) : path;
 }
 
-void check_journals(std::span<const File> journals) {
+LostEnds check_journals(std::span<const File> journals) {
     Checker checker(static_cast<int>(journals.size()));
     merge(journals, [&](const Step& step) { checker.take(step); });
-    checker.finish();
+    return find_lost_ends(journals, checker.finish());
 }
 
 std::map<std::string, Digest> digest_journals(std::span<const File> journals) {
     std::map<std::string, Digest> digests;
-    std::map<Key, Digest*> open;
+    std::map<StreamKey, Digest*> open;
     for (const Handle handle : {standard_output, standard_error}) open[{handle, 0}] = &digests[name_of(handle, "")];
     merge(journals, [&](const Step& step) {
         if (step.record.action == Action::open) open[step.key()] = &digests[name_of(0, step.path())];
-        if (step.writes()) add_written(*open.at(step.key()), step.record.handle, step.bytes);
+        if (writes(step.record.action)) add_written(*open.at(step.key()), step.record.handle, step.bytes);
     });
     return digests;
 }
 
-std::map<Handle, fm::Descriptor> replay_journals(std::span<const File> journals) {
+std::map<Handle, fm::Descriptor> replay_journals(std::span<const File> journals, const LostEnds& lost) {
     Replayer replayer(static_cast<int>(journals.size()));
     merge(journals, [&](const Step& step) { replayer.take(step); });
-    return replayer.finish();
+    return replayer.finish(lost);
 }
 
 }  // namespace fmsim::sim::adapters

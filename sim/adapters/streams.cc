@@ -55,6 +55,9 @@ private:
 };
 
 struct FileBuffer : std::filebuf {
+    static bool has_usual_size(std::filebuf& buffer) {
+        return buffer.*&FileBuffer::_M_buf_size == FileBuffer()._M_buf_size;
+    }
     static int descriptor_of(std::filebuf& buffer) {
         return buffer.is_open() ? (buffer.*&FileBuffer::_M_file).fd() : -1;
     }
@@ -178,11 +181,15 @@ FMSIM_REPLACE(_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmod
               const char* name, std::ios::openmode mode) {
     const auto open = FMSIM_ORIGINAL(_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmode);
     if (!calls_are_held || !(mode & (std::ios::out | std::ios::app))) return open(buffer, name, mode);
+    const bool is_binary = (mode & std::ios::binary) && FileBuffer::has_usual_size(*buffer);
     buffer->pubsetbuf(nullptr, 0);
     opening_file_buffer = true;
     std::filebuf* result = open(buffer, name, mode);
     opening_file_buffer = false;
-    if (HeldFiles::Opened* file = held(FileBuffer::descriptor_of(*buffer))) file->stream = stream_around(*buffer);
+    if (HeldFiles::Opened* file = held(FileBuffer::descriptor_of(*buffer))) {
+        file->stream = stream_around(*buffer);
+        file->is_binary = is_binary;
+    }
     return result;
 }
 

@@ -13,7 +13,8 @@ import unittest
 FMSIM, PROGRAM = (str(pathlib.Path(path).resolve()) for path in sys.argv[1:3])
 SMALL = [PROGRAM, "--routers=4", "--hosts=1", "--record=0"]
 
-PARALLEL = "totals connect sockets poll monitor streams redirect own-applications reroute exit-in-main".split()
+PARALLEL = ["totals", "connect", "sockets", "poll", "monitor", "streams", "redirect", "unclosed", "own-applications",
+            "reroute", "exit-in-main"]
 REASONS = {
     "global": "change the same global variable",
     "local": "change the same local variable of main",
@@ -22,6 +23,7 @@ REASONS = {
     "sum-of-lists": "main depends on what nodes on several ranks have changed",
     "poll-counters": "main depends on what nodes on several ranks have changed",
     "controller": "main stores what it has read from a node",
+    "hand-over": "what main does depends on the state of a node",
     "format": "different format flags",
     "shared-random": "share a random variable",
     "rand": "share the C library's random numbers",

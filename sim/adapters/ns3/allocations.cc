@@ -1,10 +1,13 @@
-// Tells the MemoryWatch what the program's own code allocates.
+#include "sim/adapters/ns3/allocations.h"
+
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "sim/adapters/held_output.h"
 #include "sim/adapters/ns3/images.h"
 #include "sim/adapters/ns3/memory_watch.h"
+#include "sim/adapters/ns3/small_blocks.h"
 #include "sim/adapters/replace.h"
 
 // Looking the replaced functions up would itself allocate.
@@ -19,6 +22,9 @@ namespace fmsim::sim::adapters {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_watched = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool takes_small_blocks = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool owns_small_blocks = false;
+constinit SmallBlocks small_blocks;
 
 /// How many watched blocks have addresses with each hash, so that most of `free` needs no look-up.
 constinit std::array<std::uint32_t, 1 << 15> watched_blocks{};
@@ -27,10 +33,12 @@ std::uint32_t& watched_blocks_like(const void* block) {
     return watched_blocks[reinterpret_cast<std::uintptr_t>(block) / alignof(std::max_align_t) % watched_blocks.size()];
 }
 
-void* allocated(void* block, std::size_t size, const void* caller) {
+void* allocated(void* block, std::size_t size, const void* caller, bool has_contents = false) {
     if (!is_watched || writer().voice != Voice::alike || !block || !runs_program() || !own_image_at(caller))
         return block;
     is_watched = false;
+    // Its padding is compared between ranks too.
+    if (!has_contents && MemoryWatch::get().is_running()) std::memset(block, 0, size);
     MemoryWatch::get().allocated(block, size, caller);
     ++watched_blocks_like(block);
     is_watched = true;
@@ -46,7 +54,12 @@ void freed(void* block) {
 
 }  // namespace
 
-void watch_allocations() { is_watched = true; }
+void watch_allocations() {
+    small_blocks.reserve();
+    is_watched = owns_small_blocks = true;
+}
+
+void set_nodes_allocate(bool nodes_allocate) { takes_small_blocks = nodes_allocate; }
 
 FMSIM_REPLACE(malloc, void*, std::size_t size) {
     return allocated(__libc_malloc(size), size, __builtin_return_address(0));
@@ -58,17 +71,26 @@ FMSIM_REPLACE(calloc, void*, std::size_t count, std::size_t size) {
 
 FMSIM_REPLACE(realloc, void*, void* block, std::size_t size) {
     freed(block);
-    return allocated(__libc_realloc(block, size), size, __builtin_return_address(0));
+    return allocated(__libc_realloc(block, size), size, __builtin_return_address(0), true);
 }
 
 FMSIM_REPLACE(free, void, void* block) {
-    freed(block);
-    __libc_free(block);
+    if (!small_blocks.holds(block)) {
+        freed(block);
+        __libc_free(block);
+    } else if (owns_small_blocks) {
+        small_blocks.give_back(block);
+    }
 }
+
+// operator delete, with and without a size. The others lead to free.
+FMSIM_REPLACE(_ZdlPv, void, void* block) { replaced_free(block); }
+FMSIM_REPLACE(_ZdlPvm, void, void* block, std::size_t /*size*/) { replaced_free(block); }
 
 // operator new and operator new[]. The originals deal with a lack of memory.
 #define FMSIM_NEW(symbol)                                                                                  \
     FMSIM_REPLACE(symbol, void*, std::size_t size) {                                                       \
+        if (void* small = takes_small_blocks ? small_blocks.take(size) : nullptr) return small;            \
         void* block = __libc_malloc(size);                                                                 \
         return allocated(block ? block : FMSIM_ORIGINAL(symbol)(size), size, __builtin_return_address(0)); \
     }

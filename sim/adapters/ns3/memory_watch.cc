@@ -7,7 +7,6 @@
 #include <fstream>
 #include <iostream>
 
-#include "sim/adapters/bytes.h"
 #include "sim/adapters/ns3/images.h"
 #include "sim/adapters/rank.h"
 
@@ -66,6 +65,14 @@ bool MemoryWatch::freed(void* start) {
     by_name_.erase(block->second.name);
     heap_.erase(block);
     return true;
+}
+
+void MemoryWatch::describe(const void* start, Digest& digest) const {
+    const auto block = heap_.find(start);
+    if (block == heap_.end() || !is_running()) return;
+    for (std::size_t offset = 0; offset < block->second.bytes.size(); offset += sizeof(void*))
+        if (const auto word = word_at<std::uintptr_t>(block->second.bytes, offset); !looks_like_pointer(word))
+            digest.add_numbers(word);
 }
 
 void MemoryWatch::watch_part(std::span<std::byte> bytes, const std::string& name, PartRules rules) {

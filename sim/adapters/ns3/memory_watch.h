@@ -10,6 +10,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "sim/adapters/bytes.h"
+
 namespace fmsim::sim::adapters {
 
 class MemoryWatch {
@@ -25,6 +27,8 @@ public:
     void allocated(void* start, std::size_t size, const void* caller);
     /// Returns whether it was such a block.
     bool freed(void* start);
+    /// Adds what such a block holds beside pointers, if it was allocated during a run.
+    void describe(const void* start, Digest& digest) const;
     template <class Part>
     void watch_part(Part& part, std::size_t size, const std::string& name, PartRules rules) {
         watch_part({reinterpret_cast<std::byte*>(&part), size}, name, rules);
@@ -94,8 +98,5 @@ private:
     std::vector<Change> by_main_;
     std::vector<Change> told_by_main_;
 };
-
-/// Starts to follow the allocations of this thread.
-void watch_allocations();
 
 }  // namespace fmsim::sim::adapters

@@ -17,8 +17,10 @@ namespace fmsim::sim::adapters {
 namespace {
 
 template <class Part, class Call>
-std::uint64_t act_on(const Part& part, Call call) {
+std::uint64_t act_on(const Part& part, const void* packet, Call call) {
     Simulator* simulator = Simulator::current();
+    if (packet && writer().voice == Voice::alike && Simulator::placed())
+        deeds_of_main().add_numbers((*static_cast<const ns3::Ptr<ns3::Packet>*>(packet))->GetSize());
     const ns3::Node* node = simulator && runs_program() ? ns3::PeekPointer(part.GetNode()) : nullptr;
     return node ? simulator->call_on(node->m_id, std::cref(call)) : call();
 }
@@ -114,32 +116,33 @@ bool connect_anywhere(const std::string& path, Connect connect) {
 
 }  // namespace
 
-// Each has at most four arguments that fit registers, and returns a number that fits 32 bits.
-#define FMSIM_ACT(Part, symbol)                                                                        \
+// Each has at most four arguments that fit registers, and returns a number that fits 32 bits. `packet` is the
+// argument that is sent, if one is.
+#define FMSIM_ACT(Part, packet, symbol)                                                                \
     FMSIM_REPLACE_VIRTUAL(symbol, std::uint32_t, Part* part, void* a, void* b, void* c, void* d) {     \
         const auto call = [&]() -> std::uint64_t { return FMSIM_ORIGINAL(symbol)(part, a, b, c, d); }; \
-        return static_cast<std::uint32_t>(act_on(*part, call));                                        \
+        return static_cast<std::uint32_t>(act_on(*part, packet, call));                                \
     }
-#define FMSIM_SOCKET_CALL(start, member)                       \
-    FMSIM_ACT(ns3::Socket, start##3ns313TcpSocketBase##member) \
-    FMSIM_ACT(ns3::Socket, start##3ns313UdpSocketImpl##member)
-FMSIM_SOCKET_CALL(_ZN, 4BindEv)
-FMSIM_SOCKET_CALL(_ZN, 4BindERKNS_7AddressE)
-FMSIM_SOCKET_CALL(_ZN, 5Bind6Ev)
-FMSIM_SOCKET_CALL(_ZN, 6ListenEv)
-FMSIM_SOCKET_CALL(_ZN, 7ConnectERKNS_7AddressE)
-FMSIM_SOCKET_CALL(_ZN, 4SendENS_3PtrINS_6PacketEEEj)
-FMSIM_SOCKET_CALL(_ZN, 6SendToENS_3PtrINS_6PacketEEEjRKNS_7AddressE)
-FMSIM_SOCKET_CALL(_ZN, 12ShutdownSendEv)
-FMSIM_SOCKET_CALL(_ZN, 12ShutdownRecvEv)
-FMSIM_SOCKET_CALL(_ZN, 5CloseEv)
-FMSIM_SOCKET_CALL(_ZNK, 14GetTxAvailableEv)
-FMSIM_SOCKET_CALL(_ZNK, 14GetRxAvailableEv)
-FMSIM_SOCKET_CALL(_ZNK, 8GetErrnoEv)
-FMSIM_ACT(ns3::Socket, _ZN3ns317Ipv4RawSocketImpl6SendToENS_3PtrINS_6PacketEEEjRKNS_7AddressE)
-FMSIM_ACT(ns3::Socket, _ZN3ns317Ipv6RawSocketImpl6SendToENS_3PtrINS_6PacketEEEjRKNS_7AddressE)
-FMSIM_ACT(ns3::NetDevice, _ZN3ns321PointToPointNetDevice4SendENS_3PtrINS_6PacketEEERKNS_7AddressEt)
-FMSIM_ACT(ns3::NetDevice, _ZN3ns313CsmaNetDevice4SendENS_3PtrINS_6PacketEEERKNS_7AddressEt)
+#define FMSIM_SOCKET_CALL(packet, start, member)                       \
+    FMSIM_ACT(ns3::Socket, packet, start##3ns313TcpSocketBase##member) \
+    FMSIM_ACT(ns3::Socket, packet, start##3ns313UdpSocketImpl##member)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 4BindEv)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 4BindERKNS_7AddressE)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 5Bind6Ev)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 6ListenEv)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 7ConnectERKNS_7AddressE)
+FMSIM_SOCKET_CALL(a, _ZN, 4SendENS_3PtrINS_6PacketEEEj)
+FMSIM_SOCKET_CALL(a, _ZN, 6SendToENS_3PtrINS_6PacketEEEjRKNS_7AddressE)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 12ShutdownSendEv)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 12ShutdownRecvEv)
+FMSIM_SOCKET_CALL(nullptr, _ZN, 5CloseEv)
+FMSIM_SOCKET_CALL(nullptr, _ZNK, 14GetTxAvailableEv)
+FMSIM_SOCKET_CALL(nullptr, _ZNK, 14GetRxAvailableEv)
+FMSIM_SOCKET_CALL(nullptr, _ZNK, 8GetErrnoEv)
+FMSIM_ACT(ns3::Socket, a, _ZN3ns317Ipv4RawSocketImpl6SendToENS_3PtrINS_6PacketEEEjRKNS_7AddressE)
+FMSIM_ACT(ns3::Socket, a, _ZN3ns317Ipv6RawSocketImpl6SendToENS_3PtrINS_6PacketEEEjRKNS_7AddressE)
+FMSIM_ACT(ns3::NetDevice, a, _ZN3ns321PointToPointNetDevice4SendENS_3PtrINS_6PacketEEERKNS_7AddressEt)
+FMSIM_ACT(ns3::NetDevice, a, _ZN3ns313CsmaNetDevice4SendENS_3PtrINS_6PacketEEERKNS_7AddressEt)
 
 #define FMSIM_FIGURE(Figure, symbol)                                                         \
     FMSIM_REPLACE(symbol, Figure, const void* part) {                                        \

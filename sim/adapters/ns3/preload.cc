@@ -3,8 +3,8 @@
 #include <ns3/string.h>
 
 #include "fm/job/environment.h"
+#include "sim/adapters/ns3/allocations.h"
 #include "sim/adapters/ns3/images.h"
-#include "sim/adapters/ns3/memory_watch.h"
 #include "sim/adapters/ns3/shared_state.h"
 #include "sim/adapters/ns3/simulator.h"
 #include "sim/adapters/ns3/virtual_calls.h"

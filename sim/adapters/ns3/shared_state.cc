@@ -74,6 +74,13 @@ FMSIM_REPLACE(_ZN3ns39Simulator3RunEv, void) {
 FMSIM_SETTING(_ZN3ns36Config10SetDefaultENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERKNS_14AttributeValueE)
 FMSIM_SETTING(_ZN3ns36Config9SetGlobalENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERKNS_14AttributeValueE)
 
+// LogComponentEnable and LogComponentDisable, which take a std::string in newer releases.
+#define FMSIM_LOGGING(symbol) FMSIM_REFUSE_IF(in_node_event(), "a node's event turns logging on or off", symbol)
+FMSIM_LOGGING(_ZN3ns318LogComponentEnableEPKcNS_8LogLevelE)
+FMSIM_LOGGING(_ZN3ns319LogComponentDisableEPKcNS_8LogLevelE)
+FMSIM_LOGGING(_ZN3ns318LogComponentEnableERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEENS_8LogLevelE)
+FMSIM_LOGGING(_ZN3ns319LogComponentDisableERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEENS_8LogLevelE)
+
 // RawTextConfigSave::SetFilename and XmlConfigSave::SetFilename
 #define FMSIM_SAVE(symbol) \
     FMSIM_REFUSE_IF(runs_in_parallel(), "ConfigStore would save the adapter's settings too", symbol)

@@ -4,6 +4,7 @@
 #include <ns3/node-list.h>
 
 #include "sim/adapters/ns3/flow_monitors.h"
+#include "sim/adapters/ns3/memory_watch.h"
 
 namespace fmsim::sim::adapters {
 
@@ -37,6 +38,8 @@ ns3::EventId Simulator::add(std::uint32_t context, Owner owner, const ns3::Time&
     if (is_placed_ && owner == every_rank) owner = parts_.owner_of_event(*event);
     // What is cancelled or scheduled as the nodes are disposed of differs with their state, and never runs.
     if (voice == Voice::alike && (is_placed_ || !order_)) deeds_of_main().add_numbers(key.ticks, context, owner);
+    // Only one rank will run it, with the arguments that main has found there.
+    if (voice == Voice::alike && is_placed_ && owner != every_rank) MemoryWatch::get().describe(event, deeds_of_main());
 
     std::uint32_t uid = ns3::EventId::UID::INVALID;
     if (voice == Voice::muted) return {action, key.ticks, context, uid};

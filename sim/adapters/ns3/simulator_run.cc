@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "sim/adapters/ns3/allocations.h"
 #include "sim/adapters/ns3/animations.h"
 #include "sim/adapters/ns3/flow_monitors.h"
 #include "sim/adapters/ns3/memory_watch.h"
@@ -152,6 +153,7 @@ void Simulator::run_events() {
 void Simulator::run_window(const EventKey& end) {
     order_->begin_window();
     in_window_ = nodes_have_run_ = true;
+    set_nodes_allocate(true);
     for (const EventKey* next = nullptr; (next = events_.next(EventQueue::of_nodes)) && *next < end;) {
         EventQueue::Event event = events_.take(EventQueue::of_nodes);
         now_ = event.key.ticks;
@@ -164,6 +166,7 @@ void Simulator::run_window(const EventKey& end) {
     context_ = ns3::Simulator::NO_CONTEXT;
     exchange(false);
     finish_window();
+    set_nodes_allocate(false);
 }
 
 std::uint64_t Simulator::earliest_here() {

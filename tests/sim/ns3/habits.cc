@@ -214,6 +214,13 @@ const Habits parallel_habits{
          on_bytes(network, [](std::uint32_t host, std::uint32_t) { std::cout << host << '\n'; });
          run();
      }},
+    {"unclosed",
+     [](Network& network) {
+         network.links.EnablePcap("ring", network.ring);
+         run();
+         // The devices, and so their files, are never destroyed.
+         std::exit(0);
+     }},
     {"own-applications",
      [](Network& network) {
          add_tickers(network);
@@ -280,6 +287,14 @@ const Habits habits_of_variables{
          });
          run();
          std::cout << received(network) << '\n';
+     }},
+    {"hand-over",
+     [](Network& network) {
+         count_by_host(network);
+         Simulator::Schedule(MilliSeconds(25), [] {
+             Simulator::ScheduleWithContext(2, Seconds(0), [bytes = bytes_by_host[0]] { std::cout << bytes << '\n'; });
+         });
+         run();
      }},
     {"format",
      [](Network& network) {
