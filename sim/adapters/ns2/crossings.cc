@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "sim/adapters/ns2/tcl_values.h"
+
 namespace fmsim::sim::ns2 {
 namespace {
 
@@ -11,13 +13,23 @@ struct Label {
     double time;
     std::int64_t uid;
     ObjectId end;
-    bool has_data;
+    std::uint32_t bytes;  ///< Of the contents, which follow: the headers' blocks, and then any data.
 };
 
 /// A packet has room for the headers of all protocols, over 4 KB, and uses a few. So only blocks that are not all zero
-/// travel, each after its offset.
-constexpr std::size_t block_bytes = 64;
-constexpr std::uint32_t end_of_blocks = ~0U;
+/// travel.
+constexpr std::uint32_t block_bytes = 64;
+
+/// Each follows its offset. After the last comes one of these.
+constexpr std::uint32_t end_with_data = ~0U, end_without_data = ~1U;
+
+/// The offset and length of each of the large headers that only classes which we refuse fill in.
+constexpr std::string_view unused_headers = R"(
+    set places {}
+    foreach name {IMEP TORA SR AODV AOMDV MDART Diffusion LRWPAN} {
+        lappend places [PacketHeader/$name offset] [PacketHeader/$name set hdrlen_]
+    }
+    return $places)";
 
 bool is_zero(const std::byte* block) {
     std::array<std::uint64_t, block_bytes / 8> words;
@@ -31,6 +43,23 @@ std::string_view as_text(const std::byte* bytes, std::size_t length) {
 
 }  // namespace
 
+void Crossings::find_headers() {
+    std::vector<bool> used(world_.host.header_bytes(), true);
+    const std::vector<std::string> places = ask(world_.tcl, unused_headers);
+    for (std::size_t at = 0; at < places.size(); at += 2) {
+        // One that the script has removed lies on top of the first.
+        const std::size_t offset = std::stoul(places[at]), length = std::stoul(places[at + 1]);
+        if (offset > 0 && offset + length <= used.size())
+            std::fill_n(used.begin() + static_cast<std::ptrdiff_t>(offset), length, false);
+    }
+    if (used.size() < block_bytes) return world_.peers.refuse("the script's packets have no common header");
+    // The last block may overlap the one before it.
+    const auto last = static_cast<std::uint32_t>(used.size() - block_bytes);
+    for (std::uint32_t at = 0; at < used.size(); at += used[at] ? block_bytes : 1)
+        if (used[at]) blocks_.push_back(std::min(at, last));
+    contents_.resize((blocks_.size() + 1) * (sizeof(std::uint32_t) + block_bytes));
+}
+
 void Crossings::send(Packet& packet, ObjectId end) {
     const Host& host = world_.host;
     if (packet.data && !host.is_plain_bytes(*packet.data))
@@ -42,17 +71,23 @@ void Crossings::send(Packet& packet, ObjectId end) {
 
     Batch& batch = leaving_[world_.placement->rank(world_.objects[end])];
     batch.earliest = std::min(batch.earliest, packet.time);
-    pack(batch.packets, Label{packet.time, packet.uid, end, packet.data != nullptr});
-    if (packet.data) pack_text(batch.packets, as_text(packet.data->bytes, packet.data->length));
-    const std::size_t length = host.header_bytes();
-    for (std::size_t at = 0; at < length; at += block_bytes) {
-        if (at + block_bytes <= length && is_zero(packet.headers + at)) continue;
-        pack(batch.packets, static_cast<std::uint32_t>(at));
-        pack_text(batch.packets, as_text(packet.headers + at, std::min(block_bytes, length - at)));
+    char* next = contents_.data();
+    const auto add = [&](const void* bytes, std::size_t length) {
+        std::memcpy(next, bytes, length);
+        next += length;
+    };
+    for (const std::uint32_t offset : blocks_) {
+        if (is_zero(packet.headers + offset)) continue;
+        add(&offset, sizeof offset);
+        add(packet.headers + offset, block_bytes);
     }
-    pack(batch.packets, end_of_blocks);
-    packet.uid = 0;
-    host.free(&packet);
+    add(packet.data ? &end_with_data : &end_without_data, sizeof end_with_data);
+    const std::string_view headers(contents_.data(), next);
+    const std::string_view data = packet.data ? as_text(packet.data->bytes, packet.data->length) : "";
+    pack(batch.packets, Label{packet.time, packet.uid, end, static_cast<std::uint32_t>(headers.size() + data.size())});
+    batch.packets += headers;
+    if (packet.data) batch.packets += data;
+    host.free(packet);
 }
 
 void Crossings::pack_news(std::string& message, int to) {
@@ -64,31 +99,46 @@ void Crossings::pack_news(std::string& message, int to) {
 void Crossings::take_news(Unpacker& message, int from) {
     for (Unpacker packets(message.take_text()); !packets.empty();) {
         const auto label = packets.take<Label>();
-        const auto data = std::as_bytes(std::span(label.has_data ? packets.take_text() : std::string_view()));
-        Packet& packet = *world_.host.new_packet(label.has_data ? &data : nullptr);
-        for (std::uint32_t at = 0; (at = packets.take<std::uint32_t>()) != end_of_blocks;) {
-            const std::string_view block = packets.take_text();
-            std::memcpy(packet.headers + at, block.data(), block.size());
-        }
-        const Object& end = world_.objects[label.end];
-        packet.tag = end.site;
-        packet.handler = handler_of(end.address);
-        packet.time = label.time;
-        packet.uid = label.uid;
-        arrived_[from].push_back(&packet);
+        if (spare_arrivals_.empty()) spare_arrivals_.push_back(&arrivals_.emplace_back());
+        Arrival& arrival = *spare_arrivals_.back();
+        spare_arrivals_.pop_back();
+        arrival.time = label.time;
+        arrival.uid = label.uid;
+        arrival.end = label.end;
+        arrival.contents = packets.take_bytes(label.bytes);
+        arrived_[from].push_back(&arrival);
     }
+}
+
+Packet& Crossings::unwrap(Event& event) {
+    auto& arrival = static_cast<Arrival&>(event);
+    Packet& packet = world_.host.new_packet();
+    for (const std::uint32_t offset : blocks_) std::memset(packet.headers + offset, 0, block_bytes);
+    Unpacker contents(arrival.contents);
+    std::uint32_t offset = 0;
+    while ((offset = contents.take<std::uint32_t>()) < end_without_data)
+        std::memcpy(packet.headers + offset, contents.take_bytes(block_bytes).data(), block_bytes);
+    if (offset == end_with_data) world_.host.give_data(packet, std::as_bytes(std::span(contents.rest())));
+
+    const Object& end = world_.objects[arrival.end];
+    packet.tag = end.site;
+    packet.handler = handler_of(end.address);
+    packet.time = arrival.time;
+    packet.uid = arrival.uid;
+    spare_arrivals_.push_back(&arrival);
+    return packet;
 }
 
 double Crossings::earliest() const {
     double time = std::ranges::min_element(leaving_, {}, &Batch::earliest)->earliest;
     for (const auto& packets : arrived_)
-        for (const Packet* packet : packets) time = std::min(time, packet->time);
+        for (const Arrival* packet : packets) time = std::min(time, packet->time);
     return time;
 }
 
 void Crossings::admit(const SerialOrder& order, EventQueue& queue) {
     for (int from = 0; from < std::ssize(arrived_); ++from)
-        std::erase_if(arrived_[from], [&](Packet* packet) {
+        std::erase_if(arrived_[from], [&](Arrival* packet) {
             const auto uid = order.true_uid(from, packet->uid);
             if (!uid) return false;
             packet->uid = *uid;

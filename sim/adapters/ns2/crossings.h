@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <limits>
 #include <string>
 #include <vector>
@@ -14,6 +15,9 @@ class Crossings {
 public:
     explicit Crossings(World& world) : world_(world), leaving_(world.peers.size()), arrived_(world.peers.size()) {}
 
+    /// Call it once the script has chosen its packets' headers, and before any of the others.
+    void find_headers();
+
     /// Takes a packet that a link has scheduled on `end`, which is another rank's, and frees it.
     void send(Packet& packet, ObjectId end);
 
@@ -26,15 +30,30 @@ public:
     /// Queues those that have come, as far as their true uids are known.
     void admit(const SerialOrder& order, EventQueue& queue);
 
+    /// Whether this is an event that `admit` has queued. It stays small until it is due, to leave the cache to others.
+    static bool is_arrival(const Event& event) { return event.handler == nullptr; }
+    /// Turns an arrival into its packet.
+    Packet& unwrap(Event& event);
+
 private:
+    struct Arrival : Event {
+        ObjectId end;
+        std::string contents;
+    };
+
     struct Batch {
         std::string packets;
         double earliest = std::numeric_limits<double>::infinity();
     };
 
     World& world_;
+    /// The offsets of the blocks of a packet's headers that can be other than zero.
+    std::vector<std::uint32_t> blocks_;
     std::vector<Batch> leaving_;
-    std::vector<std::vector<Packet*>> arrived_;
+    std::vector<std::vector<Arrival*>> arrived_;  ///< By sender, those that are not queued yet.
+    std::deque<Arrival> arrivals_;
+    std::vector<Arrival*> spare_arrivals_;
+    std::vector<char> contents_;  ///< Room for a packet's headers as they travel.
 };
 
 }  // namespace fmsim::sim::ns2

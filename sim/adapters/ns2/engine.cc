@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
 #include <utility>
 
 namespace fmsim::sim::ns2 {
@@ -14,7 +13,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Keeps journals short where links are very long, or none is cut.
 constexpr double longest_round = 0.1;
 
-bool precedes(const Event& a, const Event& b) { return std::tie(a.time, a.uid) < std::tie(b.time, b.uid); }
+constexpr EventQueue::Ticket no_ticket = ~0U;
 
 }  // namespace
 
@@ -23,6 +22,8 @@ Engine::Engine(World& world, Calls& calls, bool streams)
 
 void Engine::insert(Event& event) {
     const Stage& stage = world_.stage;
+    if (!(event.time >= (scheduler_ ? scheduler_->clock : 0))) [[unlikely]]
+        world_.peers.give_up("an event is scheduled in the past");
     if (world_.host.is_script(event)) {
         scripts_.push(event);
         scripts_by_uid_[event.uid] = &event;
@@ -30,42 +31,49 @@ void Engine::insert(Event& event) {
     }
     if (!world_.placement) {
         event.tag = stage.subject;
-        return events_.push(event);
+        events_.push(event);
+        return;
     }
     event.tag = stage.site;
     if (stage.mode == Mode::together) {
         world_.peers.refuse("an object that is attached to no node starts a timer during the run");
         event.tag = 0;
     }
-    if (const auto end = link_ends_.find(event.handler); end != link_ends_.end()) {
-        event.tag = world_.objects[end->second].site;
-        if (!world_.is_mine(static_cast<Site>(event.tag))) return send_across(static_cast<Packet&>(event), end->second);
+    if (const ObjectId end = link_ends_.find(event.handler); end != no_object) {
+        event.tag = world_.objects[end].site;
+        if (!world_.is_mine(static_cast<Site>(event.tag))) return send_across(static_cast<Packet&>(event), end);
     }
-    if (stage.mode == Mode::apart) provisional_.push_back(&event);
-    events_.push(event);
+    const EventQueue::Ticket ticket = events_.push(event);
+    if (stage.mode == Mode::apart) provisional_.push_back(ticket);
 }
 
 void Engine::send_across(Packet& packet, ObjectId end) {
     if (packet.time < scheduler_->clock + lookahead_)
         world_.peers.refuse("the script shortens the delay of a link between ranks during the run");
-    if (world_.stage.mode == Mode::apart) provisional_.push_back(nullptr);
+    if (world_.stage.mode == Mode::apart) provisional_.push_back(no_ticket);
     crossings_.send(packet, end);
 }
 
 void Engine::cancel(Event& event) {
     if (event.uid <= 0) return;
-    if (world_.host.is_script(event)) {
-        scripts_.remove(event);
-        scripts_by_uid_.erase(event.uid);
-    } else {
-        events_.remove(event);
-        forget_provisional(event);
-    }
+    // A node's event may be another rank's.
+    if (const Slot* script = scripts_.find(event)) take_script(*script);
+    if (const Slot* slot = events_.find(event)) take_event(*slot);
     event.uid = -event.uid;
 }
 
-void Engine::forget_provisional(const Event& event) {
-    if (event.uid >= first_provisional_) provisional_[event.uid - first_provisional_] = nullptr;
+Event& Engine::take_script(const Slot& slot) {
+    Event& script = scripts_.event(slot);
+    scripts_by_uid_.erase(slot.uid);
+    scripts_.remove(slot);
+    return script;
+}
+
+Event& Engine::take_event(const Slot& slot) {
+    Event& event = events_.event(slot);
+    if (slot.uid >= first_provisional_) provisional_[slot.uid - first_provisional_] = no_ticket;
+    events_.remove(slot);
+    return event;
 }
 
 Event* Engine::find_script(std::int64_t uid) const {
@@ -103,6 +111,7 @@ void Engine::place() {
     if (std::ranges::adjacent_find(placement.rank_of, std::not_equal_to{}) == placement.rank_of.end())
         world_.peers.refuse("the network has no link to cut");
     if (placement.rank_of.empty()) placement.rank_of.push_back(0);
+    crossings_.find_headers();
     lookahead_ = std::min(placement.lookahead, longest_round);
 
     for (Event* event : early) {
@@ -115,7 +124,7 @@ void Engine::place() {
     }
     // Only streams need to know the site of an event that stays on this rank.
     for (const ObjectId end : placement.link_ends)
-        if (has_streams_ || !world_.is_mine(objects[end].site)) link_ends_[handler_of(objects[end].address)] = end;
+        if (has_streams_ || !world_.is_mine(objects[end].site)) link_ends_.add(handler_of(objects[end].address), end);
     for (ObjectId id = 0; id < objects.count(); ++id)
         if (objects[id].role == Role::trace && world_.peers.size() > 1) order_.keep_packet_uids();
     for (RandomState state = world_.host.random(); has_streams_ && streams_.size() < placement.rank_of.size();)
@@ -140,13 +149,16 @@ void Engine::run(Scheduler& scheduler) {
 void Engine::run_events() {
     const Scene scene(world_.stage, world_.output, {Mode::apart});
     go_apart();
-    for (Event* event = nullptr; !scheduler_->halted && (event = events_.first()) && event->time < bound_;) {
-        if (const Event* script = scripts_.first(); script && precedes(*script, *event)) break;
-        events_.remove(*event);
-        forget_provisional(*event);
-        world_.stage.site = static_cast<Site>(event->tag);
-        open_entry(event->time, event->uid);
-        Host::dispatch(*event);
+    for (const Slot* first = nullptr; !scheduler_->halted && (first = events_.first()) && first->time < bound_;) {
+        if (scripts_.first() && *scripts_.first() < *first) break;
+        const Slot slot = *first;
+        Event& due = take_event(*first);
+        // A packet that has been on a link has left the cache.
+        if (events_.first()) __builtin_prefetch(&events_.event(*events_.first()).handler);
+        Event& event = Crossings::is_arrival(due) ? crossings_.unwrap(due) : due;
+        world_.stage.site = static_cast<Site>(event.tag);
+        open_entry(slot.time, slot.uid);
+        Host::dispatch(event);
         close_entry(false);
     }
 }
@@ -162,25 +174,26 @@ void Engine::go_apart() {
 }
 
 void Engine::open_entry(double time, std::int64_t uid) {
-    if (time < order_.time) world_.peers.refuse("an event is scheduled in the past");
-    scheduler_->clock = entry_.time = time;
-    entry_.uid = uid;
+    scheduler_->clock = time;
+    entry_uid_ = uid;
     printed_before_entry_ = world_.output.collected().size();
     if (has_streams_) world_.host.random() = streams_[world_.stage.site];
 }
 
 void Engine::close_entry(bool waits) {
     const Host& host = world_.host;
-    entry_.scheduled = static_cast<std::uint32_t>(host.event_uid() - std::exchange(own_.event_uid, host.event_uid()));
-    entry_.packets = static_cast<std::uint32_t>(host.packet_uid() - std::exchange(own_.packet_uid, host.packet_uid()));
-    entry_.printed_bytes = static_cast<std::uint32_t>(world_.output.collected().size() - printed_before_entry_);
-    entry_.waits = waits;
+    SerialOrder::Entry& entry = order_.new_entry();
+    entry.time = scheduler_->clock;
+    entry.uid = entry_uid_;
+    entry.scheduled = static_cast<std::uint32_t>(host.event_uid() - std::exchange(own_.event_uid, host.event_uid()));
+    entry.packets = static_cast<std::uint32_t>(host.packet_uid() - std::exchange(own_.packet_uid, host.packet_uid()));
+    entry.printed_bytes = static_cast<std::uint32_t>(world_.output.collected().size() - printed_before_entry_);
+    entry.waits = waits;
     // Every draw gives each of the generator's two components a new last value.
     const RandomState& random = host.random();
-    entry_.drew = !has_streams_ && (random[2] != own_.random[2] || random[5] != own_.random[5]);
-    if (entry_.drew) order_.record(SerialOrder::Draw{std::exchange(own_.random, random), random});
+    entry.drew = !has_streams_ && (random[2] != own_.random[2] || random[5] != own_.random[5]);
+    if (entry.drew) order_.record({std::exchange(own_.random, random), random});
     if (has_streams_) used_streams_ |= std::exchange(streams_[world_.stage.site], random) != random;
-    order_.record(entry_);
 }
 
 void Engine::in_turn(const std::function<void()>& work) {
@@ -203,7 +216,7 @@ void Engine::in_turn(const std::function<void()>& work) {
 
 Engine::Next Engine::finish_round() {
     next_event_ = swap_news();
-    Event* const script = scheduler_->halted ? nullptr : scripts_.first();
+    const Slot* const script = scheduler_->halted ? nullptr : scripts_.first();
     const std::optional<int> waiting = order_.merge(script);
     give_true_uids();
     crossings_.admit(order_, events_);
@@ -212,11 +225,8 @@ Engine::Next Engine::finish_round() {
     if (waiting) {
         run_together([&] { calls_.on(*waiting, {}); });
     } else if (script && script->time < bound_) {
-        if (script->time < order_.time) world_.peers.refuse("an event is scheduled in the past");
         order_.time = script->time;
-        scripts_.remove(*script);
-        scripts_by_uid_.erase(script->uid);
-        run_together([&] { Host::dispatch(*script); });
+        run_together([&] { Host::dispatch(take_script(*script)); });
     } else {
         const double next = std::min(next_event_, script ? script->time : infinity);
         if (scheduler_->halted || next == infinity) return Next::stop;
@@ -255,13 +265,13 @@ double Engine::swap_news() {
 }
 
 void Engine::give_true_uids() {
-    auto event = provisional_.begin();
-    for (; event != provisional_.end(); ++event, ++first_provisional_) {
+    auto ticket = provisional_.begin();
+    for (; ticket != provisional_.end(); ++ticket, ++first_provisional_) {
         const auto uid = order_.true_uid(world_.peers.rank(), first_provisional_);
         if (!uid) break;
-        if (*event) (*event)->uid = *uid;
+        if (*ticket != no_ticket) events_.change_uid(*ticket, *uid);
     }
-    provisional_.erase(provisional_.begin(), event);
+    provisional_.erase(provisional_.begin(), ticket);
 }
 
 void Engine::run_together(const std::function<void()>& work) {

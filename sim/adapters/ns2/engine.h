@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <functional>
 #include <string_view>
 #include <unordered_map>
@@ -11,6 +12,31 @@
 #include "sim/adapters/ns2/serial_order.h"
 
 namespace fmsim::sim::ns2 {
+
+/// The objects on which links schedule packets for another site, by their handlers.
+class LinkEnds {
+public:
+    void add(const void* handler, ObjectId end) {
+        ends_[handler] = end;
+        may_have_.set(bit_of(handler));
+    }
+
+    /// Or no_object. It is asked for every event, and mostly in vain.
+    ObjectId find(const void* handler) const {
+        if (!may_have_[bit_of(handler)]) return no_object;
+        const auto found = ends_.find(handler);
+        return found == ends_.end() ? no_object : found->second;
+    }
+
+private:
+    static constexpr std::size_t bits = 1 << 14;
+    static std::size_t bit_of(const void* handler) {
+        return reinterpret_cast<std::uintptr_t>(handler) / alignof(std::max_align_t) % bits;
+    }
+
+    std::unordered_map<const void*, ObjectId> ends_;
+    std::bitset<bits> may_have_;
+};
 
 /// The scheduler of one rank. It runs in rounds. Each rank runs its own events, up to a lookahead after the earliest
 /// of all, to the next `$ns at` script, or to an event that needs Tcl. Then the ranks swap their journals and packets,
@@ -28,7 +54,7 @@ public:
     /// The script has deleted its scheduler.
     void forget_events();
     /// Whether a link of this rank delivers to this object at another site.
-    bool is_link_end(TclObject* object) const { return link_ends_.contains(handler_of(object)); }
+    bool is_link_end(TclObject* object) const { return link_ends_.find(handler_of(object)) != no_object; }
 
     /// For an event that cannot go on by itself: waits until all earlier ones have run, and leads the ranks in `work`.
     void in_turn(const std::function<void()>& work);
@@ -43,6 +69,7 @@ public:
     bool used_streams() const { return used_streams_; }
 
 private:
+    using Slot = EventQueue::Slot;
     enum class Next { run_events, take_turn, stop };
 
     void place();
@@ -50,7 +77,8 @@ private:
     void open_entry(double time, std::int64_t uid);
     void close_entry(bool waits);
     void send_across(Packet& packet, ObjectId end);
-    void forget_provisional(const Event& event);
+    Event& take_script(const Slot& slot);
+    Event& take_event(const Slot& slot);
 
     Next finish_round();
     /// Returns the time of the earliest event that any rank has yet to run, not counting scripts.
@@ -70,17 +98,16 @@ private:
     EventQueue events_;
     EventQueue scripts_;  ///< The same on every rank.
     std::unordered_map<std::int64_t, Event*> scripts_by_uid_;
-    /// By their handlers: the objects on which links schedule packets for another site.
-    std::unordered_map<const void*, ObjectId> link_ends_;
+    LinkEnds link_ends_;
     double lookahead_ = 0;
     double next_event_ = 0;  ///< On any rank, as of the last round.
     double bound_ = 0;       ///< Events before this time may run.
 
     Counters own_{};  ///< With provisional uids, and the shared generator as this rank has last seen it.
-    /// The events with the last provisional uids, from `first_provisional_` on. Null for those that left the queue.
-    std::vector<Event*> provisional_;
+    /// The events with the last provisional uids, from `first_provisional_` on, as far as they are still queued.
+    std::vector<EventQueue::Ticket> provisional_;
     std::int64_t first_provisional_ = SerialOrder::first_provisional_uid;
-    SerialOrder::Entry entry_{};
+    std::int64_t entry_uid_ = 0;
     std::size_t printed_before_entry_ = 0;
 
     bool has_streams_;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <stdexcept>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace fmsim::sim::ns2 {
@@ -51,7 +52,9 @@ Host::Host()
       common_offset_(symbol<const int*>("_ZN7hdr_cmn7offset_E")),
       ip_offset_(symbol<const int*>("_ZN6hdr_ip7offset_E")),
       packet_data_vtable_(vtable("_ZTV10PacketData")),
+      free_packets_(symbol<Packet**>("_ZN6Packet5free_E")),
       copy_(symbol<decltype(copy_)>("_ZNK6Packet4copyEv")),
+      copy_data_(symbol<decltype(copy_data_)>("_ZN10PacketData4copyEv")),
       free_(symbol<decltype(free_)>("_ZN6Packet4freeEPS_")),
       advance_(symbol<decltype(advance_)>("_ZN3RNG13advance_stateEll")),
       static_memory_(symbol<const std::byte*>("__data_start"), symbol<const std::byte*>("_end")) {
@@ -86,19 +89,31 @@ int Host::time_to_live(const Packet& packet) const { return field(packet, *ip_of
 
 bool Host::encapsulates(const Packet& packet) const { return field(packet, *common_offset_) == encapsulated_type; }
 
-Packet* Host::new_packet(const std::span<const std::byte>* data) const {
+Packet& Host::new_packet() const {
+    if (Packet* const packet = *free_packets_) {
+        *free_packets_ = std::exchange(packet->next, nullptr);
+        packet->in_use = true;
+        return *packet;
+    }
     // ns-2 has no function that makes a packet, as the compiler inlined it. It has one that copies.
     static std::vector<std::byte> zeros;
     zeros.resize(header_bytes());
     Packet blank{};
     blank.headers = zeros.data();
-    PacketData bytes{packet_data_vtable_, packet_data_type};
-    if (data) {
-        bytes.bytes = data->data();
-        bytes.length = static_cast<int>(data->size());
-        blank.data = &bytes;
-    }
-    return copy_(&blank);
+    return *copy_(&blank);
+}
+
+void Host::give_data(Packet& packet, std::span<const std::byte> bytes) const {
+    const PacketData data{packet_data_vtable_, packet_data_type, bytes.data(), static_cast<int>(bytes.size())};
+    packet.data = copy_data_(&data);
+}
+
+void Host::free(Packet& packet) const {
+    packet.uid = 0;
+    if (packet.data) return free_(&packet);
+    // ns-2 would clear its 4 KB of headers, though it does so again when it next uses the packet.
+    packet.in_use = false;
+    packet.next = std::exchange(*free_packets_, &packet);
 }
 
 bool Host::owns_code(const void* address) {

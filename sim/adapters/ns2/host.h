@@ -17,7 +17,7 @@ inline constexpr Site no_site = -1;
 /// ns-2's scheduler links events through their first two words. Ours takes its place, and uses them as it likes.
 struct Event {
     std::int64_t tag;   ///< The event's site; until the nodes are placed, the object that scheduled it.
-    std::size_t place;  ///< In the queue.
+    std::size_t ticket;  ///< For the queue.
     void* handler;
     double time;
     std::int64_t uid;  ///< Counts up as events are scheduled, and breaks ties. Positive only while it is queued.
@@ -40,6 +40,7 @@ struct Packet : Event {
     PacketData* data;
     bool in_use;
     int other_references;
+    Packet* next;
     std::array<std::byte, 192> wireless_fields;
 };
 
@@ -114,9 +115,11 @@ public:
     /// Such a packet points to the one inside it.
     bool encapsulates(const Packet& packet) const;
     bool is_plain_bytes(const PacketData& data) const { return data.vtable == packet_data_vtable_; }
-    /// A packet with headers of zeros, and with a copy of `data` unless that is null.
-    Packet* new_packet(const std::span<const std::byte>* data) const;
-    void free(Packet* packet) const { free_(packet); }
+    /// Its headers may hold what an earlier packet left.
+    Packet& new_packet() const;
+    /// Gives a packet without data a copy of these bytes.
+    void give_data(Packet& packet, std::span<const std::byte> bytes) const;
+    void free(Packet& packet) const;
 
     /// Whether this address is of ns-2's own code.
     static bool owns_code(const void* address);
@@ -132,7 +135,9 @@ private:
     const int* common_offset_;
     const int* ip_offset_;
     const void* packet_data_vtable_;
+    Packet** free_packets_;
     Packet* (*copy_)(const Packet*);
+    PacketData* (*copy_data_)(const PacketData*);
     void (*free_)(Packet*);
     void (*advance_)(Generator*, long exponent, long steps);
     std::span<const std::byte> static_memory_;

@@ -24,7 +24,7 @@ void SerialOrder::take_news(Unpacker& message, int from) {
     journal.printed += message.take_text();
 }
 
-std::optional<int> SerialOrder::merge(const Event* script) {
+std::optional<int> SerialOrder::merge(const EventQueue::Slot* script) {
     for (Journal& journal : journals_) {
         journal.first_uid += std::ssize(journal.true_uids);
         journal.true_uids.clear();
@@ -54,7 +54,7 @@ std::optional<int> SerialOrder::merge(const Event* script) {
     return waiting;
 }
 
-void SerialOrder::account_for_next(int rank) {
+inline void SerialOrder::account_for_next(int rank) {
     Journal& journal = journals_[rank];
     const Entry& entry = journal.entries[journal.entries_merged++];
     time = entry.time;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/adapters/ns2/event_queue.h"
 #include "sim/adapters/ns2/wire.h"
 #include "sim/adapters/ns2/world.h"
 
@@ -41,7 +42,7 @@ public:
     void keep_packet_uids() { keeps_packet_uids_ = true; }
     bool keeps_packet_uids() const { return keeps_packet_uids_; }
 
-    void record(const Entry& entry) { own().entries.push_back(entry); }
+    Entry& new_entry() { return own().entries.emplace_back(); }
     void record(const Draw& draw) { own().draws.push_back(draw); }
 
     /// What was recorded and printed here since the last call of news_sent.
@@ -50,7 +51,7 @@ public:
     void take_news(Unpacker& message, int from);
 
     /// Merges until it comes to `script`, to the end, or to an entry that waits, whose rank it then returns.
-    std::optional<int> merge(const Event* script);
+    std::optional<int> merge(const EventQueue::Slot* script);
 
     /// As they are in plain ns after the last merged entry, or after what all ranks have run together since.
     Counters counters{};

@@ -52,13 +52,15 @@ public:
         std::memcpy(&values[before], bytes.data(), bytes.size());
     }
 
-private:
     std::string_view take_bytes(std::size_t count) {
-        const std::string_view bytes = left_.substr(0, count);
-        left_ = left_.substr(count);
-        return bytes;
+        const char* const bytes = left_.data();
+        left_ = left_.substr(count);  // It throws past the end.
+        return {bytes, count};
     }
 
+    std::string_view rest() const { return left_; }
+
+private:
     std::string_view left_;
 };
 
