@@ -90,6 +90,54 @@ Role role_of(std::string_view name) {
     return among(name, parts) ? Role::part : Role::unknown;
 }
 
+std::string_view header_missed(std::string_view name, std::span<const std::string> removed, bool traced) {
+    const Names need_only_ip{"Simulator",
+                             "RouteLogic*",
+                             "Scheduler/*",
+                             "Address",
+                             "AllocAddr",
+                             "PacketHeaderManager",
+                             "RNG",
+                             "RandomVariable/*",
+                             "Integrator",
+                             "Samples",
+                             "Node",
+                             "RtModule/Base",
+                             "RtModule/Hier",
+                             "RtModule/Manual",
+                             "Classifier",
+                             "Classifier/Addr",
+                             "Classifier/Hash/*",
+                             "Classifier/Hier",
+                             "Classifier/Port",
+                             "Connector",
+                             "DelayLink",
+                             "DynamicLink",
+                             "TTLChecker",
+                             "Trace",
+                             "Trace/Deque",
+                             "Queue/DropTail",
+                             "Queue/RED",
+                             "Queue/DRR",
+                             "Queue/SFQ",
+                             "SnoopQueue/*",
+                             "ErrorModel",
+                             "Application*",
+                             "Tracefile",
+                             "Agent"};
+    const bool is_tcp = among(name, {"Agent/TCP*", "QueueMonitor*"}) && name.find("Asym") == std::string_view::npos &&
+                        name.find("XCP") == std::string_view::npos;
+    const bool is_udp = among(name, {"Agent/UDP", "Agent/LossMonitor"});
+    for (const std::string& header : removed) {
+        // Of these two, only fields that are written before they are read lie on the uid.
+        const bool writes_uid = header == "Flags" || (header == "RTP" && is_udp);
+        if (header == "IP" || (header == "TCP" && is_tcp) || (writes_uid && traced) ||
+            !(is_tcp || is_udp || among(name, need_only_ip)))
+            return header;
+    }
+    return {};
+}
+
 bool is_beyond_us(std::string_view class_name, std::span<const char* const> words) {
     const std::string_view command = words.front();
     if (class_name == "RNG") return command == "default";

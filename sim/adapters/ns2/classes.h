@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace fmsim::sim::ns2 {
@@ -27,6 +28,10 @@ enum class Role : std::uint8_t {
 
 /// By the name that Tcl has for a C++ class.
 Role role_of(std::string_view class_name);
+
+/// A removed header lies on top of the common one, where a packet's uid is. Gives one of `removed` through which this
+/// class may read the uid, or with `traced` also write it; or else nothing.
+std::string_view header_missed(std::string_view class_name, std::span<const std::string> removed, bool traced);
 
 /// Whether this command makes an object of a known class do what the module cannot follow. `words` start with the
 /// command's name.

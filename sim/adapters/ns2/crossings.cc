@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "sim/adapters/ns2/tcl_values.h"
+#include "sim/adapters/ns2/headers.h"
 
 namespace fmsim::sim::ns2 {
 namespace {
@@ -23,14 +23,6 @@ constexpr std::uint32_t block_bytes = 64;
 /// Each follows its offset. After the last comes one of these.
 constexpr std::uint32_t end_with_data = ~0U, end_without_data = ~1U;
 
-/// The offset and length of each of the large headers that only classes which we refuse fill in.
-constexpr std::string_view unused_headers = R"(
-    set places {}
-    foreach name {IMEP TORA SR AODV AOMDV MDART Diffusion LRWPAN} {
-        lappend places [PacketHeader/$name offset] [PacketHeader/$name set hdrlen_]
-    }
-    return $places)";
-
 bool is_zero(const std::byte* block) {
     std::array<std::uint64_t, block_bytes / 8> words;
     std::memcpy(words.data(), block, block_bytes);
@@ -44,14 +36,7 @@ std::string_view as_text(const std::byte* bytes, std::size_t length) {
 }  // namespace
 
 void Crossings::find_headers() {
-    std::vector<bool> used(world_.host.header_bytes(), true);
-    const std::vector<std::string> places = ask(world_.tcl, unused_headers);
-    for (std::size_t at = 0; at < places.size(); at += 2) {
-        // One that the script has removed lies on top of the first.
-        const std::size_t offset = std::stoul(places[at]), length = std::stoul(places[at + 1]);
-        if (offset > 0 && offset + length <= used.size())
-            std::fill_n(used.begin() + static_cast<std::ptrdiff_t>(offset), length, false);
-    }
+    const std::vector<bool> used = bytes_in_use(world_.tcl, world_.host.header_bytes());
     if (used.size() < block_bytes) return world_.peers.refuse("the script's packets have no common header");
     // The last block may overlap the one before it.
     const auto last = static_cast<std::uint32_t>(used.size() - block_bytes);
@@ -60,7 +45,7 @@ void Crossings::find_headers() {
     contents_.resize((blocks_.size() + 1) * (sizeof(std::uint32_t) + block_bytes));
 }
 
-void Crossings::send(Packet& packet, ObjectId end) {
+void Crossings::wrap(const Packet& packet, ObjectId end) {
     const Host& host = world_.host;
     if (packet.data && !host.is_plain_bytes(*packet.data))
         world_.peers.refuse("a packet with an application's object in it would cross between ranks");
@@ -87,7 +72,6 @@ void Crossings::send(Packet& packet, ObjectId end) {
     pack(batch.packets, Label{packet.time, packet.uid, end, static_cast<std::uint32_t>(headers.size() + data.size())});
     batch.packets += headers;
     if (packet.data) batch.packets += data;
-    host.free(packet);
 }
 
 void Crossings::pack_news(std::string& message, int to) {

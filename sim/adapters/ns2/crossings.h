@@ -18,8 +18,21 @@ public:
     /// Call it once the script has chosen its packets' headers, and before any of the others.
     void find_headers();
 
-    /// Takes a packet that a link has scheduled on `end`, which is another rank's, and frees it.
-    void send(Packet& packet, ObjectId end);
+    /// Takes a packet that a link has scheduled on `end`, which is another rank's. The code that has sent it may still
+    /// change it or copy it, as plain ns keeps it for as long as it is on the link.
+    void send(Packet& packet, ObjectId end) { sent_.push_back({&packet, end}); }
+    /// Reads what was sent, for pack_news and earliest.
+    void wrap_sent() {
+        for (; wrapped_ < sent_.size(); ++wrapped_) wrap(*sent_[wrapped_].packet, sent_[wrapped_].end);
+    }
+    /// The event that sent them is over.
+    void free_sent() {
+        if (sent_.empty()) return;
+        wrap_sent();
+        for (const Sent& sent : sent_) world_.host.free(*sent.packet);
+        sent_.clear();
+        wrapped_ = 0;
+    }
 
     /// What was sent to that rank since the last call.
     void pack_news(std::string& message, int to);
@@ -36,6 +49,11 @@ public:
     Packet& unwrap(Event& event);
 
 private:
+    struct Sent {
+        Packet* packet;
+        ObjectId end;
+    };
+
     struct Arrival : Event {
         ObjectId end;
         std::string contents;
@@ -46,7 +64,11 @@ private:
         double earliest = std::numeric_limits<double>::infinity();
     };
 
+    void wrap(const Packet& packet, ObjectId end);
+
     World& world_;
+    std::vector<Sent> sent_;
+    std::size_t wrapped_ = 0;
     /// The offsets of the blocks of a packet's headers that can be other than zero.
     std::vector<std::uint32_t> blocks_;
     std::vector<Batch> leaving_;

@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "sim/adapters/ns2/headers.h"
+
 namespace fmsim::sim::ns2 {
 namespace {
 
@@ -127,9 +129,20 @@ void Engine::place() {
         if (has_streams_ || !world_.is_mine(objects[end].site)) link_ends_.add(handler_of(objects[end].address), end);
     for (ObjectId id = 0; id < objects.count(); ++id)
         if (objects[id].role == Role::trace && world_.peers.size() > 1) order_.keep_packet_uids();
+    removed_headers_ = removed_headers(world_.tcl);
+    for (ObjectId id = 0; id < objects.count(); ++id) check_class(objects[id]);
     for (RandomState state = world_.host.random(); has_streams_ && streams_.size() < placement.rank_of.size();)
         streams_.push_back(state = world_.host.far_after(state));
     own_ = {SerialOrder::first_provisional_uid, world_.packet_uids.first_stand_in(world_.peers.rank())};
+}
+
+void Engine::check_class(const Object& object) const {
+    const bool traced = order_.keeps_packet_uids();
+    if (object.role == Role::trace && !traced) world_.peers.refuse("the script makes its first trace during the run");
+    if (object.role == Role::unknown) return;  // ns-2 has made it for itself, or else it is refused already.
+    if (const std::string_view header = header_missed(object.class_name, removed_headers_, traced); !header.empty())
+        world_.peers.refuse(
+            fmt::format("the script removes the {} header from packets, and uses {}", header, object.class_name));
 }
 
 void Engine::run(Scheduler& scheduler) {
@@ -160,6 +173,7 @@ void Engine::run_events() {
         open_entry(slot.time, slot.uid);
         Host::dispatch(event);
         close_entry(false);
+        crossings_.free_sent();
     }
 }
 
@@ -241,6 +255,7 @@ double Engine::swap_news() {
     if (own_.packet_uid - uids.first_stand_in(peers.rank()) >= uids.stand_ins_of_a_rank())
         peers.refuse(fmt::format("a rank's nodes send over {} traced packets", uids.stand_ins_of_a_rank()));
 
+    crossings_.wrap_sent();
     double next = std::min(events_.first() ? events_.first()->time : infinity, crossings_.earliest());
     for (int to = 0; to < peers.size(); ++to) {
         if (to == peers.rank()) continue;

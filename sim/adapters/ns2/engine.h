@@ -56,6 +56,9 @@ public:
     /// Whether a link of this rank delivers to this object at another site.
     bool is_link_end(TclObject* object) const { return link_ends_.find(handler_of(object)) != no_object; }
 
+    /// Once the nodes are placed: refuses an object that would show or depend on a packet's stand-in uid.
+    void check_class(const Object& object) const;
+
     /// For an event that cannot go on by itself: waits until all earlier ones have run, and leads the ranks in `work`.
     void in_turn(const std::function<void()>& work);
 
@@ -99,6 +102,7 @@ private:
     EventQueue scripts_;  ///< The same on every rank.
     std::unordered_map<std::int64_t, Event*> scripts_by_uid_;
     LinkEnds link_ends_;
+    std::vector<std::string> removed_headers_;
     double lookahead_ = 0;
     double next_event_ = 0;  ///< On any rank, as of the last round.
     double bound_ = 0;       ///< Events before this time may run.

@@ -16,7 +16,7 @@ inline constexpr Site no_site = -1;
 
 /// ns-2's scheduler links events through their first two words. Ours takes its place, and uses them as it likes.
 struct Event {
-    std::int64_t tag;   ///< The event's site; until the nodes are placed, the object that scheduled it.
+    std::int64_t tag;    ///< The event's site; until the nodes are placed, the object that scheduled it.
     std::size_t ticket;  ///< For the queue.
     void* handler;
     double time;

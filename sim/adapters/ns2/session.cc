@@ -39,6 +39,7 @@ int Session::create(const char* name, std::string_view class_name, const Origina
     if (object.role == Role::unknown && in_script_)
         peers.refuse(fmt::format("the script uses {}, which is not known to keep to its own node", class_name));
     if (object.role == Role::link_delay && world_.placement) peers.refuse("the script makes a link during the run");
+    if (world_.placement) engine_->check_class(object);
     if (object.role == Role::ttl_checker) new_checkers_.push_back(&object);
 
     const int status = on_all(id, original);

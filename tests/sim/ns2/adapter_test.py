@@ -188,6 +188,20 @@ class InParallel(Case):
             $ns at 1 {puts [ns-random]}
             start""" + END)
 
+    def test_packets_with_fewer_headers(self) -> None:
+        fewer = "remove-all-packet-headers\nadd-packet-header IP TCP {}\n"
+        self.in_parallel(fewer.format("Flags RTP") + DUMBBELL + "start" + END)
+        self.in_parallel(fewer.format("") + DUMBBELL.replace("$ns trace-all $trace", "") + "start" + END)
+        self.on_one_rank(fewer.format("Flags") + DUMBBELL + "start" + END, "removes the RTP header")
+
+    def test_stock_examples(self) -> None:
+        """Data in packets, multicast, dynamic routing, a LAN, and agents that copy a packet after sending it."""
+        if not Path("/usr/share/doc/ns2/examples").is_dir():
+            return print("skipped: ns2-examples is not installed")
+        scripts = ["flooding.tcl", "mcast.tcl", "simple-eqp.tcl", "vlantest-flat.tcl", "pgm/sim4.tcl"]
+        command = [sys.executable, str(HERE / "examples.py"), str(FMSIM), *scripts]
+        self.assertIn("5 scripts: 5 parallel", subprocess.run(command, capture_output=True, text=True).stdout)
+
     def test_files_that_the_script_prepares(self) -> None:
         self.in_parallel("""
             file mkdir results

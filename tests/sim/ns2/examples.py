@@ -1,6 +1,6 @@
 """Runs the wired scripts of Debian's ns2-examples with plain ns and with `fmsim launch --ns2`, and compares them.
 
-A script counts if it needs no arguments, has a link, comes to `$ns run`, and plain ns ends it within the time limit
+A script counts if it needs no arguments, has a link, comes to `$ns run`, and plain ns ends it within the CPU limit
 without crashing. Wireless and satellite scripts are left out, and so are emulations, which open real devices. Most
 scripts end by starting nam or xgraph. Where those are not installed, that error is part of the output to be compared.
 """
@@ -46,13 +46,14 @@ def unpack(copy: Path) -> None:
         packed.unlink()
 
 
-def run(command: list[str], folder: Path, limit: float) -> Outcome | None:
-    """Gives None after `limit` seconds. It takes away the files that the command made."""
+def run(command: list[str], folder: Path, cpu_seconds: int) -> Outcome | None:
+    """Gives None if the command hangs. It takes away the files that the command made."""
+    command = ["prlimit", f"--cpu={cpu_seconds}", "--core=0", *command]
     before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
     with subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, start_new_session=True, env={**os.environ, "DISPLAY": ""}) as process:
         try:
-            out, err = process.communicate(timeout=limit)
+            out, err = process.communicate(timeout=60 * cpu_seconds)
             outcome = Outcome(process.returncode, out, err.decode(errors="replace"), {})
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
@@ -65,14 +66,14 @@ def run(command: list[str], folder: Path, limit: float) -> Outcome | None:
     return outcome
 
 
-def judge(script: Path, launch: list[str], probe: Path, limit: float) -> tuple[str, str] | None:
+def judge(script: Path, launch: list[str], probe: Path, limit: int) -> tuple[str, str] | None:
     """The verdict and its details, or None for a script that does not count."""
     plain_command = ["ns", script.name]
     probed = run(["ns", str(probe), script.name], script.parent, limit)
     plain = run(plain_command, script.parent, limit) if probed and probed.status == 42 else None
     if not plain or plain.status < 0:
         return None
-    ours = run(launch + plain_command, script.parent, 20 * limit)
+    ours = run(launch + plain_command, script.parent, 5 * limit)
     if not ours:
         return "DIFFERS", "it hangs"
     said = [line for line in ours.err.splitlines(keepends=True) if line.startswith("fmsim: ")]
@@ -93,7 +94,7 @@ def main() -> int:
     parser.add_argument("fmsim", type=Path)
     parser.add_argument("scripts", nargs="*", help="under tcl/ex; by default all")
     parser.add_argument("-n", "--ranks", default="2")
-    parser.add_argument("--limit", type=float, default=30, help="seconds for plain ns")
+    parser.add_argument("--limit", type=int, default=10, help="CPU seconds for plain ns")
     options = parser.parse_args()
     launch = [str(options.fmsim.resolve()), "launch", "-n", options.ranks, "--ns2", "--"]
     verdicts: Counter[str] = Counter()
