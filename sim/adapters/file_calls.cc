@@ -56,6 +56,8 @@ FMSIM_OPEN(creat64, O_CREAT | O_WRONLY | O_TRUNC, mode, mode_t mode)
 
 FMSIM_REPLACE(read, ssize_t, int descriptor, void* bytes, size_t length) {
     if (descriptor == STDIN_FILENO && held()) refuse_standard_input();
+    if (const HeldFiles::Opened* file = held(descriptor))
+        fall_back("the program reads " + file->name + " as it writes it");
     return FMSIM_ORIGINAL(read)(descriptor, bytes, length);
 }
 

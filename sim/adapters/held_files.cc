@@ -146,7 +146,10 @@ std::optional<int> HeldFiles::open(const char* name, const Opening& opening) {
         check_reading(path);
         return std::nullopt;
     }
-    if ((opening.flags & O_ACCMODE) != O_WRONLY || path.starts_with("/proc/") || path.starts_with("/sys/"))
+    // A std::fstream is often opened for both and only written. It reads with `read`, which is replaced.
+    const bool only_writes = (opening.flags & O_ACCMODE) == O_WRONLY;
+    if (!(only_writes || (opening.lost_unless_flushed && (opening.flags & O_CREAT))) || path.starts_with("/proc/") ||
+        path.starts_with("/sys/"))
         fall_back(fmt::format("the program opens {} both to read and to write", name));
 
     if (kind == Kind::folder || std::string_view(name).ends_with('/')) return fail_with(EISDIR);
@@ -160,7 +163,7 @@ std::optional<int> HeldFiles::open(const char* name, const Opening& opening) {
     std::error_code unknown;
     if ((opening.flags & O_TRUNC) || (kind == Kind::missing && writer().voice == Voice::alike))
         file.place = 0;
-    else if ((opening.flags & O_APPEND) && !changed_.contains(path) && writer().voice == Voice::alike)
+    else if (only_writes && (opening.flags & O_APPEND) && !changed_.contains(path) && writer().voice == Voice::alike)
         file.place = fs::file_size(path, unknown);
     if (writer().voice != Voice::muted) changed_[path] = Kind::file;
     add(Action::open, file.handle, file.name, std::string(bytes_of(opening)) + path);

@@ -21,6 +21,7 @@ using Main = int(int, char**, char**);
 Main* program_main = nullptr;
 const void* main_caller = nullptr;
 int exit_status = 0;
+void (*last_work)() = nullptr;
 bool committed = false;
 
 /// The notes of this rank that the others have not heard yet.
@@ -138,6 +139,7 @@ int run_main(int count, char** words, char** environment) {
     if (!joined && fm::number_variable(fm::ranks_variable) > 1)
         fall_back("the program ends without running a simulation");
     if (writer().voice != Voice::alike) fall_back("the program exits in a node's event");
+    if (last_work) last_work();
     Rank::get().meet(fmt::format("exits with status {}", exit_status));
     Rank::get().commit();
 }
@@ -156,6 +158,8 @@ void note(const std::string& text) {
     static auto* const said = new std::set<std::string>;
     if (said->insert(text).second) fmt::print(stderr, "fmsim: {}\n", text);
 }
+
+void before_commit_at_exit(void (*work)()) { last_work = work; }
 
 const void* frame_above_main() { return main_caller; }
 

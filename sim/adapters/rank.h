@@ -19,6 +19,9 @@ namespace fmsim::sim::adapters {
 /// Has `fmsim launch` print "fmsim: TEXT" if this run is the one that counts: once, however many ranks say it.
 void note(const std::string& text);
 
+/// Has `work` done when the program exits, just before the commit.
+void before_commit_at_exit(void (*work)());
+
 /// The frame that called the program's main, above all of its local variables.
 const void* frame_above_main();
 

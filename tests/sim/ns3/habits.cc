@@ -7,6 +7,7 @@
 #include <ns3/error-model.h>
 #include <ns3/flow-monitor-helper.h>
 #include <ns3/global-value.h>
+#include <ns3/internet-stack-helper.h>
 #include <ns3/ipv4-global-routing-helper.h>
 #include <ns3/packet-sink-helper.h>
 #include <ns3/packet-sink.h>
@@ -199,7 +200,7 @@ const Habits parallel_habits{
              global_file << std::fixed << std::setprecision(3) << Simulator::Now().GetSeconds() << ' ' << host << '\n';
              local << host << std::endl;
              std::fprintf(file, "%u %u\n", host, bytes);
-             std::ofstream("reopened.txt", std::ios::app) << host << '\n';
+             std::fstream("reopened.txt", std::ios::in | std::ios::out | std::ios::app) << host << '\n';
              std::printf("%u %zd ", host, write(descriptor, &"0123456789"[host % 10], 1));
              std::cout << bytes << '\n';
              std::clog << host << '\n';
@@ -217,6 +218,8 @@ const Habits parallel_habits{
     {"unclosed",
      [](Network& network) {
          network.links.EnablePcap("ring", network.ring);
+         // ns-3 keeps these in a static object.
+         InternetStackHelper().EnablePcapIpv4("host", network.hosts);
          run();
          // The devices, and so their files, are never destroyed.
          std::exit(0);
