@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "sim/adapters/ns2/headers.h"
 
@@ -83,19 +84,21 @@ void Crossings::pack_news(std::string& message, int to) {
 void Crossings::take_news(Unpacker& message, int from) {
     for (Unpacker packets(message.take_text()); !packets.empty();) {
         const auto label = packets.take<Label>();
-        if (spare_arrivals_.empty()) spare_arrivals_.push_back(&arrivals_.emplace_back());
-        Arrival& arrival = *spare_arrivals_.back();
-        spare_arrivals_.pop_back();
-        arrival.time = label.time;
-        arrival.uid = label.uid;
+        if (free_tickets_.empty()) {
+            free_tickets_.push_back(static_cast<EventQueue::Ticket>(arrivals_.size()));
+            arrivals_.emplace_back();
+        }
+        Arrival& arrival = arrivals_[free_tickets_.back()];
         arrival.end = label.end;
         arrival.contents = packets.take_bytes(label.bytes);
-        arrived_[from].push_back(&arrival);
+        arrived_[from].push_back({label.time, label.uid, free_tickets_.back()});
+        free_tickets_.pop_back();
     }
 }
 
-Packet& Crossings::unwrap(Event& event) {
-    auto& arrival = static_cast<Arrival&>(event);
+Packet& Crossings::take_first() {
+    const EventQueue::Slot slot = queued_[taken_++];
+    const Arrival& arrival = arrivals_[slot.ticket];
     Packet& packet = world_.host.new_packet();
     for (const std::uint32_t offset : blocks_) std::memset(packet.headers + offset, 0, block_bytes);
     Unpacker contents(arrival.contents);
@@ -107,28 +110,34 @@ Packet& Crossings::unwrap(Event& event) {
     const Object& end = world_.objects[arrival.end];
     packet.tag = end.site;
     packet.handler = handler_of(end.address);
-    packet.time = arrival.time;
-    packet.uid = arrival.uid;
-    spare_arrivals_.push_back(&arrival);
+    packet.time = slot.time;
+    packet.uid = slot.uid;
+    free_tickets_.push_back(slot.ticket);
     return packet;
 }
 
 double Crossings::earliest() const {
     double time = std::ranges::min_element(leaving_, {}, &Batch::earliest)->earliest;
-    for (const auto& packets : arrived_)
-        for (const Arrival* packet : packets) time = std::min(time, packet->time);
-    return time;
+    for (const auto& slots : arrived_)
+        for (const EventQueue::Slot& slot : slots) time = std::min(time, slot.time);
+    return first() ? std::min(time, first()->time) : time;
 }
 
-void Crossings::admit(const SerialOrder& order, EventQueue& queue) {
+void Crossings::admit(const SerialOrder& order) {
+    if (taken_ > queued_.size() / 2)
+        queued_.erase(queued_.begin(), queued_.begin() + static_cast<std::ptrdiff_t>(std::exchange(taken_, 0)));
+    const std::ptrdiff_t before = std::ssize(queued_);
     for (int from = 0; from < std::ssize(arrived_); ++from)
-        std::erase_if(arrived_[from], [&](Arrival* packet) {
-            const auto uid = order.true_uid(from, packet->uid);
-            if (!uid) return false;
-            packet->uid = *uid;
-            queue.push(*packet);
-            return true;
+        std::erase_if(arrived_[from], [&](const EventQueue::Slot& slot) {
+            const auto uid = order.true_uid(from, slot.uid);
+            if (uid) queued_.push_back({slot.time, *uid, slot.ticket});
+            return uid.has_value();
         });
+    const auto added = queued_.begin() + before;
+    if (added == queued_.end()) return;
+    if (!std::is_sorted(added, queued_.end())) std::sort(added, queued_.end());
+    const auto later = std::upper_bound(queued_.begin() + static_cast<std::ptrdiff_t>(taken_), added, *added);
+    std::inplace_merge(later, added, queued_.end());
 }
 
 }  // namespace fmsim::sim::ns2

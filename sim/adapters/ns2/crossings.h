@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <limits>
 #include <string>
 #include <vector>
@@ -37,16 +36,15 @@ public:
     /// What was sent to that rank since the last call.
     void pack_news(std::string& message, int to);
     void take_news(Unpacker& message, int from);
-    /// The earliest time of a packet that is about to leave, or has come and is not queued yet.
+    /// The earliest time of a packet that is about to leave, or has come.
     double earliest() const;
 
     /// Queues those that have come, as far as their true uids are known.
-    void admit(const SerialOrder& order, EventQueue& queue);
-
-    /// Whether this is an event that `admit` has queued. It stays small until it is due, to leave the cache to others.
-    static bool is_arrival(const Event& event) { return event.handler == nullptr; }
-    /// Turns an arrival into its packet.
-    Packet& unwrap(Event& event);
+    void admit(const SerialOrder& order);
+    /// The first that is queued, or null. They come nearly in order, so they have a queue of their own.
+    const EventQueue::Slot* first() const { return taken_ < queued_.size() ? &queued_[taken_] : nullptr; }
+    /// Makes its packet. Until then it has stayed small, to leave the cache to others.
+    Packet& take_first();
 
 private:
     struct Sent {
@@ -54,7 +52,7 @@ private:
         ObjectId end;
     };
 
-    struct Arrival : Event {
+    struct Arrival {
         ObjectId end;
         std::string contents;
     };
@@ -72,9 +70,11 @@ private:
     /// The offsets of the blocks of a packet's headers that can be other than zero.
     std::vector<std::uint32_t> blocks_;
     std::vector<Batch> leaving_;
-    std::vector<std::vector<Arrival*>> arrived_;  ///< By sender, those that are not queued yet.
-    std::deque<Arrival> arrivals_;
-    std::vector<Arrival*> spare_arrivals_;
+    std::vector<Arrival> arrivals_;  ///< By ticket.
+    std::vector<EventQueue::Ticket> free_tickets_;
+    std::vector<std::vector<EventQueue::Slot>> arrived_;  ///< By sender, those that are not queued yet.
+    std::vector<EventQueue::Slot> queued_;
+    std::size_t taken_ = 0;
     std::vector<char> contents_;  ///< Room for a packet's headers as they travel.
 };
 

@@ -9,7 +9,7 @@
 namespace fmsim::sim::ns2 {
 namespace {
 
-/// The bodies of the procedures and OTcl methods that are running.
+/// The bodies of the procedures and OTcl methods that are running, the outermost first.
 constexpr std::string_view running_bodies = R"(
     set bodies {}
     for {set level 1} {$level < [info level]} {incr level} {
@@ -66,9 +66,16 @@ bool ends(Tcl_Interp* tcl, std::string_view body, int calls_left) {
 }  // namespace
 
 bool must_end(Tcl_Interp* tcl, std::string_view script) {
+    // ns-2 gives it an event's error, and it exits unless the script has replaced it.
+    if (!ends(tcl, "tkerror", 1)) return false;
     std::vector<std::string> bodies = ask(tcl, running_bodies);
-    bodies.emplace_back(script);
-    return std::ranges::any_of(bodies, [&](const std::string& body) { return ends(tcl, body, most_calls); });
+    bodies.emplace(bodies.begin(), script);
+    for (const std::string& body : bodies) {
+        if (ends(tcl, body, most_calls)) return true;
+        // An error further in would skip the `exit`, and the run would go on.
+        if (body.find("catch") != std::string::npos) return false;
+    }
+    return false;
 }
 
 }  // namespace fmsim::sim::ns2

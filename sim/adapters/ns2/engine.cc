@@ -162,13 +162,14 @@ void Engine::run(Scheduler& scheduler) {
 void Engine::run_events() {
     const Scene scene(world_.stage, world_.output, {Mode::apart});
     go_apart();
-    for (const Slot* first = nullptr; !scheduler_->halted && (first = events_.first()) && first->time < bound_;) {
-        if (scripts_.first() && *scripts_.first() < *first) break;
+    while (!scheduler_->halted) {
+        const Slot *const own = events_.first(), *const arrival = crossings_.first();
+        const Slot* const first = !own || (arrival && *arrival < *own) ? arrival : own;
+        if (!first || first->time >= bound_ || (scripts_.first() && *scripts_.first() < *first)) break;
         const Slot slot = *first;
-        Event& due = take_event(*first);
+        Event& event = first == own ? take_event(*first) : crossings_.take_first();
         // A packet that has been on a link has left the cache.
         if (events_.first()) __builtin_prefetch(&events_.event(*events_.first()).handler);
-        Event& event = Crossings::is_arrival(due) ? crossings_.unwrap(due) : due;
         world_.stage.site = static_cast<Site>(event.tag);
         open_entry(slot.time, slot.uid);
         Host::dispatch(event);
@@ -233,7 +234,7 @@ Engine::Next Engine::finish_round() {
     const Slot* const script = scheduler_->halted ? nullptr : scripts_.first();
     const std::optional<int> waiting = order_.merge(script);
     give_true_uids();
-    crossings_.admit(order_, events_);
+    crossings_.admit(order_);
 
     if (waiting == world_.peers.rank()) return Next::take_turn;
     if (waiting) {

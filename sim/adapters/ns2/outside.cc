@@ -71,21 +71,27 @@ int on_every_rank(const Call& call) {
     return call.run();
 }
 
+int start_program(const Call& call) {
+    Peers& peers = session->world().peers;
+    session->commit_if_ending();
+    if (!peers.committed() && adapters::is_holding() && !session->commit_if_possible())
+        peers.give_up(fmt::format("the script runs `{}` before the run is sure to end", call.word(1)));
+    return on_rank_0(call);
+}
+
+bool is_plain_file_name(Tcl_Obj* word) {
+    const std::string_view name = text_of(word);
+    return !name.empty() && !name.starts_with('-') && name.find_first_of("<>|&~") == std::string_view::npos &&
+           std::ranges::all_of(name, [](unsigned char letter) { return letter < 0x80; });
+}
+
 /// Many scripts begin with `exec rm -f FILE...`. A removal can be held back, as a process cannot.
 int execute(const Call& call) {
-    session->commit_if_ending();
-    const auto is_plain_name = [](Tcl_Obj* word) {
-        const std::string_view name = text_of(word);
-        return !name.empty() && !name.starts_with('-') && name.find_first_of("<>|&~") == std::string_view::npos &&
-               std::ranges::all_of(name, [](unsigned char letter) { return letter < 0x80; });
-    };
     Peers& peers = session->world().peers;
-    if (peers.committed() || !adapters::is_holding()) return on_rank_0(call);
-    if (call.word(1) != "rm" || call.word(2) != "-f" || !std::ranges::all_of(call.words.subspan(3), is_plain_name)) {
-        if (!session->commit_if_possible())
-            peers.give_up(fmt::format("the script runs `{}` before the run is sure to end", call.word(1)));
-        return on_rank_0(call);
-    }
+    session->commit_if_ending();
+    if (peers.committed() || !adapters::is_holding() || call.word(1) != "rm" || call.word(2) != "-f" ||
+        !std::ranges::all_of(call.words.subspan(3), is_plain_file_name))
+        return start_program(call);
     session->from_rank_0([&] {
         for (Tcl_Obj* name : call.words.subspan(3))
             if (::unlink(Tcl_GetString(name)) != 0 && errno != ENOENT)
@@ -96,8 +102,11 @@ int execute(const Call& call) {
 }
 
 int open_channel(const Call& call) {
-    const bool only_writes = !call.word(1).starts_with('|') && (call.word(2) == "w" || call.word(2) == "a");
-    const int status = only_writes ? on_rank_0(call) : on_real_files(call);
+    const bool only_writes = call.word(2) == "w" || call.word(2) == "a";
+    Treatment* const treatment = call.word(1).starts_with('|') ? start_program
+                                 : only_writes                 ? on_rank_0
+                                                               : on_real_files;
+    const int status = treatment(call);
     if (status == TCL_OK) session->world().output.opened(Tcl_GetStringResult(call.tcl));
     return status;
 }
@@ -183,7 +192,8 @@ void take_over_outside_commands(Tcl_Interp* tcl) {
           {"atime", "attributes", "copy", "delete", "executable", "exists", "isdirectory", "isfile", "link", "mkdir",
            "mtime", "owned", "readable", "readlink", "rename", "size", "type", "writable"});
     treat(on_rank_0, files, {"channels"});
-    treat(on_every_rank, global, {"source", "cd"});
+    // TclCL has put a procedure in the place of `source`.
+    treat(on_every_rank, global, {"source.orig", "cd"});
     treat(on_every_rank, files, {"stat", "lstat"});
     treat(exit_script, global, {"exit"});
     treat(refuse, channels, {"socket", "load", "vwait", "fileevent", "event", "create", "push", "pipe"});

@@ -245,10 +245,8 @@ bool Session::commit_if_possible() {
 }
 
 void Session::commit() {
-    if (!has_run_)
-        world_.peers.refuse("the script ends without running a simulation");
-    else if (const auto variable = statics_->changed_variable())
-        world_.peers.refuse("the run changes " + *variable + ", which ranks do not share");
+    has_run_ ? check_statics() : world_.peers.refuse("the script ends without running a simulation");
+    if (engine_) committed_at_ = engine_->order().time;
     if (engine_ && engine_->used_streams())
         adapters::note(
             "each node drew from a random stream of its own: the results differ from those of plain ns, but "
@@ -256,8 +254,16 @@ void Session::commit() {
     world_.peers.commit();
 }
 
+void Session::check_statics() {
+    if (const auto variable = statics_->changed_variable())
+        world_.peers.refuse("the run changes " + *variable + ", which ranks do not share");
+}
+
 void Session::end() {
-    if (!world_.peers.committed()) commit();
+    if (!world_.peers.committed())
+        commit();
+    else if (has_run_ && engine_ && engine_->order().time != committed_at_)
+        check_statics();
     world_.peers.leave();
 }
 

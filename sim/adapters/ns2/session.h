@@ -67,6 +67,7 @@ private:
     int on_all(ObjectId id, const Original& original);
     void run_script(std::string script);
     void commit();
+    void check_statics();
 
     World world_;
     Calls::Evaluate evaluate_;
@@ -79,6 +80,7 @@ private:
     /// The TTL checkers that have not been told where to drop yet.
     std::vector<const Object*> new_checkers_;
     std::string_view running_script_;
+    double committed_at_ = 0;  ///< In simulated seconds.
     bool in_script_ = false;
     bool has_run_ = false;
     int runs_under_way_ = 0;

@@ -84,6 +84,8 @@ class InParallel(Case):
                 close $::trace
                 puts "[exec awk {$1 == "d" { ++drops } END { print drops }} out.tr] drops"
                 exec echo once >> old.txt
+                exec echo {puts [info args source]} > more.tcl
+                source more.tcl
                 exec head -3 out.tr > head.txt
                 set head [open head.txt]
                 while {[gets $head line] >= 0} { $::tcp(1) set window_ [lindex $line 5]; puts [$::tcp(1) set window_] }
@@ -234,6 +236,8 @@ class OnOneRank(Case):
             "shortens the delay": "$ns at 1 {$ns delay $node(left) $node(right) 2ms}",
             "TTL runs out": "$udp(0) set ttl_ 2",
             "runs `echo` before": "$ns at 1 {exec echo once >> old.txt}",
+            "runs `true` before": "proc plot {} { exec true; error early; exit }\n$ns at 1 {catch plot}",
+            "runs `.wc` before": "$ns trace-queue $node(left) $node(right) [open |wc w]",
             "reads .*out.tr": "$ns at 1 {flush $trace; puts [file size out.tr]}",
             "of another rank's node": "$ns at 1 {$ns detach-agent $node(l1) $udp(0); $ns attach-agent $node(r0) $udp(0)}",
             "makes a link": "$ns at 1 {$ns duplex-link $node(l0) $node(r0) 1Mb 1ms DropTail; $ns compute-routes}",
@@ -264,6 +268,16 @@ class OnOneRank(Case):
 
     def test_standard_input_is_left_for_the_second_start(self) -> None:
         self.on_one_rank(DUMBBELL + "start\n$ns at [gets stdin] finish\n$ns run", "standard input", stdin="0.5\n")
+
+    def test_a_script_that_goes_on_after_its_end_fails_and_says_why(self) -> None:
+        ours = run(DUMBBELL + """
+            start
+            $ns at 1 "$ns halt"
+            $ns run
+            exec true
+            $ns duplex-link $node(l0) $node(r0) 1Mb 1ms DropTail""", "-n 2")
+        self.assertEqual(ours.status, 1)
+        self.assertRegex(" ".join(ours.said), "makes a link during the run. Run it with -n 1")
 
     def test_a_script_with_a_mistake(self) -> None:
         self.on_one_rank(DUMBBELL + "$ns duplex-lnk", "without running a simulation")
