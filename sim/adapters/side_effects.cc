@@ -70,6 +70,8 @@ void prepare_to_become(const char* program, char* const* environment) {
 
 template <class Execute>
 int become(const char* program, char* const* environment, Execute execute) {
+    // A shell tries each folder of the PATH in turn.
+    if (std::strchr(program, '/') && ::access(program, X_OK) != 0) return execute();
     const bool was_holding = is_holding();
     prepare_to_become(program, environment);
     const int result = execute();

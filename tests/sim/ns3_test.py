@@ -128,7 +128,7 @@ class Ns3Test(unittest.TestCase):
                 self.assert_same(outcome, run(program))
 
     def test_a_wrapper_may_turn_into_the_program(self) -> None:
-        program = ["env", "A=1", *SMALL, "--habit=totals"]
+        program = ["sh", "-c", 'exec env A=1 "$@"', "sh", *SMALL, "--habit=totals"]
         outcome = run(launch(2, program))
         self.assertEqual(outcome.said, "")
         self.assert_same(outcome, run(program))

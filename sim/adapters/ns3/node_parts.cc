@@ -95,6 +95,8 @@ private:
         add(disc, name, Use::compared);
         for (std::size_t i = 0; i < disc->GetNInternalQueues(); ++i)
             add(disc->GetInternalQueue(i), name + 'i' + std::to_string(i), Use::compared);
+        // A queue for each flow comes and goes with the traffic, and on the node's own rank only.
+        if (disc->GetInstanceTypeId().GetName().starts_with("ns3::Fq")) return;
         for (std::size_t i = 0; i < disc->GetNQueueDiscClasses(); ++i)
             add_queue_disc(disc->GetQueueDiscClass(i)->GetQueueDisc(), name + 'k' + std::to_string(i));
     }

@@ -2,8 +2,6 @@
 #include <ns3/node.h>
 #include <ns3/rng-seed-manager.h>
 
-#include <bit>
-
 #include "sim/adapters/ns3/allocations.h"
 #include "sim/adapters/ns3/animations.h"
 #include "sim/adapters/ns3/flow_monitors.h"
@@ -16,8 +14,9 @@
 namespace fmsim::sim::adapters {
 namespace {
 
-/// Ranks compare their memory after 1, 2, 4, ... windows, so as to fall back early, and then after every so many.
-constexpr std::uint64_t windows_between_comparisons = 1024;
+/// Ranks compare their memory early in the run, so as to fall back before much is lost, and then seldom.
+bool compares_after(std::uint64_t windows) { return windows == 8 || windows == 128 || windows % 1024 == 0; }
+
 /// Past this, with nothing left for the nodes to do and no stop in sight, main may be waiting for what it cannot see.
 constexpr std::uint64_t most_lone_main_events = 100'000;
 
@@ -137,7 +136,7 @@ void Simulator::run_events() {
             const EventKey end = std::min(limit, {earliest_ + std::min(lookahead, no_time - earliest_)});
             run_window(end);
             if (end == limit) break;
-            if (std::has_single_bit(++windows_) || windows_ % windows_between_comparisons == 0) compare_ranks(false);
+            if (compares_after(++windows_)) compare_ranks(false);
         }
         hand_over_to_main();
         if (limit.ticks == no_time) break;
