@@ -34,29 +34,29 @@ struct Network::State {
           owners(options.owners.empty() ? partition(schedule, team) : options.owners),
           rank(spec, registry, schedule, {owners, channels_of(spec), sim::never, has_application}, team,
                options.application, options.saved),
-          rounds(team, options.protocol, rank, rank.site.kernel.placement(), rank.site.now()) {}
+          rounds(team, options.protocol, rank, rank.context.kernel.placement(), rank.context.now()) {}
 
     /// A failure still to come may break a cycle, so until the last one there is no verdict.
     void check_for_deadlock() {
         const auto is_failure_to_come = [&](const LinkChange& change) {
-            return change.kind == LinkChange::Kind::down && change.at >= rank.site.kernel.reached() &&
+            return change.kind == LinkChange::Kind::down && change.at >= rank.context.kernel.reached() &&
                    change.at < spec.duration;
         };
-        if (!spec.switches.pfc || std::ranges::any_of(spec.changes, is_failure_to_come)) return;
-        std::vector<PortId> cycle = find_pause_cycle(all_gather_plain(team, rank.fabric.held.pause_facts()));
+        if (!spec.has_pfc() || std::ranges::any_of(spec.changes, is_failure_to_come)) return;
+        std::vector<PortId> cycle = find_pause_cycle(all_gather_plain(team, rank.forwarding.queued.pause_facts()));
         if (!cycle.empty()) throw PauseDeadlock(std::move(cycle));
     }
 
     /// Makes `node` the one that acts, if the application may act there now.
     void act_at(NodeId node) {
         if (!has_application) throw std::logic_error("transfers and timers need an application");
-        if (node >= spec.nodes.size() || !rank.site.owns(node))
+        if (node >= spec.nodes.size() || !rank.context.owns(node))
             throw std::invalid_argument(fmt::format("node {} is not on this rank", node));
-        if (running && node != rank.site.here) {
+        if (running && node != rank.context.here) {
             throw std::logic_error(fmt::format("a callback at node {} acts at node {}, but may act only at its own",
-                                               rank.site.here, node));
+                                               rank.context.here, node));
         }
-        rank.site.here = node;
+        rank.context.here = node;
     }
 
     const NetworkSpec& spec;
@@ -94,7 +94,7 @@ bool Network::advance(Time limit) {
     return goes_on;
 }
 
-Time Network::now() const { return state_->rank.site.kernel.reached(); }
+Time Network::now() const { return state_->rank.context.kernel.reached(); }
 
 Observations Network::take_observations() { return state_->rank.sampler.take_observations(); }
 
@@ -107,32 +107,20 @@ Results Network::collect() { return collect_results(state_->rank, state_->team);
 
 std::uint32_t Network::start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint32_t transport,
                                       std::uint64_t tag) {
-    const NetworkSpec& spec = state_->spec;
-    if (to >= spec.nodes.size() || to == from)
-        throw std::invalid_argument("a transfer must go to another node of the network");
-    if (bytes == 0 || bytes > max_flow_bytes)
-        throw std::invalid_argument("a transfer has from 1 byte to the limit of 2^60");
-    if (spec.transports.at(transport).kind == FlowKind::cbr)
-        throw std::invalid_argument("a transfer needs tcp or rdma");
     state_->act_at(from);
     if (state_->schedule.topology().edges(from).empty())
         throw std::invalid_argument(fmt::format("node {} has no link", from));
-    Rank& rank = state_->rank;
-    const FlowIndex flow = rank.hosts.flows.add_transfer({from, to, bytes, rank.site.now(), transport}, tag);
-    rank.hosts.launcher.start_at(flow, rank.site.now());
-    return rank.hosts.flows.label(flow) ^ Event::transfer_bit;
+    return state_->rank.connections.programs.send_embedded(to, bytes, transport, tag);
 }
 
 void Network::set_timer(NodeId node, Time at, std::uint64_t tag) {
     state_->act_at(node);
-    Site& site = state_->rank.site;
-    if (at < site.now()) throw std::invalid_argument(fmt::format("a timer at node {} is set for the past", node));
-    site.remind(Kind::application_timer, at).sequence = tag;
+    state_->rank.connections.programs.set_embedded_timer(at, tag);
 }
 
 const std::vector<std::int32_t>& Network::owners() const { return state_->owners; }
 sim::Protocol Network::protocol() const { return state_->rounds.protocol(); }
 std::uint64_t Network::events() const { return state_->rank.events_run(); }
-std::uint64_t Network::flows_completed() const { return state_->rank.hosts.launcher.flows_completed(); }
+std::uint64_t Network::flows_completed() const { return state_->rank.connections.programs.flows_completed(); }
 
 }  // namespace fmsim::models

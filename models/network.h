@@ -8,12 +8,12 @@
 
 #include "models/results.h"
 #include "models/spec.h"
-#include "models/transports/application.h"
 #include "sim/team.h"
 
 namespace fmsim::models {
 
 class Registry;
+class RunningProgram;
 
 /// The model cannot go on. Thrown on every rank alike, and Network::collect still gives what was measured.
 class RunFailure : public std::runtime_error {
@@ -34,8 +34,9 @@ struct NetworkOptions {
     std::vector<std::int32_t> owners;
     /// What save() gave on every rank of an earlier run of the same spec, to continue from. Every rank needs them all.
     std::span<const sim::Bytes> saved;
-    /// With one, every host is a destination, and the network cannot be saved.
-    Application* application = nullptr;
+    /// A host program's hooks, which come in time order within a rank, and get no state. With them, every host is a
+    /// destination, and the network cannot be saved.
+    RunningProgram* application = nullptr;
 };
 
 /// One rank's part of a running network. The constructor, advance and collect are called by all ranks together.
@@ -60,7 +61,7 @@ public:
     Results collect();
 
     /// Starts a transfer at the time of the running callback, or at now() between calls of advance. Requires an
-    /// application, and that this rank owns `from`. Returns Transfer::number.
+    /// application, and that this rank owns `from`. Returns Message::number.
     std::uint32_t start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint32_t transport,
                                  std::uint64_t tag);
     void set_timer(NodeId node, Time at, std::uint64_t tag);

@@ -11,7 +11,7 @@ namespace fmsim::models {
 
 /// A time that never came, or does not apply, is sim::never. Packet counts are of packets that carry payload.
 struct FlowResult {
-    Time start = sim::never;  ///< `never` only for a flow whose gate did not open.
+    Time start = sim::never;  ///< `never` only for a flow that was still waiting for a trigger or for its program.
     Time finish = sim::never;
     Time acked = sim::never;
     Time gave_up = sim::never;  ///< When its sender did, after too many timeouts.
@@ -25,6 +25,7 @@ struct FlowResult {
     std::uint64_t delivered_bytes = 0;
     std::uint64_t dropped_packets = 0;
     std::uint64_t retransmits = 0;
+    std::uint64_t timeouts = 0;
 };
 
 struct PortResult {
@@ -33,10 +34,11 @@ struct PortResult {
     std::uint64_t drops = 0;
     std::uint64_t marks = 0;
     std::uint64_t max_queue_bytes = 0;
-    std::uint64_t pauses = 0;  ///< How often this direction was paused.
+    std::uint64_t pauses = 0;  ///< How often a class in this direction was paused.
     Time paused{};
     double utilization = 0;
     double loaded_utilization = 0;  ///< Over the part of the run in which the network had traffic to carry.
+    std::uint64_t trims = 0;
 };
 
 /// These count every packet that a host made, acknowledgements too. Pause frames are not packets.
@@ -61,10 +63,18 @@ struct Totals {
     }
 };
 
+/// One of the counters that a model declares.
+struct CounterResult {
+    std::string model;
+    std::string name;
+    std::vector<std::pair<NodeId, std::uint64_t>> by_node;  ///< In order, and without zeros.
+};
+
 struct Results {
     Totals totals;
     std::vector<FlowResult> flows;  ///< By FlowId.
     std::vector<PortResult> ports;  ///< By PortId.
+    std::vector<CounterResult> counters;
 };
 
 /// Counters are totals since the start of the run.
@@ -86,33 +96,13 @@ struct FlowSample {
     std::uint64_t window_bytes;  ///< 0 where there is none.
     BitRate pacing_rate;         ///< 0 where there is none.
     Time rtt;                    ///< Smoothed; `never` before the first measurement.
-    std::uint64_t acked_bytes;   ///< In order or not. For cbr, bytes sent.
+    std::uint64_t acked_bytes;   ///< In order or not. Of a stream, bytes sent.
 };
 
 struct CapturedPacket {
-    enum class Type : std::uint8_t {
-        udp,
-        tcp_syn,
-        tcp_syn_ack,
-        tcp_data,
-        tcp_ack,
-        roce_data,
-        roce_ack,
-        roce_nak,
-        roce_cnp
-    };
     Time time;  ///< When its first bit left.
-    /// Of data, the offset of its first byte in the flow; of an acknowledgement, of the first byte still missing.
-    std::uint64_t offset;
     PortId port;
-    FlowId flow;
-    NodeId source;
-    NodeId destination;
-    std::uint32_t payload_bytes;
-    Type type;
-    bool ecn_capable;
-    bool congestion_experienced;
-    bool ecn_echo;
+    Packet packet;  ///< With 0 in the fields that are fmsim's own.
 };
 
 /// Each list is in no particular order; (time, port) and (time, flow) are unique.

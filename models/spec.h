@@ -1,8 +1,10 @@
 // A network and its traffic as plain, checked data: what the loader makes and the models run.
 #pragma once
 
+#include <fmsim/models/plan.h>
 #include <fmsim/models/settings.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -17,18 +19,17 @@ using PortId = std::uint32_t;
 
 inline constexpr std::uint32_t none = 0xffffffff;
 
-inline constexpr std::uint32_t udp_header_bytes = 28;
-inline constexpr std::uint32_t tcp_header_bytes = 40;
-/// IPv4, UDP, the base transport header and the invariant CRC of RoCEv2.
-inline constexpr std::uint32_t roce_header_bytes = 44;
-inline constexpr std::uint32_t max_payload_bytes = 65'000;
 inline constexpr std::uint32_t max_overhead_bytes = 10'000;
-inline constexpr std::uint64_t max_flow_bytes = std::uint64_t{1} << 60;
 
 /// A registered model, with a value for each of its keys in their order. Missing ones take their defaults.
 struct ModelChoice {
     std::string name;
-    std::vector<Value> values;
+    std::vector<Value> values = {};
+    /// A plugin's model, which may have taken a built-in one's name.
+    bool is_plugin = false;
+
+    /// For the few models that fmsim knows more of than their interface tells.
+    bool is_built_in(std::string_view model) const { return name == model && !is_plugin; }
     friend bool operator==(const ModelChoice&, const ModelChoice&) = default;
 };
 
@@ -78,11 +79,19 @@ enum class Marking : std::uint8_t {
     all,  ///< Every ECN-capable packet, by the switches' ramp.
 };
 
+/// A set of traffic classes: class n is bit n.
+using ClassSet = std::uint8_t;
+inline constexpr ClassSet all_classes = 0xff;
+
+/// A switch's profile. Many switches may share one.
 struct SwitchSpec {
     std::uint64_t buffer_bytes = 0;  ///< Shared by a switch's ports; 0 for none.
-    bool pfc = false;                ///< Requires a buffer.
+    ClassSet pfc = 0;                ///< The lossless classes. Any requires a buffer.
     Marking marking = Marking::automatic;
-    EcnRamp ramp;
+    EcnRamp ramp = {};
+    double alpha = 0.125;  ///< The share of the free buffer past which an ingress port's class is paused.
+    bool trims = false;
+    std::vector<double> weights = {};  ///< By class, for all that are in use. Empty for strict priority.
     friend bool operator==(const SwitchSpec&, const SwitchSpec&) = default;
 };
 
@@ -102,46 +111,51 @@ struct LinkChange {
     ProfilePair profiles{none, none};  ///< For `set`: whole new profiles, of which rate, delay and loss differ.
 };
 
-enum class FlowKind : std::uint8_t { cbr, tcp, rdma };
-
-/// How flows are carried. Each member applies to the kinds named beside it.
+/// How flows are carried. transport_spec() makes one.
 struct TransportSpec {
-    FlowKind kind = FlowKind::tcp;
-    std::uint32_t payload_bytes = 1460;  ///< cbr `size`, tcp `mss`, rdma `mtu`.
-    BitRate rate;                        ///< cbr.
-    ModelChoice cc{"cubic"};             ///< tcp, rdma.
-    std::uint64_t window_bytes = 0;      ///< tcp, rdma: 0 for no cap, else at least one payload.
-    Time min_rto{200'000'000'000};       ///< tcp; for rdma the key `timeout`, or 0 to fit the flow's route.
-    std::uint32_t max_timeouts = 15;     ///< tcp, rdma: a sender gives up after so many in a row.
-    std::uint32_t initial_cwnd = 10;     ///< tcp.
-    bool sack = true;                    ///< tcp.
-    bool delayed_ack = false;            ///< tcp.
-    bool handshake = true;               ///< tcp.
+    ModelChoice model;
+    ModelChoice cc;  ///< Without a name for a transport that has no congestion controls.
+    std::uint8_t traffic_class = 0;
+    TransportTraits traits = {};
     friend bool operator==(const TransportSpec&, const TransportSpec&) = default;
 };
 
 struct FlowSpec {
     NodeId from;
     NodeId to;            ///< Not `from`.
-    std::uint64_t bytes;  ///< 0 for endless. For cbr, a whole number of packets.
-    Time start;           ///< With a gate, the earliest start.
+    std::uint64_t bytes;  ///< 0 for endless. For a stream, a whole number of packets.
+    Time start;           ///< With a trigger, the earliest start.
     std::uint32_t transport;
-    std::uint32_t gate = none;  ///< A gate at `from` that the flow waits for.
+    std::uint32_t trigger = none;  ///< A trigger at `from` that the flow waits for, or `by_program`.
+
+    /// Its program's hooks start it.
+    static constexpr std::uint32_t by_program = none - 1;
 };
 
-/// Opens `gap` after its `needs`-th signal (at least one), and so starts the flows that wait for it.
-struct Gate {
+/// Fires `gap` after `needs` of its dependencies are met (at least one), and so starts the flows that wait for it.
+struct Trigger {
     NodeId node;
     std::uint32_t needs;
     Time gap{};
 };
 
-/// Tells a gate that a transfer is complete. The gate is at the node that sees this: `to` or `from`.
-struct Signal {
-    enum class When : std::uint8_t { received, acknowledged };
+/// Tells a trigger that a transfer is complete. The trigger is at the node that sees this: `to` or `from`.
+struct Dependency {
     FlowId flow;
-    When when;
-    std::uint32_t gate;
+    Completion when;
+    std::uint32_t trigger;
+};
+
+/// A program that has hooks to run. One that only plans needs none.
+struct ProgramSpec {
+    ModelChoice model;
+    std::uint32_t transport;
+    Time start{};
+    std::vector<NodeId> hosts;  ///< In order.
+    /// Its planned messages. Those of a later program come later.
+    FlowId first_flow = 0;
+    std::uint32_t flows = 0;
+    friend bool operator==(const ProgramSpec&, const ProgramSpec&) = default;
 };
 
 /// Of all links and flows together.
@@ -162,19 +176,33 @@ struct NetworkSpec {
     std::vector<QueueSpec> queues;
     std::vector<LinkProfile> profiles;
     std::vector<LinkSpec> links;
-    SwitchSpec switches;
+    /// The first is the default. Hosts take their default marks and their scheduler from it.
+    std::vector<SwitchSpec> switches{1};
+    /// By node, into `switches`; empty where all have the first.
+    std::vector<std::uint32_t> switch_profiles;
     RoutingSpec routing;
     std::vector<LinkChange> changes;  ///< In time order. Repeating a link's present state does nothing.
     std::vector<TransportSpec> transports;
     std::vector<FlowSpec> flows;
-    std::vector<Gate> gates;
-    std::vector<Signal> signals;
+    std::vector<Trigger> triggers;
+    std::vector<Dependency> dependencies;
+    std::vector<ProgramSpec> programs;
     RecordSpec record;
 
     NodeId source_of(PortId port) const { return port % 2 ? links[port / 2].b : links[port / 2].a; }
     NodeId peer_of(PortId port) const { return source_of(port ^ 1); }
     /// As it is at the start.
     const LinkProfile& profile_of(PortId port) const { return profiles[links[port / 2].profiles[port % 2]]; }
+    std::uint32_t switch_profile(NodeId node) const { return switch_profiles.empty() ? 0 : switch_profiles[node]; }
+    const SwitchSpec& switch_at(NodeId node) const { return switches[switch_profile(node)]; }
+    const TransportTraits& traits_of(const FlowSpec& flow) const { return transports[flow.transport].traits; }
+    bool has_pfc() const { return std::ranges::any_of(switches, &SwitchSpec::pfc); }
+    /// Never empty.
+    ClassSet classes_in_use() const {
+        unsigned classes = 0;
+        for (const TransportSpec& transport : transports) classes |= 1U << transport.traffic_class;
+        return static_cast<ClassSet>(std::max(classes, 1U));
+    }
     bool leaves(NodeId node, PortId port) const { return port / 2 < links.size() && source_of(port) == node; }
 };
 

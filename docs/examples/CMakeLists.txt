@@ -102,7 +102,7 @@ foreach(ranks IN ITEMS 1 3)
     fmsim launch -n ${ranks} -- tandem_queues)
 endforeach()
 
-foreach(plugin IN ITEMS vegas two_classes)
+foreach(plugin IN ITEMS closed_loop ndp two_classes vegas)
   add_library(${plugin} MODULE ${plugin}.cc)
   set_target_properties(${plugin} PROPERTIES PREFIX "")
   target_link_libraries(${plugin} PRIVATE fmsim::models)
@@ -111,3 +111,12 @@ foreach(plugin IN ITEMS vegas two_classes)
 endforeach()
 run_example(plugins EXPECT "identical on 1 and 4 ranks.*plugins.yaml:8:.*alpha is above beta.status 2" COMMAND
   bash ${CMAKE_CURRENT_SOURCE_DIR}/plugins_test.sh fmsim vegas two_classes)
+
+# with_plugin(NAME EXPECTED): the example's scenario runs, and its summary has that.
+function(with_plugin name expected)
+  run_example(${name} EXPECT "${expected}" COMMAND sh -c
+    "\"$0\" run \"$1\" --plugin \"$2\" --force --out ${name}-results && cat ${name}-results/summary.json"
+    fmsim ${CMAKE_CURRENT_SOURCE_DIR}/${name}.yaml ${name})
+endfunction()
+with_plugin(ndp "100 of 100 finished.*ndp.pulls")
+with_plugin(closed_loop "401 of 401 finished.*closed-loop.late")

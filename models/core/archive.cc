@@ -59,11 +59,11 @@ void Archive::visit(const char* name, void* value, std::size_t bytes) {
     }
 }
 
-void Archive::model(const ModelType& type, void* state) {
+void Archive::model(const ModelType& type, const StateType& state_type, void* state) {
     std::uint32_t version = type.version;
     const bool found = group(type.name.c_str(), [&] {
         (*this)("model_version", version);
-        if (version == type.version) type.fields(state, *this);
+        if (version == type.version) state_type.fields(state, *this);
     });
     if (!found || version != type.version) {
         throw UnusableState(

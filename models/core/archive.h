@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmsim/models/registry.h>
+#include <fmsim/models/model_type.h>
 
 #include <cstdint>
 #include <cstring>
@@ -15,8 +15,8 @@
 
 namespace fmsim::models {
 
-/// State by named field, so that layouts may change between versions: a field that is absent keeps its value, and one
-/// that is unknown is passed over. The same calls write and read.
+/// State by named field: a field that is absent keeps its value, and one that is unknown is passed over.
+/// The same calls write and read.
 ///
 /// Format, little-endian: entries of (name number: 2 bytes, length: 4 bytes, content), where a group's content is
 /// entries; then the names, each ended by a zero byte; then the length of the names in 4 bytes.
@@ -29,25 +29,12 @@ public:
 
     /// For a reader that finds a value impossible.
     [[noreturn]] static void refuse();
-    /// Refuses what has been read unless `holds`. What is being written is not judged.
-    void require(bool holds) const {
-        if (reading_ && !holds) refuse();
-    }
 
-    bool reading() const { return reading_; }
-    /// The size of the group being read, which bounds any count of its fields.
-    std::size_t group_bytes() const { return scope_.size(); }
+    bool reading() const override { return reading_; }
+    std::size_t group_bytes() const override { return scope_.size(); }
 
     using Fields::operator();
-    void operator()(const char* name, Time& time) {
-        visit(name, &time, sizeof time);
-        require(time >= Time{});
-    }
-    /// A time that later ones are counted from, so that it cannot be `never`.
-    void finite(const char* name, Time& time) {
-        (*this)(name, time);
-        require(time != sim::never);
-    }
+    void operator()(const char* name, Time& value) { time(name, value); }
     /// `name` must be a literal, or live as long as the archive.
     void visit(const char* name, void* value, std::size_t bytes) override;
 
@@ -84,11 +71,14 @@ public:
     }
 
     /// A model's state under its name. Reading throws if another model or version wrote it.
-    void model(const ModelType& type, void* state);
+    void model(const ModelType& type, const StateType& state_type, void* state);
+    void model(const StatefulType& type, void* state) { model(type, type.state, state); }
 
     sim::Bytes finish();
 
 private:
+    void reject() const override { refuse(); }
+
     template <class Body>
     void within(std::span<const std::byte> content, Body& body) {
         const auto outer = std::exchange(scope_, content);

@@ -1,42 +1,83 @@
 #pragma once
 
-#include <fmsim/models/congestion_control.h>
+#include <fmsim/models/connection.h>
+#include <fmsim/models/path_chooser.h>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <deque>
+#include <vector>
+
+#include "models/core/pool.h"
+#include "sim/team.h"
 
 namespace fmsim::models {
 
-/// Packets `first` up to but not including `end`.
-struct Range {
-    std::uint64_t first;
-    std::uint64_t end;
+/// Tells a receiver of a message that is not in the spec.
+struct Introduction {
+    std::uint64_t bytes = 0;  ///< 0 for no introduction.
+    std::uint64_t tag = 0;
+    std::uint32_t transport = 0;
+    std::uint32_t program = 0;
 };
 
-/// What few packets carry, kept outside their events.
+/// Up to `capacity` bytes, in place.
+template <std::size_t capacity>
+struct ShortBytes {
+    std::uint64_t size = 0;
+    std::array<std::byte, capacity> bytes{};
+
+    std::span<const std::byte> view() const { return {bytes.data(), size}; }
+    void assign(std::span<const std::byte> from) {
+        if (from.size() > capacity) throw std::logic_error("a packet has more options than fit");
+        size = from.size();
+        std::memmove(bytes.data(), from.data(), size);
+    }
+    void fields(Fields& field) {
+        field("size", size);
+        field.require(size <= capacity);
+        if (size) field.visit("bytes", bytes.data(), size);
+    }
+};
+
+/// What few packets carry, kept outside their events. Each part has its own user, and none displaces another.
 struct Extension {
-    static constexpr std::size_t most_sacks = 3;
-    static constexpr std::size_t most_hops = 8;
+    std::vector<HopRecord> hops;
+    Introduction introduction;
+    ShortBytes<max_option_bytes> options;  ///< The transport's.
+    ShortBytes<max_stamp_bytes> stamp;     ///< The load balancer's.
 
-    std::uint16_t sack_count;
-    std::uint16_t hop_count;
-    /// These three tell a receiver of a transfer that is not in the spec. `transfer_bytes` is 0 if they do not.
-    std::uint32_t transport;
-    std::uint64_t transfer_bytes;
-    std::uint64_t tag;
-    union {
-        std::array<Range, most_sacks> sacks;
-        std::array<HopRecord, most_hops> hops;
-    };
+    void clear() {
+        hops.clear();
+        introduction.bytes = options.size = stamp.size = 0;
+    }
 
-    Extension() : sacks{} { clear(); }
-    void clear() { sack_count = hop_count = 0, transport = 0, transfer_bytes = tag = 0; }
-
-    static constexpr std::size_t fixed_bytes = 24;
-    /// How much of the object, from its start, is in use.
-    std::size_t used_bytes() const { return fixed_bytes + sack_count * sizeof(Range) + hop_count * sizeof(HopRecord); }
+    /// For another rank of the same build: only the parts that are in use.
+    void append_to(sim::Bytes& batch) const;
+    /// Returns the end of what it has read.
+    const std::byte* read_from(const std::byte* at);
+    void fields(Fields& field);
 };
-static_assert(offsetof(Extension, sacks) == Extension::fixed_bytes && std::is_trivially_copyable_v<Extension>);
+
+/// A rank's extensions, by number. They never move, as a transport may read one while it makes another.
+class Extensions {
+public:
+    /// An empty one.
+    std::uint32_t take() {
+        const std::uint32_t number = pool_.take();
+        if (!pool_[number]) pool_[number] = &stored_.emplace_back();
+        pool_[number]->clear();
+        return number;
+    }
+    void give_back(std::uint32_t number) { pool_.give_back(number); }
+    Extension& operator[](std::uint32_t number) { return *pool_[number]; }
+    std::size_t in_use() const { return pool_.in_use(); }
+
+private:
+    Pool<Extension*> pool_;
+    std::deque<Extension> stored_;
+};
 
 }  // namespace fmsim::models

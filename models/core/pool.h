@@ -23,11 +23,6 @@ public:
     }
     void give_back(std::uint32_t number) { free_.push_back(number); }
 
-    /// Gives the memory back, if nothing is in use.
-    void shrink() {
-        if (in_use() == 0) *this = {};
-    }
-
     T& operator[](std::uint32_t number) { return items_[number - 1]; }
     const T& operator[](std::uint32_t number) const { return items_[number - 1]; }
     std::size_t in_use() const { return items_.size() - free_.size(); }

@@ -4,7 +4,7 @@
 
 namespace fmsim::models {
 
-/// First in, first out, with the marking of DCTCP (RFC 8257, section 3.1). The ports have this model built in, as it
+/// First in, first out, marking from a threshold on (RFC 8257, section 3.1). The ports have this model built in, as it
 /// lets them know a packet's departure on arrival; a test holds the two to the same outcome.
 struct Droptail : Queue {
     static constexpr const char* name = "droptail";

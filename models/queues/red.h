@@ -3,7 +3,7 @@
 #include <fmsim/models/queue.h>
 #include <fmsim/models/registry.h>
 
-#include "models/core/wire_time.h"
+#include <fmsim/models/wire_time.h>
 
 namespace fmsim::models {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/core/wire_time.h"
+#include <fmsim/models/wire_time.h>
 
 namespace fmsim::models {
 namespace {

@@ -11,7 +11,7 @@ public:
     RouteWalk(const Topology& topology, const Routes& routes)
         : topology_(topology),
           routes_(routes),
-          single_path_(topology.spec().routing.multipath.name == SinglePath::name) {}
+          single_path_(topology.spec().routing.multipath.is_built_in(SinglePath::name)) {}
 
     /// Calls `visit` with each edge on the way, and returns whether the way arrives.
     template <class Visit>

@@ -345,7 +345,10 @@ std::vector<bool> destinations_of(const NetworkSpec& spec) {
     std::vector<bool> wanted(spec.nodes.size());
     for (const FlowSpec& flow : spec.flows) {
         wanted[flow.to] = true;
-        if (spec.transports[flow.transport].kind != FlowKind::cbr) wanted[flow.from] = true;
+        if (spec.traits_of(flow).ack_bytes > 0) wanted[flow.from] = true;
+    }
+    for (const ProgramSpec& program : spec.programs) {
+        for (const NodeId host : program.hosts) wanted[host] = true;
     }
     return wanted;
 }

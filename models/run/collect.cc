@@ -39,8 +39,8 @@ void merge_flow(FlowResult& into, const FlowResult& share) {
                             &R::mean_delay, &R::max_delay}) {
         into.*time = std::min(into.*time, share.*time);
     }
-    for (const auto count :
-         {&R::sent_packets, &R::delivered_packets, &R::delivered_bytes, &R::dropped_packets, &R::retransmits}) {
+    for (const auto count : {&R::sent_packets, &R::delivered_packets, &R::delivered_bytes, &R::dropped_packets,
+                             &R::retransmits, &R::timeouts}) {
         into.*count += share.*count;
     }
 }
@@ -58,19 +58,19 @@ double utilization(std::uint64_t bytes, BitRate rate, std::span<const RateSchedu
 
 /// On rank 0: the time in which flows were arriving, and later whenever one was sending.
 Periods loaded_part(Rank& rank, sim::Team& team, const Results& results) {
-    const NetworkSpec& spec = rank.site.spec;
+    const NetworkSpec& spec = rank.context.spec;
     const Time end = results.totals.simulated;
     sim::Bytes own;
-    for (const Period& period : rank.hosts.busy_periods(end)) append_plain(own, period);
+    for (const Period& period : rank.connections.busy_periods(end)) append_plain(own, period);
     std::vector<Period> periods{arrival_period(spec)};
     for (const sim::Bytes& block : team.gather(std::move(own)))
         for_each_plain<Period>(block, [&](const Period& period) { periods.push_back(period); });
     for (FlowId id = 0; id < results.flows.size(); ++id) {
         const FlowResult& flow = results.flows[id];
-        const TransportSpec& transport = spec.transports[spec.flows[id].transport];
-        if (transport.kind != FlowKind::cbr || flow.sent_packets == 0) continue;
+        const TransportTraits& transport = spec.traits_of(spec.flows[id]);
+        if (!transport.is_stream() || flow.sent_packets == 0) continue;
         const bool was_cut_short = flow.sent_packets * transport.payload_bytes != spec.flows[id].bytes;
-        const Time last_sent = flow.start + cbr_offset(transport, flow.sent_packets - 1);
+        const Time last_sent = flow.start + stream_offset(transport, flow.sent_packets - 1);
         periods.push_back({flow.start, was_cut_short ? end : sim::saturating_add(last_sent, flow.max_delay)});
     }
     for (Period& period : periods) period.to = std::min(period.to, end);
@@ -78,31 +78,33 @@ Periods loaded_part(Rank& rank, sim::Team& team, const Results& results) {
 }
 
 Totals sum_totals(Rank& rank, sim::Team& team) {
-    const Time now = rank.site.kernel.reached();
-    Totals own = rank.site.totals();
-    own.packets_in_flight = rank.fabric.held.packets_held();
-    rank.site.kernel.for_each_pending([&](const Event& event) { own.packets_in_flight += is_packet(event.kind); });
-    for (const Port& port : rank.fabric.ports.all()) own.packet_hops += rank.fabric.read(port, now).sent.packets;
+    const Time now = rank.context.kernel.reached();
+    Totals own = rank.context.totals();
+    own.packets_in_flight = rank.forwarding.queued.packets_waiting();
+    rank.context.kernel.for_each_pending([&](const Event& event) { own.packets_in_flight += is_packet(event); });
+    for (const Port& port : rank.forwarding.ports.all())
+        own.packet_hops += rank.forwarding.read(port, now).sent.packets;
     Totals totals;
     for (const Totals& share : all_gather_plain(team, std::vector{own})) totals += share;
-    if (rank.site.spec.duration != sim::never) totals.simulated = now;
+    if (rank.context.spec.duration != sim::never) totals.simulated = now;
     return totals;
 }
 
 }  // namespace
 
 Results collect_results(Rank& rank, sim::Team& team) {
-    Site& site = rank.site;
+    RankContext& context = rank.context;
     // Rank 0 is about to hold every result, and should not need that on top of its peak.
-    site.kernel.shrink();
-    rank.hosts.shrink();
+    context.kernel.shrink();
+    rank.connections.shrink();
+    rank.connections.update_records();
     sim::return_free_memory();
-    const NetworkSpec& spec = site.spec;
+    const NetworkSpec& spec = context.spec;
     Results results{sum_totals(rank, team)};
     const Time end = results.totals.simulated;
     const auto own_flow = [&](FlowId flow, FlowResult& result) {
-        rank.hosts.flows.complete(flow, result);
-        return site.owns(spec.flows[flow].from) || result.delivered_packets || result.dropped_packets;
+        rank.connections.flows.complete(flow, result);
+        return context.owns(spec.flows[flow].from) || result.delivered_packets || result.dropped_packets;
     };
     results.flows = gather_results<FlowResult>(team, spec.flows.size(), own_flow, merge_flow);
     // A flow can still beat both its ideal times, where the network was better in between. It then has none.
@@ -115,18 +117,20 @@ Results collect_results(Rank& rank, sim::Team& team) {
     std::vector<std::uint32_t> ports_seen(spec.nodes.size());
     const auto own_port = [&](PortId id, PortResult& result) {
         const NodeId node = spec.source_of(id);
-        if (site.owns(node)) result = rank.fabric.result(rank.fabric.ports.of(node, ports_seen[node]++), end);
-        return site.owns(node);
+        if (context.owns(node))
+            result = rank.forwarding.result(rank.forwarding.ports.of(node, ports_seen[node]++), end);
+        return context.owns(node);
     };
     results.ports = gather_results<PortResult>(team, 2 * spec.links.size(), own_port,
                                                [](PortResult& into, const PortResult& share) { into = share; });
     const Periods whole(std::vector<Period>{{Time{}, end}}), loaded = loaded_part(rank, team, results);
     for (PortId id = 0; id < results.ports.size(); ++id) {
         PortResult& port = results.ports[id];
-        const auto changes = rank.fabric.held.rates().steps_of(id);
+        const auto changes = rank.forwarding.queued.rates().steps_of(id);
         port.utilization = utilization(port.bytes, spec.profile_of(id).rate, changes, whole);
         port.loaded_utilization = utilization(port.bytes, spec.profile_of(id).rate, changes, loaded);
     }
+    results.counters = context.counters.collect(team);
     return results;
 }
 

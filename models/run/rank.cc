@@ -5,22 +5,22 @@
 namespace fmsim::models {
 namespace {
 
-Site& started(Site& site, Time start) {
-    site.kernel.start_at(start);
-    return site;
+RankContext& started(RankContext& context, Time start) {
+    context.kernel.start_at(start);
+    return context;
 }
 
 }  // namespace
 
 Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule, const sim::ProcessGraph& graph,
-           const sim::Team& team, Application* application, std::span<const sim::Bytes> saved)
-    : site(spec, graph, team.rank(), team.size()),
-      fabric(started(site, time_of(saved)), schedule.topology(), schedule.routes(), registry),
-      hosts(site, fabric, registry, application),
-      sampler(site, fabric, hosts),
+           const sim::Team& team, RunningProgram* application, std::span<const sim::Bytes> saved)
+    : context(spec, graph, team.rank(), team.size()),
+      forwarding(started(context, time_of(saved)), schedule.topology(), schedule.routes(), registry),
+      connections(context, forwarding, registry, application),
+      sampler(context, forwarding, connections),
       schedule_(schedule) {
     if (saved.empty()) {
-        hosts.launcher.schedule_first_starts();
+        connections.programs.schedule_first_starts();
     } else {
         load(saved, team.rank() == 0);
     }
@@ -31,55 +31,56 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
 }
 
 [[gnu::always_inline]] inline Port* Rank::prepare(const Event& event) {
-    if (!is_packet(event.kind)) [[unlikely]] {
-        if (event.kind == Kind::port_free) fabric.held.prefetch_next_packet(event.port);
+    if (!is_packet(event)) [[unlikely]] {
+        if (kind_of(event) == Kind::port_free) forwarding.queued.prefetch_next_packet(event.tag);
         return nullptr;
     }
     if (event.destination == event.target) {
-        __builtin_prefetch(fabric.sole_port(event.target));
-        hosts.prefetch(event);
+        __builtin_prefetch(forwarding.sole_port(event.target));
+        connections.prefetch(event);
         return nullptr;
     }
-    Port* port = fabric.foresee_port(event);
+    Port* port = forwarding.foresee_port(event);
     __builtin_prefetch(port);
-    if (fabric.held.any() && port) fabric.held.prefetch(*port);
+    if (forwarding.queued.any() && port) forwarding.queued.prefetch(*port);
     return port;
 }
 
 [[gnu::always_inline]] inline void Rank::handle(const Event& event, Port* onward) {
-    site.here = event.target;
+    context.here = event.target;
     if (onward) [[likely]]
-        return fabric.send_by(*onward, event);
-    if (!is_packet(event.kind)) return handle_other(event);
-    if (event.destination == event.target) return hosts.deliver(event);
-    fabric.forward(event);
+        return forwarding.send_by(*onward, event);
+    if (!is_packet(event)) return handle_other(event);
+    if (event.destination == event.target) return connections.deliver(event);
+    forwarding.forward(event);
 }
 
 void Rank::handle_other(const Event& event) {
-    switch (event.kind) {
+    switch (kind_of(event)) {
         case Kind::port_free:
-            return fabric.held.on_port_free(event);
+            return forwarding.queued.on_port_free(event);
         case Kind::pause:
-            return fabric.held.on_pause(event);
+            return forwarding.queued.on_pause(event);
         case Kind::resume:
-            fabric.held.on_resume(event);
-            return hosts.on_unpaused(fabric.ports.find(event.port));
+            forwarding.queued.on_resume(event);
+            return connections.on_unpaused(forwarding.ports.find(event.tag));
         default:
-            return hosts.remind(event);
+            return connections.on_timer(event);
     }
 }
 
 bool Rank::is_idle() const {
-    return site.kernel.pending() == site.sender_timers && !hosts.has_senders() && fabric.held.packets_held() == 0;
+    return context.kernel.pending() == context.sender_timers && !connections.any_open() &&
+           forwarding.queued.packets_waiting() == 0;
 }
 
 Time Rank::next_event() {
     // A change can send a frame or let a flow go on, but only where there is traffic.
-    return is_idle() ? sim::never : std::min(site.kernel.next_event_aligned(), schedule_.next_change());
+    return is_idle() ? sim::never : std::min(context.kernel.next_event_aligned(), schedule_.next_change());
 }
 
 Time Rank::run_before(Time limit, std::uint64_t budget) {
-    auto& kernel = site.kernel;
+    auto& kernel = context.kernel;
     const std::uint64_t began = kernel.events_run();
     while (kernel.reached() < limit && kernel.events_run() - began < budget && !(limit == sim::never && is_idle())) {
         if (schedule_.next_change() == kernel.reached())
@@ -95,13 +96,13 @@ Time Rank::run_before(Time limit, std::uint64_t budget) {
 }
 
 void Rank::change_link(std::size_t change) {
-    const LinkId link = site.spec.changes[change].link;
+    const LinkId link = context.spec.changes[change].link;
     for (const PortId id : {2 * link, 2 * link + 1}) {
-        site.here = site.spec.source_of(id);
-        if (!site.owns(site.here)) continue;
-        Port& port = fabric.ports.find(id);
-        fabric.held.on_link_change(port, change);
-        hosts.on_unpaused(port);
+        context.here = context.spec.source_of(id);
+        if (!context.owns(context.here)) continue;
+        Port& port = forwarding.ports.find(id);
+        forwarding.queued.on_link_change(port, change);
+        connections.on_unpaused(port);
     }
 }
 
@@ -110,13 +111,13 @@ Time Rank::take_batch(int rank, sim::Bytes& batch) {
     const auto append = [&](const void* from, std::size_t bytes) {
         batch.insert(batch.end(), static_cast<const std::byte*>(from), static_cast<const std::byte*>(from) + bytes);
     };
-    return site.kernel.take_from_outbox(rank, [&](std::span<const Event> events) {
-        if (site.extensions.in_use() == 0) return append(events.data(), events.size_bytes());
+    return context.kernel.take_from_outbox(rank, [&](std::span<const Event> events) {
+        if (context.extensions.in_use() == 0) return append(events.data(), events.size_bytes());
         for (const Event& event : events) {
             append(&event, sizeof event);
             if (!event.extension) continue;
-            append(&site.extensions[event.extension], site.extensions[event.extension].used_bytes());
-            site.discard(event);
+            context.extensions[event.extension].append_to(batch);
+            context.discard_extension(event);
         }
     });
 }
@@ -126,22 +127,18 @@ void Rank::receive(int, std::span<const std::byte> batch) {
         Event arrived;
         std::memcpy(&arrived, at, sizeof arrived);
         at += sizeof arrived;
-        Event& event = site.kernel.accept(arrived);
-        if (!std::exchange(event.extension, 0)) continue;
-        Extension& extension = site.extend(event);
-        std::memcpy(static_cast<void*>(&extension), at, Extension::fixed_bytes);
-        std::memcpy(static_cast<void*>(&extension), at, extension.used_bytes());
-        at += extension.used_bytes();
+        Event& event = context.kernel.accept(arrived);
+        if (std::exchange(event.extension, 0)) at = context.extend(event).read_from(at);
     }
 }
 
 sim::Bytes Rank::save() {
     Archive archive;
-    Time now = site.kernel.reached();
+    Time now = context.kernel.reached();
     archive("now", now);
-    site.save(archive);
-    fabric.save(archive);
-    hosts.save(archive);
+    context.save(archive);
+    forwarding.save(archive);
+    connections.save(archive);
     sampler.save(archive);
     return archive.finish();
 }
@@ -157,21 +154,21 @@ Time Rank::time_of(std::span<const sim::Bytes> saved) {
 void Rank::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
     for (const sim::Bytes& share : saved) {
         Archive archive(share);
-        archive.require(time_of({&share, 1}) == site.now());
-        site.load(archive, inherits_counts);
-        fabric.load(archive);
-        hosts.load(archive);
+        archive.require(time_of({&share, 1}) == context.now());
+        context.load(archive, inherits_counts);
+        forwarding.load(archive);
+        connections.load(archive);
     }
     sampler.load(saved, inherits_counts);
-    site.kernel.for_each_pending([&](const Event& event) {
+    context.kernel.for_each_pending([&](const Event& event) {
         if (!can_handle(event)) Archive::refuse();
     });
 }
 
 bool Rank::can_handle(const Event& saved) {
-    if (is_packet(saved.kind)) return site.is_possible_packet(saved, saved.target);
-    if (!is_about_held_port(saved.kind)) return hosts.expects(saved);
-    return site.spec.leaves(saved.target, saved.port) && fabric.ports.find(saved.port).held;
+    if (is_packet(saved))
+        return context.is_possible_packet(saved) && forwarding.queued.is_possible_ingress(saved, saved.target);
+    return is_for_port(kind_of(saved)) ? forwarding.queued.expects(saved) : connections.expects(saved);
 }
 
 }  // namespace fmsim::models

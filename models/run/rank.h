@@ -14,18 +14,18 @@ class Rank final : public sim::Stepper {
 public:
     /// Continues from `saved`, if that is not empty: see NetworkOptions.
     Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule, const sim::ProcessGraph& graph,
-         const sim::Team& team, Application* application, std::span<const sim::Bytes> saved);
+         const sim::Team& team, RunningProgram* application, std::span<const sim::Bytes> saved);
 
-    Site site;
-    Fabric fabric;
-    Hosts hosts;
+    RankContext context;
+    Forwarding forwarding;
+    Connections connections;
     Sampler sampler;
 
     Time run_before(Time limit, std::uint64_t budget) override;
     Time next_event() override;
     Time take_batch(int rank, sim::Bytes& batch) override;
     void receive(int from, std::span<const std::byte> batch) override;
-    std::uint64_t events_run() const override { return site.kernel.events_run(); }
+    std::uint64_t events_run() const override { return context.kernel.events_run(); }
 
     /// For the kernel. What is prepared is the port by which a packet goes on, if that is known.
     void prefetch(const Event& event);

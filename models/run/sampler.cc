@@ -6,40 +6,45 @@
 
 namespace fmsim::models {
 
-Sampler::Sampler(Site& site, Fabric& fabric, Hosts& hosts)
-    : site_(site), fabric_(fabric), hosts_(hosts), record_(site.spec.record), samples_ports_(!record_.ports.empty()) {
+Sampler::Sampler(RankContext& rank, Forwarding& forwarding, Connections& connections)
+    : rank_(rank),
+      forwarding_(forwarding),
+      connections_(connections),
+      record_(rank.spec.record),
+      samples_ports_(!record_.ports.empty()) {
     if (record_.interval == Time{} || (!samples_ports_ && record_.flows.empty())) return;
-    due_ = first_after(site.now());
-    for (const FlowId flow : record_.flows) starts_.push_back(site.spec.flows[flow].start);
+    due_ = first_after(rank.now());
+    for (const FlowId flow : record_.flows) starts_.push_back(rank.spec.flows[flow].start);
     std::ranges::sort(starts_);
 }
 
 void Sampler::take() {
     const Time now = due_;
     for (const PortId id : record_.ports) {
-        if (!site_.owns(site_.spec.source_of(id))) continue;
-        const Port& port = fabric_.ports.find(id);
-        const auto [sent, waiting, sending_until] = fabric_.read(port, now);
-        const PortLedger& ledger = fabric_.ports.ledger(port);
+        if (!rank_.owns(rank_.spec.source_of(id))) continue;
+        const Port& port = forwarding_.ports.find(id);
+        const auto [sent, waiting, sending_until] = forwarding_.read(port, now);
+        const PortLedger& ledger = forwarding_.ports.ledger(port);
         const sim::Uint128 unsent =
-            sending_until > now ? fabric_.held.rates().picobits_between(id, now, sending_until) : 0;
+            sending_until > now ? forwarding_.queued.rates().picobits_between(id, now, sending_until) : 0;
         samples_.ports.push_back({now, id, waiting.packets, waiting.bytes, sent.bytes, ledger.drops, ledger.marks,
                                   static_cast<std::uint64_t>(unsent)});
     }
-    running_.insert(running_.end(), hosts_.recorded_starts.begin(), hosts_.recorded_starts.end());
-    hosts_.recorded_starts.clear();
+    running_.insert(running_.end(), connections_.recorded_starts.begin(), connections_.recorded_starts.end());
+    connections_.recorded_starts.clear();
     for (const FlowId flow : running_) {
-        FlowSample& sample = samples_.flows.emplace_back(hosts_.sample(flow));
+        FlowSample& sample = samples_.flows.emplace_back(connections_.sample(flow));
         sample.time = now;
         sample.flow = flow;
     }
     own_.flow_samples += running_.size();
-    own_.flows_done += std::erase_if(running_, [&](FlowId flow) { return hosts_.flows.source(flow).ended < now; });
+    own_.flows_done +=
+        std::erase_if(running_, [&](FlowId flow) { return connections_.flows.source(flow).ended < now; });
     due_ += record_.interval;
 }
 
 Observations Sampler::take_observations() {
-    samples_.packets = fabric_.ports.take_captures(site_.kernel.reached());
+    samples_.packets = forwarding_.ports.take_captures(rank_.kernel.reached());
     return std::exchange(samples_, {});
 }
 
@@ -50,14 +55,14 @@ bool Sampler::tally(sim::Team& team) {
         for (const Counts& counts : all_gather_plain(team, std::vector{own_}))
             all_ = {all_.flow_samples + counts.flow_samples, all_.flows_done + counts.flows_done};
     }
-    const sim::Uint128 times = site_.kernel.reached() / record_.interval;
+    const sim::Uint128 times = rank_.kernel.reached() / record_.interval;
     return times * record_.ports.size() + all_.flow_samples > record_.most_samples;
 }
 
 Time Sampler::end_of_round() const {
     constexpr std::uint64_t most_samples = 1 << 17;
     if (due_ == sim::never || (!samples_ports_ && all_.flows_done == starts_.size())) return sim::never;
-    const Time now = site_.kernel.reached();
+    const Time now = rank_.kernel.reached();
     const Time from = samples_ports_ ? now : std::max(now, starts_[all_.flows_done]);
     for (std::uint64_t times = most_samples;; times /= 2) {
         const Time end = sim::saturating_add(from, clamped_time(sim::Uint128{times} * record_.interval.count()));
@@ -76,7 +81,7 @@ void Sampler::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
         if (inherits_counts) own_.flow_samples += taken;
     }
     for (const FlowId flow : record_.flows) {
-        const SourceRecord& source = hosts_.flows.source(flow);
+        const SourceRecord& source = connections_.flows.source(flow);
         if (source.start == sim::never) continue;
         if (source.ended < due_ - record_.interval) {
             ++own_.flows_done;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/transports/hosts.h"
+#include "models/connection/connections.h"
 #include "sim/team.h"
 
 namespace fmsim::models {
@@ -10,13 +10,13 @@ namespace fmsim::models {
 /// Takes one rank's samples, at a cost that follows their number: a flow is looked at only while it runs.
 class Sampler {
 public:
-    Sampler(Site& site, Fabric& fabric, Hosts& hosts);
+    Sampler(RankContext& rank, Forwarding& forwarding, Connections& connections);
 
     /// When the next samples are due.
     Time due() const { return due_; }
     /// Whether those would be none, unless a flow starts.
     bool is_idle() const {
-        return due_ != sim::never && !samples_ports_ && running_.empty() && hosts_.recorded_starts.empty();
+        return due_ != sim::never && !samples_ports_ && running_.empty() && connections_.recorded_starts.empty();
     }
     /// For an idle sampler: no flow starts before `time`.
     void skip_to(Time time) { due_ = first_after(std::min(time, sim::max_time)); }
@@ -41,9 +41,9 @@ private:
 
     Time first_after(Time time) const { return (time / record_.interval + 1) * record_.interval; }
 
-    Site& site_;
-    Fabric& fabric_;
-    Hosts& hosts_;
+    RankContext& rank_;
+    Forwarding& forwarding_;
+    Connections& connections_;
     const RecordSpec& record_;
     const bool samples_ports_;
     Time due_ = sim::never;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "models/core/wire_time.h"
+#include <fmsim/models/wire_time.h>
 #include "models/routing/route_walk.h"
 #include "models/run/schedule.h"
 
@@ -19,8 +19,8 @@ constexpr double end_weight = 2;
 
 double expected_packets(const NetworkSpec& spec, const FlowSpec& flow, BitRate line_rate) {
     if (flow.start >= spec.duration) return 0;
-    const TransportSpec& transport = spec.transports[flow.transport];
-    double bytes = bytes_in(spec.duration - flow.start, transport.kind == FlowKind::cbr ? transport.rate : line_rate);
+    const TransportTraits& transport = spec.traits_of(flow);
+    double bytes = bytes_in(spec.duration - flow.start, transport.is_stream() ? transport.stream_rate : line_rate);
     if (flow.bytes) bytes = std::min(bytes, static_cast<double>(flow.bytes));
     return bytes / transport.payload_bytes + 1;
 }
@@ -36,7 +36,7 @@ Workload::Workload(const Topology& topology, const Routes& routes)
         // Not every stride-th flow, which could follow a pattern in the traffic.
         const auto id = static_cast<FlowId>(std::min(first + sim::mix(first) % stride, spec.flows.size() - 1));
         const FlowSpec& flow = spec.flows[id];
-        const TransportSpec& transport = spec.transports[flow.transport];
+        const TransportTraits& transport = spec.traits_of(flow);
         const auto follow = [&](const Topology::Edge& edge) { path.push_back(edge); };
         path.clear();
         if (flow.start >= spec.duration || !walk(flow.from, flow.to, id, follow)) continue;
@@ -50,7 +50,7 @@ Workload::Workload(const Topology& topology, const Routes& routes)
         const double packets = expected_packets(spec, flow, narrowest);
         const double bytes = packets * transport.payload_bytes;
         double bytes_per_second =
-            static_cast<double>((transport.kind == FlowKind::cbr ? transport.rate : narrowest).bits_per_second) / 8;
+            static_cast<double>((transport.is_stream() ? transport.stream_rate : narrowest).bits_per_second) / 8;
         if (transport.window_bytes && delay > 0)
             bytes_per_second = std::min(bytes_per_second, static_cast<double>(transport.window_bytes) / (2 * delay));
         seconds = std::max(seconds, in_seconds(flow.start) + bytes / bytes_per_second + 2 * delay);
@@ -59,7 +59,7 @@ Workload::Workload(const Topology& topology, const Routes& routes)
             const auto rate = static_cast<double>(edge_profile.rate.bits_per_second);
             seconds = std::max(seconds, busy_seconds[edge.port] += static_cast<double>(stride) * bytes * 8 / rate);
         }
-        if (transport.kind != FlowKind::cbr) walk(flow.to, flow.from, id, follow);
+        if (transport.ack_bytes > 0) walk(flow.to, flow.from, id, follow);
         const double events = packets * static_cast<double>(stride);
         for (const Topology::Edge& edge : path) {
             load[edge.peer] += events;

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "models/survey.h"
+#include "models/partitioning.h"
 #include "scenarios/cli/commands.h"
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
@@ -17,32 +17,32 @@ namespace {
 constexpr std::uint64_t large_route_bytes = 200'000'000;
 
 /// The ends of the link that limits the lookahead, as a list of two names; null if no link is cut.
-Json limiting_link_json(const Scenario& scenario, const models::Survey& survey) {
-    if (survey.cut_links == 0) return nullptr;
-    const models::LinkSpec& link = scenario.spec.links[survey.limiting_link];
+Json limiting_link_json(const Scenario& scenario, const models::Partition& partition) {
+    if (partition.cut_links == 0) return nullptr;
+    const models::LinkSpec& link = scenario.spec.links[partition.limiting_link];
     return Json::array({std::string(scenario.node_names[link.a]), std::string(scenario.node_names[link.b])});
 }
 
-void say_json(const Scenario& scenario, int ranks, const models::Survey& survey, std::uint64_t route_bytes) {
+void say_json(const Scenario& scenario, int ranks, const models::Partition& partition, std::uint64_t route_bytes) {
     const models::NetworkSpec& spec = scenario.spec;
-    say(fmt::format(R"({{"nodes": {}, "links": {}, "components": {}, "flows": {}, "ranks": {}, "cut_links": {}, )"
-                    R"("lookahead_ns": {}, "lookahead_link": {}, "route_bytes": {}}})",
-                    spec.nodes.size(), spec.links.size(), scenario.components, spec.flows.size(), ranks,
-                    survey.cut_links, survey.lookahead == sim::never ? "null" : nanoseconds_text(survey.lookahead),
-                    limiting_link_json(scenario, survey).dump(-1, ' ', true, Json::error_handler_t::replace),
-                    route_bytes));
+    say(fmt::format(
+        R"({{"nodes": {}, "links": {}, "components": {}, "flows": {}, "ranks": {}, "cut_links": {}, )"
+        R"("lookahead_ns": {}, "lookahead_link": {}, "route_bytes": {}}})",
+        spec.nodes.size(), spec.links.size(), scenario.components, spec.flows.size(), ranks, partition.cut_links,
+        partition.lookahead == sim::never ? "null" : nanoseconds_text(partition.lookahead),
+        limiting_link_json(scenario, partition).dump(-1, ' ', true, Json::error_handler_t::replace), route_bytes));
 }
 
-void say_text(const Scenario& scenario, int ranks, const models::Survey& survey, std::uint64_t route_bytes) {
+void say_text(const Scenario& scenario, int ranks, const models::Partition& partition, std::uint64_t route_bytes) {
     const models::NetworkSpec& spec = scenario.spec;
     say(fmt::format("{} is valid.", scenario.name));
     say(fmt::format("  network  {}, {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link"),
                     counted(scenario.components, "component")));
     say(fmt::format("  traffic  {}", counted(spec.flows.size(), "flow")));
-    say(fmt::format("  ranks    {}, with {}{}", ranks, counted(survey.cut_links, "cut link"),
-                    survey.lookahead == sim::never ? "" : " and a lookahead of " + rough_time(survey.lookahead)));
-    if (survey.cut_links > 0) {
-        const models::LinkSpec& link = spec.links[survey.limiting_link];
+    say(fmt::format("  ranks    {}, with {}{}", ranks, counted(partition.cut_links, "cut link"),
+                    partition.lookahead == sim::never ? "" : " and a lookahead of " + rough_time(partition.lookahead)));
+    if (partition.cut_links > 0) {
+        const models::LinkSpec& link = spec.links[partition.limiting_link];
         say(fmt::format("           which the link between {} and {} limits", scenario.node_names[link.a],
                         scenario.node_names[link.b]));
     }
@@ -63,9 +63,9 @@ int check_command(const Arguments& arguments) {
                         rough_bytes(route_bytes)));
     }
     if (arguments.json) {
-        say_json(scenario, ranks, models::survey(scenario.spec, ranks), route_bytes);
+        say_json(scenario, ranks, models::partition_for(scenario.spec, ranks), route_bytes);
     } else if (!arguments.quiet) {
-        say_text(scenario, ranks, models::survey(scenario.spec, ranks), route_bytes);
+        say_text(scenario, ranks, models::partition_for(scenario.spec, ranks), route_bytes);
     }
     return exit_done;
 }

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "fm/job/placement.h"
-#include "models/survey.h"
+#include "models/partitioning.h"
 #include "scenarios/cli/commands.h"
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"

@@ -1,4 +1,4 @@
-// htsim's connection matrices, whose triggers become gates and signals.
+// htsim's connection matrices, whose triggers become ours: one for each moment at which they fire.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -15,7 +15,7 @@ namespace fmsim::scenarios {
 namespace {
 
 using namespace std::chrono_literals;
-using When = models::Signal::When;
+using When = models::Completion;
 
 struct Trigger {
     std::size_t line = 0;  ///< Of its definition; 0 before that.
@@ -23,29 +23,31 @@ struct Trigger {
     std::uint32_t needs = 1;
     bool multishot = false;
     std::vector<models::FlowId> waiting;
-    std::vector<models::Signal> signals;  ///< Without their gates.
+    std::vector<models::Dependency> signals;  ///< Without their firings.
 };
 
-/// For each gate, the signals that it still needs when every flow that can run has ended. One that has too few signals
-/// in all counts as open, so that each of the others waits for a flow behind one of the others.
+/// For each firing, the signals that it still needs when every flow that can run has ended. One that has too few
+/// signals in all counts as open, so that each of the others waits for a flow behind one of the others.
 std::vector<std::int64_t> unmet_needs(const ImportedTrace& trace) {
-    std::vector<std::int64_t> needs(trace.gates.size());
+    std::vector<std::int64_t> needs(trace.triggers.size());
     std::vector<std::vector<std::uint32_t>> signalled_after(needs.size());
     std::vector<std::uint32_t> sent;
-    for (const models::Signal& signal : trace.signals) {
-        ++needs[signal.gate];
-        const std::uint32_t before = trace.flows[signal.flow].gate;
-        (before == models::none ? sent : signalled_after[before]).push_back(signal.gate);
+    for (const models::Dependency& signal : trace.dependencies) {
+        ++needs[signal.trigger];
+        const std::uint32_t before = trace.flows[signal.flow].trigger;
+        (before == models::none ? sent : signalled_after[before]).push_back(signal.trigger);
     }
-    const auto open = [&](std::uint32_t gate) { std::ranges::copy(signalled_after[gate], std::back_inserter(sent)); };
-    for (std::uint32_t gate = 0; gate < needs.size(); ++gate) {
-        needs[gate] = needs[gate] < trace.gates[gate].needs ? 0 : trace.gates[gate].needs;
-        if (needs[gate] == 0) open(gate);
+    const auto open = [&](std::uint32_t firing) {
+        std::ranges::copy(signalled_after[firing], std::back_inserter(sent));
+    };
+    for (std::uint32_t firing = 0; firing < needs.size(); ++firing) {
+        needs[firing] = needs[firing] < trace.triggers[firing].needs ? 0 : trace.triggers[firing].needs;
+        if (needs[firing] == 0) open(firing);
     }
     while (!sent.empty()) {
-        const std::uint32_t gate = sent.back();
+        const std::uint32_t firing = sent.back();
         sent.pop_back();
-        if (--needs[gate] == 0) open(gate);
+        if (--needs[firing] == 0) open(firing);
     }
     return needs;
 }
@@ -59,7 +61,7 @@ public:
         while (words_.next()) read_line();
         check_count("Connections", connections_, trace_.flows.size());
         check_count("Triggers", declared_triggers_.value_or(defined_triggers_), defined_triggers_);
-        for (const auto& [id, trigger] : triggers_) add_gates(id, trigger);
+        for (const auto& [id, trigger] : triggers_) add_firings(id, trigger);
         refuse_cycle();
         if (has_priorities_) warn(0, "ignored prio: all flows have one priority");
         const auto latest = std::ranges::max_element(trace_.flows, {}, &ImportedTrace::Flow::start);
@@ -175,66 +177,67 @@ private:
                                          id, trace_.end_points[host].name, trace_.end_points[other].name));
         };
         for (const models::FlowId flow : trigger.waiting) check(trace_.flows[flow], trace_.flows[flow].from);
-        for (const models::Signal& signal : trigger.signals) {
+        for (const models::Dependency& signal : trigger.signals) {
             const ImportedTrace::Flow& flow = trace_.flows[signal.flow];
             check(flow, signal.when == When::received ? flow.to : flow.from);
         }
         return host;
     }
 
-    /// A multishot trigger releases its k-th flow at its k-th signal, so each of those flows has a gate of its own.
-    void add_gates(std::uint64_t id, const Trigger& trigger) {
+    /// A multishot trigger releases its k-th flow at its k-th signal, so each of those flows has a firing of its own.
+    void add_firings(std::uint64_t id, const Trigger& trigger) {
         if (trigger.line == 0)
             throw InputError({words_.file(), trigger.first_use}, fmt::format("the trigger {} is never defined", id));
         if (trigger.waiting.empty()) return;
         const std::uint32_t node = host_of(id, trigger);
-        const std::size_t gates = trigger.multishot ? trigger.waiting.size() : 1;
-        if (trace_.signals.size() + gates * trigger.signals.size() > max_imported_flows) {
+        const std::size_t firings = trigger.multishot ? trigger.waiting.size() : 1;
+        if (trace_.dependencies.size() + firings * trigger.signals.size() > max_imported_flows) {
             throw InputError({words_.file(), trigger.line},
                              fmt::format("the triggers need more signals than the limit of {}", max_imported_flows));
         }
-        const auto first = static_cast<std::uint32_t>(trace_.gates.size());
-        for (std::uint32_t k = 0; k < gates; ++k) {
-            trace_.gates.push_back({node, trigger.needs + k});
-            trigger_of_gate_.push_back(id);
-            for (const models::Signal& signal : trigger.signals)
-                trace_.signals.push_back({signal.flow, signal.when, first + k});
+        const auto first = static_cast<std::uint32_t>(trace_.triggers.size());
+        for (std::uint32_t k = 0; k < firings; ++k) {
+            trace_.triggers.push_back({node, trigger.needs + k});
+            trigger_of_firing_.push_back(id);
+            for (const models::Dependency& signal : trigger.signals)
+                trace_.dependencies.push_back({signal.flow, signal.when, first + k});
         }
         for (std::uint32_t k = 0; k < trigger.waiting.size(); ++k)
-            trace_.flows[trigger.waiting[k]].gate = first + (trigger.multishot ? k : 0);
-        if (trace_.gates.back().needs > trigger.signals.size()) {
+            trace_.flows[trigger.waiting[k]].trigger = first + (trigger.multishot ? k : 0);
+        if (trace_.triggers.back().needs > trigger.signals.size()) {
             warn(trigger.line, fmt::format("the trigger {} gets too few signals, so a flow will never start", id));
         }
     }
 
     void refuse_cycle() const {
         const std::vector<std::int64_t> needs = unmet_needs(trace_);
-        const auto is_shut = [&](std::uint32_t gate) { return gate != models::none && needs[gate] > 0; };
+        const auto is_shut = [&](std::uint32_t firing) { return firing != models::none && needs[firing] > 0; };
         std::vector<std::uint32_t> lines;
-        std::uint32_t gate = models::none;
+        std::uint32_t firing = models::none;
         for (const ImportedTrace::Flow& flow : trace_.flows) {
-            if (!is_shut(flow.gate)) continue;
+            if (!is_shut(flow.trigger)) continue;
             lines.push_back(flow.line);
-            gate = std::min(gate, flow.gate);
+            firing = std::min(firing, flow.trigger);
         }
         if (lines.empty()) return;
 
         std::vector<std::uint32_t> awaited(needs.size());
-        for (const models::Signal& signal : trace_.signals) {
-            if (const std::uint32_t before = trace_.flows[signal.flow].gate; is_shut(before))
-                awaited[signal.gate] = before;
+        for (const models::Dependency& signal : trace_.dependencies) {
+            if (const std::uint32_t before = trace_.flows[signal.flow].trigger; is_shut(before))
+                awaited[signal.trigger] = before;
         }
         // So many steps back along the waits must end on a cycle.
-        for (std::size_t step = 0; step < needs.size(); ++step) gate = awaited[gate];
+        for (std::size_t step = 0; step < needs.size(); ++step) firing = awaited[firing];
         constexpr std::size_t most_named = 20;
-        std::vector<std::uint64_t> cycle{trigger_of_gate_[gate]};
-        std::uint32_t next = awaited[gate];
-        for (; next != gate && cycle.size() < most_named; next = awaited[next]) cycle.push_back(trigger_of_gate_[next]);
+        std::vector<std::uint64_t> cycle{trigger_of_firing_[firing]};
+        std::uint32_t next = awaited[firing];
+        for (; next != firing && cycle.size() < most_named; next = awaited[next])
+            cycle.push_back(trigger_of_firing_[next]);
         throw TriggerCycle(
             {words_.file(), triggers_.at(cycle[0]).line},
             fmt::format("the triggers make a cycle, so {} could never start: trigger {} waits for trigger {}",
                         counted(lines.size(), "flow"), fmt::join(cycle, " waits for trigger "),
-                        next == gate ? std::to_string(cycle[0]) : "..."),
+                        next == firing ? std::to_string(cycle[0]) : "..."),
             lines);
     }
 
@@ -248,7 +251,7 @@ private:
     std::size_t defined_triggers_ = 0;
     bool has_priorities_ = false;
     std::map<std::uint64_t, Trigger> triggers_;
-    std::vector<std::uint64_t> trigger_of_gate_;
+    std::vector<std::uint64_t> trigger_of_firing_;
 };
 
 }  // namespace

@@ -38,15 +38,16 @@ struct ImportedTrace {
         std::uint64_t bytes;  ///< 0 for endless.
         Time start;
         std::uint32_t line;
-        std::uint32_t gate = models::none;  ///< Into `gates`.
+        std::uint32_t trigger = models::none;  ///< Into `triggers`.
     };
 
     Naming naming = Naming::node_name;
     std::vector<EndPoint> end_points;  ///< Each once.
     std::vector<Flow> flows;
-    /// htsim's triggers. A gate's `node` is into `end_points`; a signal's `flow` and `gate` are into these lists.
-    std::vector<models::Gate> gates;
-    std::vector<models::Signal> signals;
+    /// htsim's triggers. A trigger's `node` is into `end_points`; a dependency's `flow` and `trigger` are into these
+    /// lists.
+    std::vector<models::Trigger> triggers;
+    std::vector<models::Dependency> dependencies;
     std::vector<std::string> warnings;  ///< What was left out or assumed. Each names the file.
 };
 

@@ -3,8 +3,7 @@ find_package(yaml-cpp REQUIRED)
 target_link_libraries(fmsim_scenarios PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
 target_sources(fmsim_scenarios PRIVATE
-  arrivals.cc
-  collectives.cc
+  after.cc
   entry.cc
   events.cc
   file_snapshot.cc
@@ -15,9 +14,10 @@ target_sources(fmsim_scenarios PRIVATE
   links.cc
   migrate_inputs.cc
   migration.cc
+  model_keys.cc
   node.cc
   overrides.cc
-  patterns.cc
+  program_entry.cc
   queue_checks.cc
   reach.cc
   record.cc

@@ -3,54 +3,42 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <unordered_set>
 
 #include "scenarios/load/limits.h"
-#include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
+namespace {
 
-std::uint64_t Entry::read_size_or_endless() const {
-    if (const Node* size = keys.find("size")) return read_size(*size, 1, models::max_flow_bytes);
-    if (spec.duration == sim::never) keys.fail("would never end: give it a size, or the scenario a duration");
-    return 0;
+/// A plugin's mistake, which no scenario can mend.
+void require_of_program(bool holds, const char* fault) {
+    if (!holds) throw std::invalid_argument(fmt::format("has a program that {}", fault));
 }
 
-Time Entry::read_stop() const {
-    const Node* node = keys.find("stop");
-    if (!node) {
-        if (spec.duration == sim::never) keys.fail("would never end: give it a stop, or the scenario a duration");
-        return std::max(start, spec.duration);
-    }
-    const Time stop = read_time(*node);
-    if (stop < start) node->refuse("is before the start, " + format_time(start));
-    return stop;
+}  // namespace
+
+NodeId Entry::checked(NodeId node) const {
+    require_of_program(node < spec.nodes.size(), "names a node that the network lacks");
+    return node;
 }
 
-std::vector<NodeId> Entry::read_nodes(Node& list) const {
-    std::vector<NodeId> nodes;
-    std::unordered_set<NodeId> seen;
-    for (const Node& name : list.items()) {
-        nodes.push_back(context.graph.read_node(name));
-        if (!seen.insert(nodes.back()).second) name.refuse("is in the list already");
-    }
-    if (nodes.empty()) list.fail("is empty");
-    return nodes;
+std::shared_ptr<const models::HostPool> Entry::pool_of_all_hosts() {
+    if (!context.all_hosts) context.all_hosts = pool_of(context.hosts);
+    return context.all_hosts;
 }
 
-std::optional<std::uint32_t> Entry::read_host_count(std::size_t available) const {
-    const Node& hosts = keys.at("hosts");
-    if (!hosts.is_scalar() || lower_case(hosts.text) == "all") return std::nullopt;
-    if (hosts.text.empty() || is_letter(hosts.text[0])) hosts.refuse("should be all, a number or a list of nodes");
-    const std::uint64_t count = read_count(hosts, 2, limits::nodes);
-    if (count > available) hosts.refuse(fmt::format("is more than the {} that can take part", available));
-    return static_cast<std::uint32_t>(count);
+std::shared_ptr<const models::HostPool> Entry::pool_of(std::vector<NodeId> hosts) const {
+    for (const NodeId host : hosts) checked(host);
+    return std::make_shared<ZonedHosts>(context.reach, context.graph, std::move(hosts));
 }
 
-Identity Entry::identity(const Identity& shape) const {
-    if (const Node* name = keys.find("name")) return Identity("named entry").add(name->text);
-    Identity identity = Identity("unnamed entry").add(kind).add(start.count()).add(shape.hash());
-    return identity.add(context.twins[identity.hash()]++);
+Capacity Entry::capacity_of(NodeId node) const { return context.graph.capacity_of(std::array{checked(node)}); }
+
+models::Identity Entry::identity(const models::Identity& shape) {
+    using models::Identity;
+    if (identity_) return *identity_;
+    if (const Node* name = keys.find("name")) return identity_.emplace(Identity("named entry").add(name->text));
+    Identity unnamed = Identity("unnamed entry").add(kind_).add(start_.count()).add(shape.hash());
+    return identity_.emplace(unnamed.add(context.twins[unnamed.hash()]++));
 }
 
 void Entry::check_total(double total) const {
@@ -60,7 +48,7 @@ void Entry::check_total(double total) const {
     }
 }
 
-void Entry::make_room(double flows) const {
+void Entry::make_room(double flows) {
     check_total(static_cast<double>(spec.flows.size()) + flows);
     const std::size_t needed = spec.flows.size() + static_cast<std::size_t>(flows);
     if (needed > spec.flows.capacity()) spec.flows.reserve(std::max(needed, spec.flows.size() * 3 / 2));
@@ -75,7 +63,68 @@ std::optional<std::string> Entry::why_no_path(NodeId from, NodeId to) const {
 }
 
 void Entry::require_path(NodeId from, NodeId to) const {
-    if (const auto reason = why_no_path(from, to)) keys.fail(*reason);
+    if (const auto reason = why_no_path(checked(from), checked(to))) keys.fail(*reason);
+}
+
+std::uint32_t Entry::add_checked(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger) {
+    require_of_program(checked(from) != checked(to), "sends from a node to itself");
+    require_of_program(bytes <= models::max_flow_bytes && (bytes > 0 || spec.duration != sim::never),
+                       "plans a message that would never end");
+    require_of_program(at >= Time{} && at <= sim::max_time, "plans a message outside the limits of time");
+    if (spec.flows.size() == spec.flows.capacity()) make_room(1);
+    add_flow(from, to, bytes, at, trigger);
+    return next_flow() - 1 - first_flow_;
+}
+
+std::uint32_t Entry::add(NodeId from, NodeId to, std::uint64_t bytes, Time at) {
+    return add_checked(from, to, bytes, at, models::none);
+}
+
+std::uint32_t Entry::add(NodeId from, NodeId to, std::uint64_t bytes, Trigger after) {
+    const auto trigger = static_cast<std::uint32_t>(after);
+    require_of_program(spec.triggers.at(trigger).node == from, "lets a message wait for a trigger at another node");
+    return add_checked(from, to, bytes, start_, trigger);
+}
+
+std::uint32_t Entry::add_for_hooks(NodeId from, NodeId to, std::uint64_t bytes) {
+    require_path(from, to);
+    return add_checked(from, to, bytes, start_, models::FlowSpec::by_program);
+}
+
+models::Plan::Trigger Entry::add_trigger(NodeId node, Time gap) {
+    require_of_program(gap >= Time{} && gap <= sim::max_time, "has a gap outside the limits of time");
+    spec.triggers.push_back({checked(node), 0, gap});
+    return static_cast<Trigger>(spec.triggers.size() - 1);
+}
+
+void Entry::await(Trigger trigger, std::uint32_t message, models::Completion when) {
+    models::Trigger& waiting = spec.triggers.at(static_cast<std::uint32_t>(trigger));
+    const models::FlowSpec& flow = spec.flows.at(std::size_t{first_flow_} + message);
+    require_of_program(waiting.node == (when == models::Completion::received ? flow.to : flow.from),
+                       "lets a trigger await what another node sees");
+    ++waiting.needs;
+    spec.dependencies.push_back({first_flow_ + message, when, static_cast<std::uint32_t>(trigger)});
+}
+
+void Entry::run_on(std::vector<NodeId> hosts) {
+    for (const NodeId host : hosts) {
+        if (context.graph.ports_of(checked(host)).empty())
+            keys.fail(fmt::format("runs on {}, which has no link", context.graph.quoted_name(host)));
+    }
+    std::ranges::copy(hosts, std::back_inserter(runs_on_));
+}
+
+void Entry::set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) {
+    require_of_program(std::max(opening, closing) <= next_flow() - first_flow_, "names a message that it lacks");
+    context.collectives.push_back(
+        {&keys, std::move(hosts), gap, first_flow_, first_flow_ + opening, first_flow_ + closing, next_flow()});
+}
+
+void Entry::finish(const models::ModelChoice& program) {
+    if (runs_on_.empty()) return;
+    std::ranges::sort(runs_on_);
+    runs_on_.erase(std::unique(runs_on_.begin(), runs_on_.end()), runs_on_.end());
+    spec.programs.push_back({program, transport_, start_, std::move(runs_on_), first_flow_, next_flow() - first_flow_});
 }
 
 }  // namespace fmsim::scenarios

@@ -1,5 +1,7 @@
-// What the readers of all traffic kinds share.
+// One item of `traffic`, while it is turned into flows.
 #pragma once
+
+#include <fmsim/models/plan.h>
 
 #include <functional>
 #include <map>
@@ -8,10 +10,8 @@
 
 #include "scenarios/import/size_cdf.h"
 #include "scenarios/load/graph.h"
-#include "scenarios/load/identity.h"
 #include "scenarios/load/inputs.h"
 #include "scenarios/load/reach.h"
-#include "scenarios/load/transports.h"
 
 namespace fmsim::scenarios {
 
@@ -26,17 +26,18 @@ struct Collective {
     FlowId end;
 };
 
+/// What all entries share.
 struct TrafficContext {
     Scenario& scenario;
     Graph& graph;
-    TransportReader& transports;
     Inputs& inputs;
     Reach reach;
     std::vector<NodeId> hosts;
     std::map<std::uint64_t, std::uint64_t> twins;  ///< How many unnamed entries so far had each identity.
     std::vector<Collective> collectives;
-    std::shared_ptr<const HostPool> all_hosts;  ///< Made for the first entry that draws from them.
-    std::map<std::pair<std::string, CdfOptions>, SizeCdf> distributions;  ///< By file.
+    std::shared_ptr<const models::HostPool> all_hosts;  ///< Made for the first entry that draws from them.
+    /// By file.
+    std::map<std::pair<std::string, CdfOptions>, std::shared_ptr<const models::SizeDistribution>> distributions;
 };
 
 /// An entry whose keys have been read, and whose flows are counted but not yet made. All entries are in this state
@@ -46,41 +47,66 @@ struct FlowPlan {
     std::function<void()> add;
 };
 
-/// One item of `traffic`, while it is turned into flows.
-struct Entry {
+/// The Plan that an entry's program fills in: it writes into the scenario's spec.
+class Entry final : public models::Plan {
+public:
+    Entry(Node& entry_keys, std::string_view kind, TrafficContext& shared, std::uint32_t transport, Time start)
+        : keys(entry_keys),
+          context(shared),
+          spec(shared.scenario.spec),
+          kind_(kind),
+          transport_(transport),
+          start_(start) {}
+    virtual ~Entry() = default;
+
     Node& keys;
-    std::string_view kind;
     TrafficContext& context;
     models::NetworkSpec& spec;
-    std::uint32_t transport = models::none;
-    Time start{};
 
-    /// `size`, or 0 for endless where it is missing.
-    std::uint64_t read_size_or_endless() const;
-    /// `stop`, or else the scenario's duration.
-    Time read_stop() const;
-    /// A list of nodes, none of them twice.
-    std::vector<NodeId> read_nodes(Node& list) const;
-    /// The number under `hosts`, if that is one.
-    std::optional<std::uint32_t> read_host_count(std::size_t available) const;
-
-    /// What keys the entry's random numbers: its name, or else the values that shape its arrivals.
-    Identity identity(const Identity& shape) const;
-
+    /// Its flows come next.
+    void begin() { first_flow_ = next_flow(); }
+    /// After the program's plan: keeps it for the run, if it has hooks to run.
+    void finish(const models::ModelChoice& program);
     /// Refuses a `total` of the scenario's flows that is past the limit.
     void check_total(double total) const;
-    /// Reserves the memory for so many more flows, unless they are past the limit.
-    void make_room(double flows) const;
     /// Why a flow between these cannot be, if it cannot, as a predicate.
     std::optional<std::string> why_no_path(NodeId from, NodeId to) const;
-    void require_path(NodeId from, NodeId to) const;
     FlowId next_flow() const { return static_cast<FlowId>(spec.flows.size()); }
-    void add_flow(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t gate = models::none) const {
-        spec.flows.push_back({from, to, bytes, at, transport, gate});
+    void add_flow(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger) {
+        spec.flows.push_back({from, to, bytes, at, transport_, trigger});
     }
-    void warn(const Node& about, std::string_view predicate) const {
-        context.scenario.warnings.push_back(about.remark(predicate));
-    }
+
+    Time start() const override { return start_; }
+    Time duration() const override { return spec.duration; }
+    const models::TransportTraits& transport() const override { return spec.transports[transport_].traits; }
+    std::span<const NodeId> hosts() const override { return context.hosts; }
+    std::shared_ptr<const models::HostPool> pool_of_all_hosts() override;
+    std::shared_ptr<const models::HostPool> pool_of(std::vector<NodeId> hosts) const override;
+    bool joins(NodeId a, NodeId b) const override { return context.reach.joins(checked(a), checked(b)); }
+    void require_path(NodeId from, NodeId to) const override;
+    Capacity capacity_of(NodeId node) const override;
+    models::Identity identity(const models::Identity& shape) override;
+    std::uint64_t seed() const override { return spec.seed; }
+    void warn(const std::string& predicate) override { context.scenario.warnings.push_back(keys.remark(predicate)); }
+    void make_room(double flows) override;
+    std::uint32_t add(NodeId from, NodeId to, std::uint64_t bytes, Time at) override;
+    std::uint32_t add(NodeId from, NodeId to, std::uint64_t bytes, Trigger after) override;
+    std::uint32_t add_for_hooks(NodeId from, NodeId to, std::uint64_t bytes) override;
+    Trigger add_trigger(NodeId node, Time gap) override;
+    void await(Trigger trigger, std::uint32_t message, models::Completion when) override;
+    void run_on(std::vector<NodeId> hosts) override;
+    void set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) override;
+
+private:
+    NodeId checked(NodeId node) const;
+    std::uint32_t add_checked(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger);
+
+    std::string_view kind_;
+    std::uint32_t transport_;
+    Time start_;
+    FlowId first_flow_ = 0;
+    std::optional<models::Identity> identity_;
+    std::vector<NodeId> runs_on_;
 };
 
 }  // namespace fmsim::scenarios

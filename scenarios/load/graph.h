@@ -10,11 +10,7 @@
 
 namespace fmsim::scenarios {
 
-/// The sum of the rates of some nodes' links, in each direction.
-struct Capacity {
-    double outward_bps = 0;
-    double inward_bps = 0;
-};
+using models::Capacity;
 
 /// Add every node before the first look-up of one, and every link before the first look-up of a port: each index is
 /// built once, and only if it is needed.

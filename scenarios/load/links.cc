@@ -1,9 +1,9 @@
 #include "scenarios/load/links.h"
 
+#include <fmsim/models/identity.h>
 #include <fmt/format.h>
 
-#include "models/core/wire_time.h"
-#include "scenarios/load/identity.h"
+#include <fmsim/models/wire_time.h>
 #include "scenarios/load/limits.h"
 
 namespace fmsim::scenarios {
@@ -32,7 +32,7 @@ models::ModelChoice convert(const models::ModelChoice& inherited, const models::
 
 // The slowest packet, sent at the last instant, must arrive at a time that the kernel can still count and refuse.
 constexpr Time longest_sending =
-    models::wire_time(models::max_payload_bytes + models::roce_header_bytes + models::max_overhead_bytes, {1});
+    models::wire_time(models::max_payload_bytes + models::max_header_bytes + models::max_overhead_bytes, {1});
 static_assert(longest_sending + limits::link_delay < sim::never - sim::max_time);
 
 Time read_one_delay(const Node& node) { return read_time(node, limits::link_delay); }
@@ -127,7 +127,7 @@ models::ProfilePair LinkReader::profiles_for(LinkId link, const LinkSettings& se
 
 std::uint32_t LinkReader::profile_for(LinkId link, const DirectionSettings& settings) {
     if (settings.delay_spread == Time{}) return intern(spec_.profiles, settings.profile);
-    sim::Random random = Identity("delay").add(link).stream(spec_.seed);
+    sim::Random random = models::Identity("delay").add(link).stream(spec_.seed);
     spec_.profiles.push_back(settings.profile);
     spec_.profiles.back().delay += Time(random.below(settings.delay_spread.count() + 1));
     return static_cast<std::uint32_t>(spec_.profiles.size() - 1);

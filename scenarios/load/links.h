@@ -5,7 +5,7 @@
 #include <set>
 
 #include "scenarios/load/migration.h"
-#include "scenarios/load/values.h"
+#include "scenarios/load/model_keys.h"
 
 namespace fmsim::scenarios {
 

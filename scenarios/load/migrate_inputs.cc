@@ -4,12 +4,12 @@
 
 #include <array>
 
+#include "models/program/arrivals.h"
 #include "scenarios/import/ambiguous_input.h"
 #include "scenarios/import/line_reader.h"
 #include "scenarios/import/size_cdf.h"
-#include "scenarios/load/arrivals.h"
 #include "scenarios/load/imported_topology.h"
-#include "scenarios/load/patterns.h"
+#include "scenarios/load/program_entry.h"
 #include "scenarios/load/trace_entry.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"
@@ -102,7 +102,7 @@ void migrate_topology(Node& root, Node& topology, Inputs& inputs) {
 
 void migrate_load(Node& load) {
     const std::optional<double> number = to_number(load.text);
-    if (!number || *number < doubtful_load) return;
+    if (!number || *number < models::Arrivals::doubtful_load) return;
     // Moving the decimal point keeps the very value, on which an unnamed entry's random choices depend.
     const std::string text = format_number(*number);
     const std::size_t point = std::min(text.find('.'), text.size());

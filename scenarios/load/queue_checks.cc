@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
-#include "models/core/event.h"
-#include "models/links/marking.h"
+#include "models/switch/marking.h"
 #include "scenarios/load/values.h"
 
 namespace fmsim::scenarios {
@@ -15,25 +15,28 @@ namespace {
 
 using models::Backlog;
 
-/// A profile that some port has at some time, and whether that port is a switch's.
-using Use = std::pair<std::uint32_t, bool>;
+/// A link profile that some port has at some time, and the profile of that port's switch; `none` at a host.
+using Use = std::pair<std::uint32_t, std::uint32_t>;
 
 std::vector<Use> uses_in(const models::NetworkSpec& spec) {
-    std::vector<std::array<bool, 2>> used(spec.profiles.size());
+    std::vector<Use> uses;
+    std::vector<std::array<bool, 2>> has_usual(spec.profiles.size());
     const auto note = [&](LinkId link, models::ProfilePair profiles) {
-        for (const PortId port : {2 * link, 2 * link + 1})
-            used[profiles[port % 2]][spec.nodes[spec.source_of(port)] == models::Role::forwarder] = true;
+        for (const PortId port : {2 * link, 2 * link + 1}) {
+            const NodeId node = spec.source_of(port);
+            const bool at_switch = spec.nodes[node] == models::Role::forwarder;
+            const Use use{profiles[port % 2], at_switch ? spec.switch_profile(node) : models::none};
+            if ((at_switch && use.second > 0) || !std::exchange(has_usual[use.first][at_switch], true))
+                uses.push_back(use);
+        }
     };
     for (LinkId link = 0; link < spec.links.size(); ++link) note(link, spec.links[link].profiles);
     for (const models::LinkChange& change : spec.changes) {
         if (change.kind == models::LinkChange::Kind::set) note(change.link, change.profiles);
     }
-    std::vector<Use> uses;
-    for (std::uint32_t profile = 0; profile < used.size(); ++profile) {
-        for (const bool at_switch : {false, true}) {
-            if (used[profile][at_switch]) uses.emplace_back(profile, at_switch);
-        }
-    }
+    // By switch profile first, for check_ramp.
+    std::ranges::sort(uses, {}, [](Use use) { return std::pair(use.second, use.first); });
+    uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
     return uses;
 }
 
@@ -42,7 +45,7 @@ public:
     QueueChecks(const models::NetworkSpec& spec, const models::Registry& registry, Migration& migration)
         : spec_(spec), migration_(migration), uses_(uses_in(spec)) {
         for (const models::TransportSpec& transport : spec.transports) {
-            const std::uint64_t bytes = transport.payload_bytes + models::header_bytes(transport.kind);
+            const std::uint64_t bytes = transport.traits.full_packet_bytes();
             smallest_packet_ = std::min(smallest_packet_, bytes);
             largest_packet_ = std::max(largest_packet_, bytes);
         }
@@ -64,21 +67,20 @@ public:
         }
     }
 
-    void check_buffer(Node& buffer) {
-        if (spec_.switches.buffer_bytes == 0 || spec_.switches.buffer_bytes >= largest_packet_) return;
+    void check_buffer(Node& buffer, std::uint64_t bytes) {
+        if (bytes == 0 || bytes >= largest_packet_) return;
         migration_.refuse_size(buffer, fmt::format("holds no packet of {}; it counts bytes, as in {}MB",
-                                                   format_size(largest_packet_), spec_.switches.buffer_bytes));
+                                                   format_size(largest_packet_), bytes));
     }
 
     /// Returns a warning, or nothing, where only some ports cannot reach the ramp.
-    std::string check_ramp(Node& kmin) {
+    std::string check_ramp(Node& kmin, std::uint32_t at_switch) {
         std::string example;
         bool reached = false;
-        for (const auto& [profile, at_switch] : uses_) {
-            if (!at_switch) continue;
-            const models::LinkProfile& link = spec_.profiles[profile];
-            const std::uint64_t from = models::scaled_ramp(spec_.switches.ramp, link.rate).kmin_bytes;
-            const std::uint64_t most = most_ahead(link, true).bytes;
+        for (const Use& use : uses_at(at_switch)) {
+            const models::LinkProfile& link = spec_.profiles[use.first];
+            const std::uint64_t from = models::scaled_ramp(spec_.switches[at_switch].ramp, link.rate).kmin_bytes;
+            const std::uint64_t most = most_ahead(link, at_switch).bytes;
             reached |= from < most;
             if (from < most) continue;
             example = fmt::format("at a port of {} it is {}, and a packet finds at most {} ahead of it",
@@ -91,9 +93,9 @@ public:
         return {};
     }
 
-    bool limits_a_buffer() const {
-        return std::ranges::any_of(uses_, [&](const Use& use) {
-            return use.second && spec_.queues[spec_.profiles[use.first].queue].limits_shared_buffer;
+    bool limits_a_buffer(std::uint32_t at_switch) const {
+        return std::ranges::any_of(uses_at(at_switch), [&](const Use& use) {
+            return spec_.queues[spec_.profiles[use.first].queue].limits_shared_buffer;
         });
     }
 
@@ -101,9 +103,15 @@ private:
     /// A key and its value.
     using Written = std::tuple<std::string, std::uint64_t, bool>;
 
+    std::span<const Use> uses_at(std::uint32_t at_switch) const {
+        return {std::ranges::lower_bound(uses_, at_switch, {}, &Use::second),
+                std::ranges::upper_bound(uses_, at_switch, {}, &Use::second)};
+    }
+
     /// What can wait ahead of a packet that still fits, of whichever data packets make it most.
-    Backlog most_ahead(const models::LinkProfile& link, bool at_switch) const {
-        const Backlog room = models::room_in(spec_.queues[link.queue], spec_.switches, at_switch);
+    Backlog most_ahead(const models::LinkProfile& link, std::uint32_t at_switch) const {
+        const Backlog room =
+            models::room_in(spec_.queues[link.queue], at_switch == models::none ? nullptr : &spec_.switches[at_switch]);
         const std::uint64_t packets = std::max<std::uint64_t>(room.packets, 1) - 1;
         if (largest_packet_ == 0) return {packets, room.bytes};
         const std::uint64_t small = smallest_packet_ + link.overhead_bytes,
@@ -112,14 +120,14 @@ private:
         return {std::min(packets, bytes / small), packets <= bytes / large ? packets * large : bytes};
     }
 
-    void judge(const models::LinkProfile& link, bool at_switch, const models::Registry& registry) {
+    void judge(const models::LinkProfile& link, std::uint32_t at_switch, const models::Registry& registry) {
         const models::QueueSpec& queue = spec_.queues[link.queue];
         const std::uint64_t packet = largest_packet_ + link.overhead_bytes;
         if (!queue.limit.in_packets && queue.limit.amount < packet)
             too_small_[{"limit", queue.limit.amount, false}] = packet;
         const std::vector<models::Key>& keys = models::Registry::find(registry.queues(), queue.model.name)->keys;
         for (std::size_t i = 0; i < keys.size(); ++i) {
-            const models::Value value = queue.model.values[i];
+            const models::Value& value = queue.model.values[i];
             if ((keys[i].name != "ecn_threshold" && keys[i].name != "min_threshold") || value == keys[i].default_value)
                 continue;
             const QueueSize threshold{static_cast<std::uint64_t>(value.number), value.in_packets};
@@ -147,19 +155,24 @@ private:
 
 }  // namespace
 
-void check_queue_sizes(std::span<Node* const> sizes, Node& switches, const models::Registry& registry,
-                       Scenario& scenario, Migration& migration) {
-    const models::SwitchSpec& spec = scenario.spec.switches;
+void check_queue_sizes(std::span<Node* const> sizes, std::span<const SwitchReader::Written> switches,
+                       const models::Registry& registry, Scenario& scenario, Migration& migration) {
     QueueChecks checks(scenario.spec, registry, migration);
     for (Node* size : sizes) checks.check_size(*size);
-    if (Node& buffer = switches.at("buffer"); buffer.is_scalar()) checks.check_buffer(buffer);
-    if (spec.marking == models::Marking::all && !spec.ramp.fits_port && switches.at("ecn").at("kmin").is_scalar()) {
-        const std::string warning = checks.check_ramp(switches.at("ecn").at("kmin"));
-        if (!warning.empty()) scenario.warnings.push_back(warning);
-    }
-    if (spec.pfc && checks.limits_a_buffer()) {
-        scenario.warnings.push_back(switches.at("pfc").remark(
-            "does not prevent drops at a queue's limit; for lossless switches, leave out queue.limit"));
+    // Profiles that inherit a value would each warn of it.
+    std::set<std::string> warned;
+    const auto warn = [&](const std::string& text) {
+        if (!text.empty() && warned.insert(text).second) scenario.warnings.push_back(text);
+    };
+    for (std::uint32_t number = 0; number < switches.size(); ++number) {
+        const models::SwitchSpec& profile = scenario.spec.switches[number];
+        const SwitchReader::Written& written = switches[number];
+        if (written.buffer->is_scalar()) checks.check_buffer(*written.buffer, profile.buffer_bytes);
+        if (!profile.ramp.fits_port && written.kmin && written.kmin->is_scalar())
+            warn(checks.check_ramp(*written.kmin, number));
+        if (profile.pfc && checks.limits_a_buffer(number))
+            warn(written.pfc->remark(
+                "does not prevent drops at a queue's limit; for lossless switches, leave out queue.limit"));
     }
 }
 

@@ -72,19 +72,20 @@ std::uint32_t Reach::shared_zones(NodeId a, NodeId b) const {
     return shared;
 }
 
-HostPool::HostPool(const Reach& reach, std::vector<NodeId> hosts) : reach_(reach), hosts_(std::move(hosts)) {
+ZonedHosts::ZonedHosts(const Reach& reach, Graph& graph, std::vector<NodeId> hosts)
+    : reach_(reach), graph_(graph), hosts_(std::move(hosts)) {
     for (const NodeId host : hosts_) {
         for (const std::uint32_t zone : reach.zones_of(host)) members_[zone].push_back(host);
     }
     for (const auto& [zone, members] : members_) zone_sizes_.insert(members.size());
 }
 
-std::span<const NodeId> HostPool::members(std::uint32_t zone) const {
+std::span<const NodeId> ZonedHosts::members(std::uint32_t zone) const {
     const auto found = members_.find(zone);
     return found == members_.end() ? std::span<const NodeId>() : found->second;
 }
 
-HostPool::Group& HostPool::group(std::size_t least_peers) const {
+ZonedHosts::Group& ZonedHosts::group(std::size_t least_peers) const {
     const auto size = zone_sizes_.upper_bound(least_peers);
     const auto [known, is_new] = groups_.try_emplace(size == zone_sizes_.end() ? 0 : *size);
     if (is_new) {
@@ -95,13 +96,13 @@ HostPool::Group& HostPool::group(std::size_t least_peers) const {
     return known->second;
 }
 
-Capacity HostPool::capacity(std::size_t least, Graph& graph) const {
+Capacity ZonedHosts::capacity(std::size_t least) const {
     Group& known = group(least);
-    if (!known.capacity) known.capacity = graph.capacity_of(known.hosts);
+    if (!known.capacity) known.capacity = graph_.capacity_of(known.hosts);
     return *known.capacity;
 }
 
-std::span<const NodeId> HostPool::joined_to(NodeId node) const {
+std::span<const NodeId> ZonedHosts::joined_to(NodeId node) const {
     const auto zones = reach_.zones_of(node);
     if (zones.size() == 1) return members(zones[0]);
     // Each host may be in zones of its own, and the unions must not then take the square of their number.
@@ -121,17 +122,17 @@ std::span<const NodeId> HostPool::joined_to(NodeId node) const {
 }
 
 /// Counts a peer once for each zone that it shares with the host.
-std::uint64_t HostPool::peers_by_zone(NodeId host) const {
+std::uint64_t ZonedHosts::peers_by_zone(NodeId host) const {
     std::uint64_t peers = 0;
     for (const std::uint32_t zone : reach_.zones_of(host)) peers += members(zone).size() - 1;
     return peers;
 }
 
-std::uint32_t HostPool::main_zone(NodeId host) const {
+std::uint32_t ZonedHosts::main_zone(NodeId host) const {
     return std::ranges::max(reach_.zones_of(host), {}, [&](std::uint32_t zone) { return members(zone).size(); });
 }
 
-NodeId HostPool::draw_peer(NodeId host, sim::Random& random) const {
+NodeId ZonedHosts::draw_peer(NodeId host, sim::Random& random) const {
     const auto zones = reach_.zones_of(host);
     for (const std::uint64_t peers = peers_by_zone(host);;) {
         std::uint64_t place = random.below(peers);

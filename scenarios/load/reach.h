@@ -17,8 +17,7 @@ namespace fmsim::scenarios {
 /// The number of connected parts, whatever forwards.
 std::uint32_t count_components(const models::NetworkSpec& spec);
 
-/// A zone is a connected group of switches with the hosts on it, or two hosts with a link of their own. A path joins
-/// two nodes exactly if they share a zone, and a host with several links may be in several.
+/// A path joins two nodes exactly if they share a zone: see models::HostPool.
 class Reach {
 public:
     explicit Reach(Graph& graph);
@@ -37,27 +36,17 @@ private:
 
 /// The end points of a traffic pattern, sorted into zones. Many entries may share a pool, so it keeps each answer that
 /// takes a pass over all its hosts.
-class HostPool {
+class ZonedHosts final : public models::HostPool {
 public:
-    HostPool(const Reach& reach, std::vector<NodeId> hosts);
+    ZonedHosts(const Reach& reach, Graph& graph, std::vector<NodeId> hosts);
 
-    /// Those that a path joins to another, in the order given.
-    const std::vector<NodeId>& connected() const { return with_peers(1); }
-    /// Those whose main zone has at least so many others, in the order given.
-    const std::vector<NodeId>& with_peers(std::size_t least) const { return group(least).hosts; }
-    /// That of with_peers(least).
-    Capacity capacity(std::size_t least, Graph& graph) const;
-    /// The most others in any host's main zone.
-    std::size_t most_peers() const { return zone_sizes_.empty() ? 0 : *zone_sizes_.rbegin() - 1; }
-    /// In the order given.
-    std::span<const NodeId> members(std::uint32_t zone) const;
-    /// Those that share a zone with `node`, which may be one of them. They come in order, if the hosts were given so,
-    /// and are valid until the next call.
-    std::span<const NodeId> joined_to(NodeId node) const;
-    /// The zone of a connected host that has the most members.
-    std::uint32_t main_zone(NodeId host) const;
-    /// One of the others that a connected host reaches, each as likely as the next.
-    NodeId draw_peer(NodeId host, sim::Random& random) const;
+    const std::vector<NodeId>& with_peers(std::size_t least) const override { return group(least).hosts; }
+    Capacity capacity(std::size_t least) const override;
+    std::size_t most_peers() const override { return zone_sizes_.empty() ? 0 : *zone_sizes_.rbegin() - 1; }
+    std::span<const NodeId> members(std::uint32_t zone) const override;
+    std::span<const NodeId> joined_to(NodeId node) const override;
+    std::uint32_t main_zone(NodeId host) const override;
+    NodeId draw_peer(NodeId host, sim::Random& random) const override;
 
 private:
     struct Group {
@@ -69,6 +58,7 @@ private:
     std::uint64_t peers_by_zone(NodeId host) const;
 
     const Reach& reach_;
+    Graph& graph_;
     std::vector<NodeId> hosts_;
     std::unordered_map<std::uint32_t, std::vector<NodeId>> members_;
     std::set<std::size_t> zone_sizes_;

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "models/core/wire_time.h"
+#include <fmsim/models/wire_time.h>
 #include "scenarios/load/limits.h"
 #include "scenarios/text/strings.h"
 
@@ -78,8 +78,8 @@ double least_samples(const models::NetworkSpec& spec) {
     for (const models::LinkProfile& link : spec.profiles) fastest = std::max(fastest, link.rate.bits_per_second);
     const double interval = models::in_seconds(spec.record.interval);
     const auto samples_during = [&](const models::FlowSpec& flow) {
-        const models::TransportSpec& transport = spec.transports[flow.transport];
-        const std::uint64_t rate = transport.kind == models::FlowKind::cbr ? transport.rate.bits_per_second : fastest;
+        const models::TransportTraits& transport = spec.traits_of(flow);
+        const std::uint64_t rate = transport.is_stream() ? transport.stream_rate.bits_per_second : fastest;
         const std::uint64_t before_last = flow.bytes - std::min<std::uint64_t>(flow.bytes, transport.payload_bytes);
         return 8 * static_cast<double>(before_last) / static_cast<double>(rate) / interval;
     };

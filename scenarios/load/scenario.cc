@@ -109,24 +109,24 @@ Scenario read_scenario(std::string_view file, std::string_view text, const std::
     if (const Node* duration = root.find("duration")) spec.duration = read_positive_time(*duration);
 
     Node& defaults = root.fill_map("defaults");
-    defaults.allow_keys({"link", "switch", "protocol", "tcp", "rdma"});
+    defaults.allow_keys(Words{"link", "switch", "protocol"} + TransportReader::sections(registry));
     LinkReader links(defaults.fill_map("link"), registry, spec, migration);
-    spec.switches = read_switch(defaults.fill_map("switch"));
+    SwitchReader switches(defaults.fill_map("switch"), scenario);
     TransportReader transports(defaults, registry, spec);
     scenario.default_transport = transports.default_transport();
 
     Graph graph(scenario);
-    read_topology(root.at("topology"), graph, links, inputs, scenario.warnings);
+    read_topology(root.at("topology"), graph, links, switches, inputs, scenario.warnings);
     spec.routing = read_routing(root.fill_map("routing"), registry, links.has_weights());
     scenario.components = count_components(spec);
     if (Node* events = root.find("events")) spec.changes = read_events(*events, graph, links);
     std::optional<Traffic> traffic;
     if (Node* entries = root.find("traffic"); entries && !entries->items().empty())
-        traffic.emplace(*entries, scenario, graph, transports, inputs);
+        traffic.emplace(*entries, scenario, graph, transports, inputs, registry);
     // A variant may choose the algorithm.
     if (!has_variants) transports.refuse_idle_parameters();
-    check_pfc_buffer(defaults.at("switch"), spec);
-    check_queue_sizes(links.queue_sizes(), defaults.at("switch"), registry, scenario, migration);
+    switches.check(graph);
+    check_queue_sizes(links.queue_sizes(), switches.written(), registry, scenario, migration);
     Node* record = root.find("record");
     if (record) spec.record = read_record(*record, graph);
     migration.finish();

@@ -2,54 +2,180 @@
 
 #include <fmt/format.h>
 
-#include "models/links/shared_buffer.h"
+#include <bit>
+
+#include "models/switch/shared_buffer.h"
 
 namespace fmsim::scenarios {
 namespace {
 
-models::EcnRamp read_ramp(Node& keys) {
-    keys.allow_keys({"kmin", "kmax", "pmax", "per"});
-    models::EcnRamp ramp;
+using models::SwitchSpec;
+
+void fill_ramp(Node& keys) {
+    const models::EcnRamp usual;
     Node& kmin = keys.fill("kmin", "auto");
     Node& kmax = keys.fill("kmax", "auto");
-    ramp.fits_port = is_auto(kmin) && is_auto(kmax);
-    if (!ramp.fits_port) {
-        if (is_auto(kmin)) kmin.text = format_size(ramp.kmin_bytes);
-        if (is_auto(kmax)) kmax.text = format_size(ramp.kmax_bytes);
-        ramp.kmin_bytes = read_size(size_in(kmin));
-        ramp.kmax_bytes = read_size(kmax);
-        if (ramp.kmax_bytes < ramp.kmin_bytes) kmax.refuse("is below kmin, " + format_size(ramp.kmin_bytes));
+    if (is_auto(kmin) != is_auto(kmax)) {
+        if (is_auto(kmin)) kmin.text = format_size(usual.kmin_bytes);
+        if (is_auto(kmax)) kmax.text = format_size(usual.kmax_bytes);
     }
-    ramp.pmax = read_probability(keys.fill("pmax", format_number(ramp.pmax)));
-    ramp.per = read_rate(keys.fill("per", format_rate(ramp.per)));
-    return ramp;
+    keys.fill("pmax", format_number(usual.pmax));
+    keys.fill("per", format_rate(usual.per));
+}
+
+void read_ramp(Node& keys, models::EcnRamp& ramp) {
+    keys.allow_keys({"kmin", "kmax", "pmax", "per"});
+    const models::EcnRamp usual;
+    const Node *kmin = keys.find("kmin"), *kmax = keys.find("kmax");
+    if (kmin) ramp.kmin_bytes = is_auto(*kmin) ? usual.kmin_bytes : read_size(size_in(*kmin));
+    if (kmax) ramp.kmax_bytes = is_auto(*kmax) ? usual.kmax_bytes : read_size(*kmax);
+    ramp.fits_port = (kmin ? is_auto(*kmin) : ramp.fits_port) && (kmax ? is_auto(*kmax) : ramp.fits_port);
+    if (ramp.kmax_bytes < ramp.kmin_bytes) {
+        if (kmax) kmax->refuse("is below kmin, " + format_size(ramp.kmin_bytes));
+        size_in(*kmin).refuse("is above kmax, " + format_size(ramp.kmax_bytes));
+    }
+    if (const Node* pmax = keys.find("pmax")) ramp.pmax = read_probability(*pmax);
+    if (const Node* per = keys.find("per")) ramp.per = read_rate(*per);
+}
+
+void read_marking(Node& ecn, SwitchSpec& profile) {
+    if (ecn.is_map()) {
+        profile.marking = models::Marking::all;
+        return read_ramp(ecn, profile.ramp);
+    }
+    profile.ramp = {};
+    profile.marking = is_auto(ecn)     ? models::Marking::automatic
+                      : read_flag(ecn) ? models::Marking::all
+                                       : models::Marking::off;
+}
+
+models::ClassSet read_lossless_classes(Node& pfc) {
+    if (!pfc.is_list()) return read_flag(pfc) ? models::all_classes : 0;
+    unsigned classes = 0;
+    for (const Node& number : pfc.children) classes |= 1U << read_count(number, 0, models::traffic_classes - 1);
+    return static_cast<models::ClassSet>(classes);
+}
+
+std::vector<double> read_weights(Node& scheduler) {
+    if (scheduler.is_scalar()) {
+        if (scheduler.text != "strict")
+            scheduler.refuse("should be strict, or weights by class, as in {weights: [1, 3]}");
+        return {};
+    }
+    scheduler.allow_keys({"weights"});
+    Node& list = scheduler.at("weights");
+    std::vector<double> weights;
+    for (const Node& weight : list.items()) {
+        weights.push_back(read_positive_number(weight));
+        if (weights.back() < 1e-6 || weights.back() > 1e6) weight.refuse("should be from a millionth to a million");
+    }
+    if (weights.empty() || weights.size() > models::traffic_classes)
+        list.fail(fmt::format("should have from 1 to {} weights, by class from 0", models::traffic_classes));
+    return weights;
 }
 
 }  // namespace
 
-models::SwitchSpec read_switch(Node& keys) {
-    keys.allow_keys({"buffer", "pfc", "ecn"});
-    models::SwitchSpec spec;
-    spec.buffer_bytes = read_size(size_in(keys.fill("buffer", "0B")));
-    const Node& pfc = keys.fill("pfc", "false");
-    spec.pfc = read_flag(pfc);
-    if (spec.pfc && spec.buffer_bytes == 0) pfc.fail("needs a shared buffer beside it, such as buffer: 32MB");
-    Node& ecn = keys.fill("ecn", "auto");
-    if (is_auto(ecn)) return spec;
-    spec.marking = ecn.is_scalar() && !read_flag(ecn) ? models::Marking::off : models::Marking::all;
-    if (spec.marking == models::Marking::off) return spec;
-    if (ecn.is_scalar()) ecn.kind = Node::Kind::map;
-    spec.ramp = read_ramp(ecn);
-    return spec;
+SwitchReader::SwitchReader(Node& defaults, Scenario& scenario) : scenario_(scenario), written_(1) {
+    defaults.allow_keys(keys());
+    defaults.fill("buffer", "0B");
+    defaults.fill("pfc", "false");
+    Node& ecn = defaults.fill("ecn", "auto");
+    if (ecn.kind == Node::Kind::null || (ecn.is_scalar() && !is_auto(ecn) && read_flag(ecn)))
+        ecn.kind = Node::Kind::map;
+    if (ecn.is_map()) fill_ramp(ecn);
+    defaults.fill("alpha", format_number(SwitchSpec().alpha));
+    defaults.fill("trim", "false");
+    defaults.fill("scheduler", "strict");
+    read(defaults, scenario.spec.switches.front(), written_.front());
 }
 
-void check_pfc_buffer(Node& keys, const models::NetworkSpec& spec) {
-    if (!spec.switches.pfc) return;
-    const std::uint64_t least = models::least_pfc_buffer_bytes(spec);
-    if (spec.switches.buffer_bytes >= least) return;
-    size_in(keys.at("buffer"))
-        .refuse(fmt::format("cannot hold the pause headroom of every port of a switch; these links need at least {}",
-                            format_size(least)));
+void SwitchReader::read(Node& keys, SwitchSpec& profile, Written& written) {
+    if (Node* buffer = keys.find("buffer")) profile.buffer_bytes = read_size(size_in(*(written.buffer = buffer)));
+    if (Node* pfc = keys.find("pfc")) profile.pfc = read_lossless_classes(*(written.pfc = pfc));
+    if (profile.pfc && profile.buffer_bytes == 0)
+        written.pfc->fail("needs a shared buffer beside it, such as buffer: 32MB");
+    if (Node* ecn = keys.find("ecn")) {
+        read_marking(*ecn, profile);
+        if (!ecn->is_map() || ecn->find("kmin")) written.kmin = ecn->is_map() ? ecn->find("kmin") : nullptr;
+    }
+    if (const Node* alpha = keys.find("alpha")) {
+        profile.alpha = read_positive_number(*alpha);
+        if (constexpr double most = 64; profile.alpha > most) refuse_range(*alpha, false, format_number(most));
+    }
+    if (const Node* trim = keys.find("trim")) profile.trims = read_flag(*trim);
+    if (Node* scheduler = keys.find("scheduler")) profile.weights = read_weights(*(written.weights = scheduler));
+}
+
+std::vector<NodeId> SwitchReader::read_switches(const Node& name, Graph& graph) {
+    const std::vector<models::Role>& roles = scenario_.spec.nodes;
+    if (const std::optional<NodeId> node = graph.find_node(name.scalar())) {
+        if (roles[*node] != models::Role::forwarder) name.refuse("is a host, and not a switch");
+        return {*node};
+    }
+    if (!tiers_) {
+        tiers_.emplace();
+        for (NodeId node = 0; node < roles.size(); ++node) {
+            const std::string_view own = scenario_.node_names[node];
+            const std::string_view tier = own.substr(0, own.find_last_not_of("0123456789") + 1);
+            if (roles[node] == models::Role::forwarder && !tier.empty() && tier != own) (*tiers_)[tier].push_back(node);
+        }
+    }
+    const auto tier = tiers_->find(name.text);
+    if (tier == tiers_->end())
+        name.refuse("is no tier, as leaf is of leaf0 and leaf1, and " + graph.unknown_node(name.text));
+    return tier->second;
+}
+
+void SwitchReader::read_override(Node& item, Graph& graph) {
+    item.allow_keys(Words{"switches"} + keys());
+    models::NetworkSpec& spec = scenario_.spec;
+    spec.switch_profiles.resize(spec.nodes.size());
+    const auto first_new = static_cast<std::uint32_t>(spec.switches.size());
+    std::map<std::uint32_t, std::uint32_t> changed;
+    const auto change = [&](const Node& name) {
+        for (const NodeId node : read_switches(name, graph)) {
+            std::uint32_t& profile = spec.switch_profiles[node];
+            if (profile >= first_new) continue;
+            const auto [known, is_new] = changed.try_emplace(profile, spec.switches.size());
+            if (is_new)
+                read(item, spec.switches.emplace_back(spec.switches[profile]),
+                     written_.emplace_back(written_[profile]));
+            profile = known->second;
+        }
+    };
+    Node& names = item.at("switches");
+    if (names.is_scalar()) return change(names);
+    if (names.items().empty()) names.fail("is empty");
+    std::ranges::for_each(names.children, change);
+}
+
+void SwitchReader::check(Graph& graph) const {
+    const models::NetworkSpec& spec = scenario_.spec;
+    const unsigned in_use = spec.classes_in_use();
+    const std::vector<std::uint64_t> least = models::pause_headroom_by_profile(spec);
+    const Node* idle_pfc = nullptr;
+    for (std::size_t number = 0; number < spec.switches.size(); ++number) {
+        const SwitchSpec& profile = spec.switches[number];
+        if (profile.buffer_bytes < least[number]) {
+            size_in(*written_[number].buffer)
+                .refuse(fmt::format(
+                    "cannot hold the pause headroom of every port of a switch; these links need at least {}",
+                    format_size(least[number])));
+        }
+        if (!profile.weights.empty() && in_use >> profile.weights.size())
+            written_[number].weights->fail(fmt::format("has no weight for class {}", std::bit_width(in_use) - 1));
+        if (profile.pfc && !(profile.pfc & in_use) && !spec.transports.empty()) idle_pfc = written_[number].pfc;
+    }
+    if (idle_pfc)
+        scenario_.warnings.push_back(idle_pfc->remark("lists no class that the traffic has, so nothing is lossless"));
+    for (NodeId node = 0; node < spec.nodes.size(); ++node) {
+        if (spec.nodes[node] != models::Role::forwarder || !spec.switch_at(node).pfc) continue;
+        if (graph.ports_of(node).size() <= models::max_pfc_ports) continue;
+        written_[spec.switch_profile(node)].pfc->fail(
+            fmt::format("is on at {}, which has more ports than the limit of {} for that", graph.quoted_name(node),
+                        models::max_pfc_ports));
+    }
 }
 
 models::RoutingSpec read_routing(Node& keys, const models::Registry& registry, bool has_weights) {

@@ -40,10 +40,14 @@ void read_lists(Node& topology, Graph& graph, LinkReader& links) {
     }
 }
 
-void read_overrides(Node& overrides, Graph& graph, LinkReader& links) {
+void read_overrides(Node& overrides, Graph& graph, LinkReader& links, SwitchReader& switches) {
     const Words keys = named_link_keys();
     for (Node& entry : overrides.items()) {
-        entry.allow_keys(keys);
+        if (entry.find("switches")) {
+            switches.read_override(entry, graph);
+            continue;
+        }
+        entry.allow_keys(keys + Words{"switches"});
         const std::vector<PortId> ports = graph.read_links_of(entry);
         const auto read = [&](PortId port) { return links.read(entry, graph.spec().links[port / 2].profiles, port); };
         // Reading for one link may fill in queue keys, which must hold for all, as they will in the resolved text.
@@ -58,7 +62,7 @@ void read_overrides(Node& overrides, Graph& graph, LinkReader& links) {
 
 }  // namespace
 
-void read_topology(Node& topology, Graph& graph, LinkReader& links, Inputs& inputs,
+void read_topology(Node& topology, Graph& graph, LinkReader& links, SwitchReader& switches, Inputs& inputs,
                    std::vector<std::string>& warnings) {
     if (topology.find("generator")) {
         generate_topology(topology, graph, links);
@@ -67,7 +71,7 @@ void read_topology(Node& topology, Graph& graph, LinkReader& links, Inputs& inpu
     } else {
         read_lists(topology, graph, links);
     }
-    if (Node* overrides = topology.find("overrides")) read_overrides(*overrides, graph, links);
+    if (Node* overrides = topology.find("overrides")) read_overrides(*overrides, graph, links, switches);
 }
 
 }  // namespace fmsim::scenarios

@@ -19,7 +19,7 @@ NodeId find_end_point(const ImportedTrace::EndPoint& end, ImportedTrace::Naming 
     throw InputError(where, fmt::format("there is no host {}: the topology has {}", position, context.hosts.size()));
 }
 
-void add_trace(const Entry& entry, const Inputs::File& file, const TraceOptions& options) {
+void add_trace(Entry& entry, const Inputs::File& file, const TraceOptions& options) {
     const ImportedTrace trace = import_trace(file.path, file.bytes, options);
     std::ranges::copy(trace.warnings, std::back_inserter(entry.context.scenario.warnings));
     std::vector<NodeId> nodes;
@@ -28,7 +28,7 @@ void add_trace(const Entry& entry, const Inputs::File& file, const TraceOptions&
 
     models::NetworkSpec& spec = entry.spec;
     const FlowId first_flow = entry.next_flow();
-    const auto first_gate = static_cast<std::uint32_t>(spec.gates.size());
+    const auto first_trigger = static_cast<std::uint32_t>(spec.triggers.size());
     entry.make_room(static_cast<double>(trace.flows.size()));
     for (const ImportedTrace::Flow& flow : trace.flows) {
         const auto fail = [&](const std::string& predicate) {
@@ -36,14 +36,16 @@ void add_trace(const Entry& entry, const Inputs::File& file, const TraceOptions&
         };
         if (const auto reason = entry.why_no_path(nodes[flow.from], nodes[flow.to])) fail(*reason);
         if (flow.bytes == 0 && spec.duration == sim::never) fail("would never end: give the scenario a duration");
-        if (flow.start > sim::max_time - entry.start)
+        if (flow.start > sim::max_time - entry.start())
             fail("starts after the time limit of " + format_time(sim::max_time));
-        entry.add_flow(nodes[flow.from], nodes[flow.to], flow.bytes, entry.start + flow.start,
-                       flow.gate == models::none ? flow.gate : first_gate + flow.gate);
+        entry.add_flow(nodes[flow.from], nodes[flow.to], flow.bytes, entry.start() + flow.start,
+                       flow.trigger == models::none ? flow.trigger : first_trigger + flow.trigger);
     }
-    for (const models::Gate& gate : trace.gates) spec.gates.push_back({nodes[gate.node], gate.needs, gate.gap});
-    for (const models::Signal& signal : trace.signals) {
-        spec.signals.push_back({first_flow + signal.flow, signal.when, first_gate + signal.gate});
+    for (const models::Trigger& trigger : trace.triggers)
+        spec.triggers.push_back({nodes[trigger.node], trigger.needs, trigger.gap});
+    for (const models::Dependency& dependency : trace.dependencies) {
+        spec.dependencies.push_back(
+            {first_flow + dependency.flow, dependency.when, first_trigger + dependency.trigger});
     }
 }
 
@@ -60,12 +62,12 @@ TraceOptions read_trace_options(Node& keys) {
     return options;
 }
 
-FlowPlan plan_trace(const Entry& entry) {
+FlowPlan plan_trace(Entry& entry) {
     TraceOptions options = read_trace_options(entry.keys);
     options.names_start_with_hash = entry.context.graph.has_name_that_starts_with_hash();
     const Inputs::File file = entry.context.inputs.open(entry.keys.at("file"));
     return {static_cast<double>(count_trace_flows(file.path, file.bytes, options)),
-            [=] { add_trace(entry, file, options); }};
+            [&entry, file, options] { add_trace(entry, file, options); }};
 }
 
 }  // namespace fmsim::scenarios

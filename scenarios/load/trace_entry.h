@@ -6,7 +6,7 @@
 
 namespace fmsim::scenarios {
 
-FlowPlan plan_trace(const Entry& entry);
+FlowPlan plan_trace(Entry& entry);
 
 /// The keys beside `file`.
 TraceOptions read_trace_options(Node& keys);

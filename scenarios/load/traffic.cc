@@ -3,70 +3,36 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
-#include "scenarios/load/collectives.h"
-#include "scenarios/load/patterns.h"
+#include "models/program/single_flow.h"
+#include "scenarios/load/after.h"
+#include "scenarios/load/program_entry.h"
 #include "scenarios/load/trace_entry.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
 namespace {
 
-using models::FlowKind;
-
-FlowPlan plan_single_flow(const Entry& entry, std::uint64_t bytes) {
-    const NodeId from = entry.context.graph.read_node(entry.keys.at("from"));
-    const NodeId to = entry.context.graph.read_node(entry.keys.at("to"));
-    entry.require_path(from, to);
-    return {1, [=] {
-                entry.make_room(1);
-                entry.add_flow(from, to, bytes, entry.start);
-            }};
-}
-
-FlowPlan plan_transfer(const Entry& entry) { return plan_single_flow(entry, entry.read_size_or_endless()); }
-
-FlowPlan plan_cbr(const Entry& common) {
-    Entry entry = common;
-    const BitRate rate = read_positive_rate(entry.keys.at("rate"));
-    const std::uint64_t size = read_size(entry.keys.fill("size", "1000B"), 1, models::max_payload_bytes);
-    entry.transport = intern(entry.spec.transports, {FlowKind::cbr, static_cast<std::uint32_t>(size), rate});
-
-    const Time span = entry.read_stop() - entry.start;
-    if (const Node* stop = entry.keys.find("stop"); stop && span == Time{}) stop->refuse("should be after the start");
-    const sim::Uint128 per_packet = sim::Uint128{size} * 8 * std::pico::den;
-    const sim::Uint128 packets = (sim::Uint128(span.count()) * rate.bits_per_second + per_packet - 1) / per_packet;
-    if (packets * size > models::max_flow_bytes) {
-        entry.keys.fail(fmt::format("sends more than the limit of {} bytes", models::max_flow_bytes));
-    }
-    return plan_single_flow(entry, static_cast<std::uint64_t>(packets * size));
-}
-
 struct TrafficKind {
     std::string_view name;
-    std::optional<FlowKind> carrier;  ///< None where the entry's `protocol` chooses.
+    const models::ProgramType* program;      ///< Null for a trace, which is read and not run.
+    const models::TransportType* transport;  ///< Null where the entry's `protocol` chooses.
     Words keys;
-    FlowPlan (*plan)(const Entry&);
 };
 
-std::vector<TrafficKind> traffic_kinds() {
-    const Words collective{"hosts", "size", "algorithm", "repeat", "after", "gap"};
-    std::vector<TrafficKind> kinds{
-        {"cbr", FlowKind::cbr, {"from", "to", "rate", "size", "stop"}, plan_cbr},
-        {"tcp", FlowKind::tcp, {"from", "to", "size"}, plan_transfer},
-        {"rdma", FlowKind::rdma, {"from", "to", "size"}, plan_transfer},
-        {"permutation", {}, {"size", "hosts"}, plan_permutation},
-        {"incast", {}, {"to", "senders", "size", "hosts", "load", "count", "stop"}, plan_incast},
-        {"flows", {}, {"sizes", "size_unit", "discrete", "load", "count", "stop", "hosts"}, plan_random_flows},
-        {"trace", {}, {"file", "format", "size_unit", "time_unit"}, plan_trace},
-        {"allreduce", {}, collective, plan_collective},
-        {"allgather", {}, collective, plan_collective},
-        {"reducescatter", {}, collective, plan_collective},
-        {"alltoall", {}, collective, plan_collective},
-    };
+/// Each transport's name, for one flow of it; each program's; and `trace`.
+std::vector<TrafficKind> traffic_kinds(const models::Registry& registry) {
+    static const auto transfer = models::ProgramType::of<models::SingleTransfer>();
+    static const auto stream = models::ProgramType::of<models::SingleStream>();
+    std::vector<TrafficKind> kinds;
+    for (const models::TransportType& transport : registry.transports())
+        kinds.push_back({transport.name, transport.is_stream ? &stream : &transfer, &transport});
+    for (const models::ProgramType& program : registry.programs()) kinds.push_back({program.name, &program, nullptr});
+    kinds.push_back({"trace", nullptr, nullptr, {"file", "format", "size_unit", "time_unit"}});
     for (TrafficKind& kind : kinds) {
-        kind.keys = Words{"kind", "name", "start"} + kind.keys;
-        if (!kind.carrier) kind.keys.emplace_back("protocol");
+        kind.keys = Words{"kind", "name", "start"} + (kind.program ? keys_of_program(*kind.program) : kind.keys);
+        if (!kind.transport) kind.keys.emplace_back("protocol");
     }
     return kinds;
 }
@@ -82,24 +48,12 @@ const TrafficKind& read_kind(Node& keys, const std::vector<TrafficKind>& kinds) 
     return read_named(keys.at("kind"), kinds);
 }
 
-Entry read_entry(Node& keys, const TrafficKind& kind, TrafficContext& context) {
-    Entry entry{keys, kind.name, context, context.scenario.spec};
-    if (kind.carrier == FlowKind::cbr) {
-        keys.allow_keys(kind.keys);
-    } else {
-        const FlowKind protocol = kind.carrier ? *kind.carrier : context.transports.protocol_of(keys);
-        keys.allow_keys(kind.keys + context.transports.keys(protocol));
-        entry.transport = context.transports.read(keys, protocol);
-    }
-    entry.start = read_time(keys.fill("start", "0s"));
-    return entry;
-}
-
 }  // namespace
 
-Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs)
-    : context_{scenario, graph, transports, inputs, Reach(graph), graph.hosts()} {
-    const std::vector<TrafficKind> kinds = traffic_kinds();
+Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs,
+                 const models::Registry& registry)
+    : context_{scenario, graph, inputs, Reach(graph), graph.hosts()} {
+    const std::vector<TrafficKind> kinds = traffic_kinds(registry);
     std::set<std::string_view> names;
     double total = 0;
     for (Node& keys : traffic.items()) {
@@ -107,11 +61,14 @@ Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReade
         if (name && is_digits(read_name(*name))) name->refuse("would be taken for an entry's position; add a letter");
         if (name && !names.insert(name->text).second) name->refuse("names another entry already");
         const TrafficKind& kind = read_kind(keys, kinds);
-        const Entry entry = read_entry(keys, kind, context_);
-        total += plans_.emplace_back(kind.plan(entry)).flows;
+        const models::TransportType& protocol = kind.transport ? *kind.transport : transports.protocol_of(keys);
+        keys.allow_keys(kind.keys + transports.keys(protocol));
+        const Time start = read_time(keys.fill("start", "0s"));
+        Entry& entry = entries_.emplace_back(keys, kind.name, context_, transports.read(keys, protocol), start);
+        total += plans_.emplace_back(kind.program ? plan_program(entry, *kind.program) : plan_trace(entry)).flows;
         entry.check_total(total);
         scenario.entries.push_back({name ? name->text : std::to_string(scenario.entries.size())});
-        scenario.entries.back().is_collective = kind.plan == plan_collective;
+        scenario.entries.back().is_collective = kind.program && kind.program->is_collective;
     }
 }
 
@@ -120,7 +77,8 @@ void Traffic::add_flows() {
     for (std::size_t i = 0; i < plans_.size(); ++i) {
         TrafficEntry& entry = scenario.entries[i];
         entry.first_flow = static_cast<FlowId>(scenario.spec.flows.size());
-        plans_[i].add();
+        entries_[i].begin();
+        std::exchange(plans_[i].add, {})();
         entry.flows = static_cast<std::uint32_t>(scenario.spec.flows.size() - entry.first_flow);
     }
     chain_collectives(context_);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "scenarios/load/entry.h"
+#include "scenarios/load/transports.h"
 
 namespace fmsim::scenarios {
 
@@ -10,16 +12,18 @@ namespace fmsim::scenarios {
 class Traffic {
 public:
     /// Reads the keys of every entry, fills in their defaults, and counts the flows.
-    Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs);
+    Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs,
+            const models::Registry& registry);
     Traffic(const Traffic&) = delete;
     Traffic& operator=(const Traffic&) = delete;
 
-    /// Makes the scenario's flows, gates and signals.
+    /// Makes the scenario's flows, and what they wait for.
     void add_flows();
 
 private:
     TrafficContext context_;
-    std::vector<FlowPlan> plans_;  ///< They refer to the context.
+    std::deque<Entry> entries_;    ///< They refer to the context.
+    std::vector<FlowPlan> plans_;  ///< They refer to the entries.
 };
 
 }  // namespace fmsim::scenarios

@@ -7,9 +7,6 @@
 namespace fmsim::scenarios {
 namespace {
 
-using models::Unit;
-using models::Value;
-
 template <class Parser>
 auto parse(const Node& node, Parser parser) {
     try {
@@ -19,54 +16,13 @@ auto parse(const Node& node, Parser parser) {
     }
 }
 
-[[noreturn]] void refuse_range(const Node& node, bool too_small, std::string_view bound) {
+}  // namespace
+
+void refuse_range(const Node& node, bool too_small, std::string_view bound) {
     node.refuse(fmt::format("{} {}", too_small ? "should be at least" : "is above the limit of", bound));
 }
 
-Value read_value(const Node& node, Unit unit) {
-    const auto value = [](auto number) { return Value{static_cast<double>(number)}; };
-    switch (unit) {
-        case Unit::number:
-            return value(parse(node, parse_share));
-        case Unit::integer:
-            return value(parse(node, parse_count));
-        case Unit::flag:
-            return value(read_flag(node));
-        case Unit::time:
-            return value(read_time(node).count());
-        case Unit::rate:
-            return value(read_rate(node).bits_per_second);
-        case Unit::size:
-            return value(read_size(node));
-        case Unit::queue_size:
-            break;
-    }
-    const QueueSize size = read_queue_size(node);
-    return {static_cast<double>(size.amount), size.in_packets};
-}
-
-std::string format_value(Value value, Unit unit) {
-    const auto whole = [&] { return static_cast<std::uint64_t>(value.number); };
-    switch (unit) {
-        case Unit::number:
-            return format_number(value.number);
-        case Unit::integer:
-            return std::to_string(whole());
-        case Unit::flag:
-            return value.number != 0 ? "true" : "false";
-        case Unit::time:
-            return format_time(std::min(Time(static_cast<std::int64_t>(value.number)), sim::max_time));
-        case Unit::rate:
-            return format_rate({whole()});
-        case Unit::size:
-            return format_size(whole());
-        case Unit::queue_size:
-            break;
-    }
-    return format_queue_size({whole(), value.in_packets});
-}
-
-}  // namespace
+double read_number(const Node& node) { return parse(node, parse_share); }
 
 Time read_time(const Node& node, Time most) {
     const Time time = parse(node, [](std::string_view text) { return parse_time(text); });
@@ -141,54 +97,6 @@ std::size_t read_choice(const Node& node, const Words& choices) {
     if (found == choices.end()) found = std::ranges::find(choices, folded(node.text), folded);
     if (found == choices.end()) node.refuse("is unknown" + advice(node.text, choices));
     return found - choices.begin();
-}
-
-models::ModelChoice default_model(const models::ModelType& type) {
-    models::ModelChoice model{type.name};
-    for (const models::Key& key : type.keys) model.values.push_back(key.default_value);
-    return model;
-}
-
-void read_model_keys(Node& map, const models::ModelType& type, models::ModelChoice& model) {
-    for (std::size_t i = 0; i < type.keys.size(); ++i) {
-        const models::Key& key = type.keys[i];
-        const Node* node = map.find(key.name);
-        if (!node) continue;
-        const Value value = read_value(*node, key.unit);
-        // A default may lie outside the range, to mean "none" or "automatic", and is written out like any value.
-        if (value != key.default_value && (value.number < key.least || value.number > key.most)) {
-            const bool too_small = value.number < key.least;
-            refuse_range(*node, too_small,
-                         format_value({too_small ? key.least : key.most, value.in_packets}, key.unit));
-        }
-        model.values[i] = value;
-    }
-}
-
-void fill_model_keys(Node& map, const models::ModelType& type, const models::ModelChoice& model) {
-    for (std::size_t i = 0; i < type.keys.size(); ++i) {
-        map.fill(type.keys[i].name, format_value(model.values[i], type.keys[i].unit));
-    }
-}
-
-models::ModelChoice read_model_section(Node& parent, const models::ModelType& type) {
-    models::ModelChoice model = default_model(type);
-    if (type.keys.empty() && !parent.find(type.name)) return model;
-    Node& section = parent.fill_map(type.name);
-    section.allow_keys(names_of(type.keys));
-    fill_model_keys(section, type, model);
-    read_model_keys(section, type, model);
-    check_model(section, type, model);
-    return model;
-}
-
-void check_model(const Node& where, const models::ModelType& type, const models::ModelChoice& model) {
-    std::vector<std::uint64_t> state(type.state_bytes / sizeof(std::uint64_t) + 1);
-    try {
-        type.construct(state.data(), models::Settings(type.keys, model.values));
-    } catch (const std::invalid_argument& error) {
-        where.fail(fmt::format("does not suit {}: {}", type.name, error.what()));
-    }
 }
 
 }  // namespace fmsim::scenarios

@@ -1,8 +1,6 @@
 // Typed values from a scenario's tree. Each function refuses what it cannot read, with the place and the cause.
 #pragma once
 
-#include <fmsim/models/registry.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
@@ -40,6 +38,10 @@ const std::string& read_name(const Node& node);
 /// The position of the word among the `choices`, in any letter case.
 std::size_t read_choice(const Node& node, const Words& choices);
 
+[[noreturn]] void refuse_range(const Node& node, bool too_small, std::string_view bound);
+/// A number or a percentage.
+double read_number(const Node& node);
+
 /// The `name` of each element.
 template <class Range>
 Words names_of(const Range& range) {
@@ -53,17 +55,6 @@ template <class Range>
 const auto& read_named(const Node& node, const Range& range) {
     return range[read_choice(node, names_of(range))];
 }
-
-/// A model with the default of each key.
-models::ModelChoice default_model(const models::ModelType& type);
-/// Takes those of the model's keys that `map` has.
-void read_model_keys(Node& map, const models::ModelType& type, models::ModelChoice& model);
-/// Writes those of the model's keys that `map` lacks.
-void fill_model_keys(Node& map, const models::ModelType& type, const models::ModelChoice& model);
-/// The model with the keys under its name in `parent`, where the missing ones are filled in.
-models::ModelChoice read_model_section(Node& parent, const models::ModelType& type);
-/// Lets the model's constructor refuse a combination of values, by throwing.
-void check_model(const Node& where, const models::ModelType& type, const models::ModelChoice& model);
 
 /// The position of `value` in `table`, after adding it if it is not among the latest: sharing only saves memory.
 template <class T>

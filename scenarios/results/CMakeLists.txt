@@ -12,7 +12,6 @@ target_sources(fmsim_scenarios PRIVATE
   folder_lock.cc
   json.cc
   output_file.cc
-  packet_bytes.cc
   provenance.cc
   recording.cc
   run_facts.cc

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "scenarios/results/packet_bytes.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -31,7 +30,11 @@ std::string stem_of(const Scenario& scenario, models::LinkId link) {
 
 }  // namespace
 
-CaptureFiles::CaptureFiles(const std::filesystem::path& folder, const Scenario& scenario) : spec_(scenario.spec) {
+CaptureFiles::CaptureFiles(const std::filesystem::path& folder, const Scenario& scenario,
+                           const models::Registry& registry)
+    : spec_(scenario.spec) {
+    if (spec_.record.captures.empty()) return;
+    for (const models::TransportSpec& transport : spec_.transports) transports_.emplace_back(registry, transport);
     std::set<std::string> taken;  // In lower case, since the folder may be copied to where case does not count.
     for (const models::LinkId link : std::set(spec_.record.captures.begin(), spec_.record.captures.end())) {
         std::string stem = stem_of(scenario, link);
@@ -40,9 +43,16 @@ CaptureFiles::CaptureFiles(const std::filesystem::path& folder, const Scenario& 
     }
 }
 
+std::string CaptureFiles::bytes_of(const models::Packet& packet) const {
+    // Nothing is kept of a message that was not planned.
+    if (packet.connection >= spec_.flows.size()) return models::as_datagram(packet);
+    const models::FlowSpec& flow = spec_.flows[packet.connection];
+    return transports_[flow.transport].model->capture(packet, flow.bytes);
+}
+
 void CaptureFiles::add(const models::CapturedPacket& packet) {
     OutputFile& file = files_.at(packet.port / 2);
-    const std::string bytes = packet_bytes(packet, spec_);
+    const std::string bytes = bytes_of(packet.packet);
     const std::uint64_t nanoseconds = packet.time.count() / 1000;
     put_words(file.buffer(), {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000, bytes.size(), bytes.size()});
     file.buffer() += bytes;

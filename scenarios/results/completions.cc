@@ -62,7 +62,7 @@ std::vector<double> Ranking::percentiles(std::span<const Share> shares) {
 }
 
 std::uint64_t transfer_bytes(const models::NetworkSpec& spec, models::FlowId flow) {
-    return spec.transports[spec.flows[flow].transport].kind == models::FlowKind::cbr ? 0 : spec.flows[flow].bytes;
+    return spec.traits_of(spec.flows[flow]).is_stream() ? 0 : spec.flows[flow].bytes;
 }
 
 bool has_started(const models::FlowResult& flow, sim::Time end) {

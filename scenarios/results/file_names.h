@@ -9,6 +9,7 @@ inline constexpr const char* flows = "flows.csv";
 inline constexpr const char* links = "links.csv";
 inline constexpr const char* link_series = "link_series.csv";
 inline constexpr const char* flow_series = "flow_series.csv";
+inline constexpr const char* counters = "counters.csv";
 inline constexpr const char* summary = "summary.json";
 inline constexpr const char* scenario = "scenario.yaml";
 inline constexpr const char* inputs = "inputs";

@@ -22,8 +22,9 @@ void fields(auto& io, MaybeConst<models::FlowSample> auto& s) {
     io(s.time, s.flow, s.window_bytes, s.pacing_rate, s.rtt, s.acked_bytes);
 }
 void fields(auto& io, MaybeConst<models::CapturedPacket> auto& p) {
-    io(p.time, p.offset, p.port, p.flow, p.source, p.destination, p.payload_bytes, p.type, p.ecn_capable,
-       p.congestion_experienced, p.ecn_echo);
+    auto& header = p.packet;
+    io(p.time, p.port, header.connection, header.source, header.destination, header.tag, header.sent_at,
+       header.sequence, header.entropy, header.bytes, header.kind, header.flags);
 }
 void fields(auto& io, MaybeConst<models::Observations> auto& o) { io(o.ports, o.flows, o.packets); }
 
@@ -100,9 +101,10 @@ void Recording::sync() const {
     if (mark_.bytes > 0) sync_to_disk(path_);
 }
 
-void Recording::write_files(const std::filesystem::path& folder, const Scenario& scenario, sim::Time end) const {
+void Recording::write_files(const std::filesystem::path& folder, const Scenario& scenario,
+                            const models::Registry& registry, sim::Time end) const {
     SeriesFiles series(folder, scenario);
-    CaptureFiles captures(folder, scenario);
+    CaptureFiles captures(folder, scenario, registry);
     const auto add_all = [end](auto& files, const auto& items) {
         for (const auto& item : items) {
             if (item.time <= end) files.add(item);

@@ -39,7 +39,8 @@ public:
     const std::filesystem::path& path() const { return path_; }
 
     /// Writes the series and captures up to and including `end`.
-    void write_files(const std::filesystem::path& folder, const Scenario& scenario, sim::Time end) const;
+    void write_files(const std::filesystem::path& folder, const Scenario& scenario, const models::Registry& registry,
+                     sim::Time end) const;
 
 private:
     void read_blocks(auto use) const;

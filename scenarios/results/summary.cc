@@ -74,6 +74,13 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct.value);
     json["mean_slowdown"] = ratio(summary.flows.mean_slowdown);
     json["p99_slowdown"] = ratio(summary.flows.p99_slowdown);
+    json["counters"] = Json::object();
+    for (const models::CounterResult& counter : summary.counters) {
+        Json& total = json["counters"][counter.model + '.' + counter.name];
+        std::uint64_t sum = total.is_null() ? 0 : total.get<std::uint64_t>();
+        for (const auto& [node, value] : counter.by_node) sum += value;
+        total = sum;
+    }
     json["warnings"] = summary.warnings;
     if (!summary.error.empty()) json["error"] = summary.error;
     if (summary.partial) json["partial"] = true;

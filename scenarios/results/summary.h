@@ -16,12 +16,14 @@
 
 namespace fmsim::scenarios {
 
-/// Of the results folder as a whole. Adding a file, a key or a last column does not raise it.
-inline constexpr int results_format = 1;
+/// Of the results folder as a whole. Adding a file, a key or a last column does not raise it. In 1, the digest
+/// hashed the fields of TCP and RoCE.
+inline constexpr int results_format = 2;
 
 struct Summary {
     models::Totals totals;
     FlowFigures flows;
+    std::vector<models::CounterResult> counters;
     /// Those of loading the scenario, and then those that follow from the results. The same on any ranks.
     std::vector<std::string> warnings;
     std::string error;               ///< Why the run counts as failed, though it has results. Empty if it does not.

@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/core/wire_time.h"
+#include <fmsim/models/wire_time.h>
 #include "scenarios/results/file_names.h"
 
 namespace fmsim::scenarios {
 namespace {
 
 using sim::never;
-
-std::string_view name_of(models::FlowKind kind) {
-    if (kind == models::FlowKind::cbr) return "cbr";
-    return kind == models::FlowKind::tcp ? "tcp" : "rdma";
-}
 
 std::string link_label(const Scenario& scenario, models::LinkId link) {
     const auto named = scenario.link_names.find(link);
@@ -41,17 +36,19 @@ void write_flows(const std::filesystem::path& path, const Scenario& scenario,
     TableFile table(path,
                     "flow,kind,from,to,bytes,start_ns,finish_ns,fct_ns,slowdown,sent_packets,delivered_packets,"
                     "delivered_bytes,dropped_packets,retransmits,mean_delay_ns,max_delay_ns,entry,ideal_fct_ns,"
-                    "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns");
+                    "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns,connection,class,timeouts");
     const Names& names = scenario.node_names;
     for (const TrafficEntry& entry : scenario.entries) {
         for (models::FlowId id = entry.first_flow; id < entry.first_flow + entry.flows; ++id) {
             const models::FlowSpec& spec = scenario.spec.flows[id];
             const models::FlowResult& flow = flows[id];
-            table.row(id, name_of(scenario.spec.transports[spec.transport].kind), names[spec.from], names[spec.to],
+            const models::TransportSpec& transport = scenario.spec.transports[spec.transport];
+            table.row(id, std::string_view(transport.model.name), names[spec.from], names[spec.to],
                       unless_zero(spec.bytes), flow.start, flow.finish, completion_time(flow), slowdown(flow),
                       flow.sent_packets, flow.delivered_packets, flow.delivered_bytes, flow.dropped_packets,
                       flow.retransmits, flow.mean_delay, flow.max_delay, entry.name, flow.ideal_fct, flow.acked,
-                      flow.base_rtt, flow.ideal_send, flow.gave_up);
+                      flow.base_rtt, flow.ideal_send, flow.gave_up, id, std::uint64_t{transport.traffic_class},
+                      flow.timeouts);
         }
     }
     table.close();
@@ -60,13 +57,25 @@ void write_flows(const std::filesystem::path& path, const Scenario& scenario,
 void write_links(const std::filesystem::path& path, const Scenario& scenario,
                  std::span<const models::PortResult> ports) {
     TableFile table(
-        path, "from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns,loaded_utilization");
+        path,
+        "from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns,loaded_utilization,trims");
     const Names& names = scenario.node_names;
     for (models::PortId id = 0; id < ports.size(); ++id) {
         const models::PortResult& port = ports[id];
         table.row(names[scenario.spec.source_of(id)], names[scenario.spec.peer_of(id)], port.packets, port.bytes,
                   port.drops, port.marks, port.max_queue_bytes, port.utilization, link_label(scenario, id / 2),
-                  port.pauses, port.paused, port.loaded_utilization);
+                  port.pauses, port.paused, port.loaded_utilization, port.trims);
+    }
+    table.close();
+}
+
+void write_counters(const std::filesystem::path& path, const Scenario& scenario,
+                    std::span<const models::CounterResult> counters) {
+    TableFile table(path, "model,counter,node,value");
+    for (const models::CounterResult& counter : counters) {
+        for (const auto& [node, value] : counter.by_node)
+            table.row(std::string_view(counter.model), std::string_view(counter.name), scenario.node_names[node],
+                      value);
     }
     table.close();
 }

@@ -22,6 +22,8 @@ void write_flows(const std::filesystem::path& path, const Scenario& scenario,
                  std::span<const models::FlowResult> flows);
 void write_links(const std::filesystem::path& path, const Scenario& scenario,
                  std::span<const models::PortResult> ports);
+void write_counters(const std::filesystem::path& path, const Scenario& scenario,
+                    std::span<const models::CounterResult> counters);
 
 /// link_series.csv and flow_series.csv, each where the scenario asks for it. Samples must come in time order.
 class SeriesFiles {

@@ -26,7 +26,7 @@ std::string name_of(const Scenario& scenario, FlowId id) {
 std::string giving_up(const Scenario& scenario, const models::Results& results, FlowId id) {
     return fmt::format("{} gave up at {}, at its max_timeouts of {}", name_of(scenario, id),
                        sim::rough_time(results.flows[id].gave_up),
-                       scenario.spec.transports[scenario.spec.flows[id].transport].max_timeouts);
+                       scenario.spec.traits_of(scenario.spec.flows[id]).max_timeouts);
 }
 
 std::string progress_of(const Scenario& scenario, const models::Results& results, FlowId id) {
@@ -77,23 +77,24 @@ private:
 /// For each flow that can never finish, the flow whose sender gave up and so caused that; `none` for the others.
 std::vector<FlowId> causes_of_doom(const models::NetworkSpec& spec, const models::Results& results) {
     std::vector<FlowId> causes(spec.flows.size(), none);
-    std::vector<std::pair<FlowId, FlowId>> silent;  // Flows that will signal no more, each with the cause.
+    std::vector<std::pair<FlowId, FlowId>> silent;  // Flows that will meet no more dependencies, each with the cause.
     for (FlowId id = 0; id < spec.flows.size(); ++id) {
         if (results.flows[id].gave_up != never) silent.emplace_back(id, id);
     }
     if (silent.empty()) return causes;
-    const Index signals_of(spec.signals, &models::Signal::flow), waiting_at(spec.flows, &models::FlowSpec::gate);
-    std::vector<std::uint32_t> possible_signals(spec.gates.size());
-    for (const models::Signal& signal : spec.signals) ++possible_signals[signal.gate];
+    const Index dependencies_of(spec.dependencies, &models::Dependency::flow),
+        waiting_at(spec.flows, &models::FlowSpec::trigger);
+    std::vector<std::uint32_t> possible_dependencies(spec.triggers.size());
+    for (const models::Dependency& dependency : spec.dependencies) ++possible_dependencies[dependency.trigger];
     for (std::size_t next = 0; next < silent.size(); ++next) {
         const FlowId flow = silent[next].first, cause = silent[next].second;
         const bool arrived = results.flows[flow].finish != never;
         if (!arrived) causes[flow] = cause;
-        signals_of.for_each(flow, [&](std::uint32_t position) {
-            const models::Signal& signal = spec.signals[position];
-            if (arrived && signal.when == models::Signal::When::received) return;
-            if (possible_signals[signal.gate]-- != spec.gates[signal.gate].needs) return;
-            waiting_at.for_each(signal.gate, [&](FlowId waiting) { silent.emplace_back(waiting, cause); });
+        dependencies_of.for_each(flow, [&](std::uint32_t position) {
+            const models::Dependency& dependency = spec.dependencies[position];
+            if (arrived && dependency.when == models::Completion::received) return;
+            if (possible_dependencies[dependency.trigger]-- != spec.triggers[dependency.trigger].needs) return;
+            waiting_at.for_each(dependency.trigger, [&](FlowId waiting) { silent.emplace_back(waiting, cause); });
         });
     }
     return causes;

@@ -8,7 +8,6 @@
 namespace fmsim::scenarios {
 namespace {
 
-using models::FlowKind;
 using models::LinkChange;
 using models::Marking;
 
@@ -21,9 +20,9 @@ struct Run {
     bool has_distribution = false;
 
     /// A plugin's control can do whatever a built-in one does, so `except` lists those that are known not to.
-    bool carries(FlowKind kind, const Words& except = {}) const {
+    bool carries(std::string_view name, const Words& except = {}) const {
         return std::ranges::any_of(spec.transports, [&](const models::TransportSpec& transport) {
-            return transport.kind == kind && std::ranges::count(except, transport.cc.name) == 0;
+            return transport.model.name == name && std::ranges::count(except, transport.cc.name) == 0;
         });
     }
     bool has_change(LinkChange::Kind kind) const {
@@ -45,18 +44,18 @@ Run run_of(const StoredSummary& summary, const Scenario& scenario) {
 }
 
 bool has_default_ramp(const Run& run) {
-    const models::SwitchSpec& switches = run.spec.switches;
+    const models::SwitchSpec& switches = run.spec.switches.front();
     if (!run.has_switches() || !switches.ramp.fits_port) return false;
-    return switches.marking == Marking::all || (switches.marking == Marking::automatic && run.carries(FlowKind::rdma));
+    return switches.marking == Marking::all || (switches.marking == Marking::automatic && run.carries("rdma"));
 }
 
 bool turns_marks_off(const Run& run) {
-    return run.carries(FlowKind::rdma) && (run.spec.switches.marking == Marking::off ||
-                                           !std::ranges::all_of(run.spec.queues, &models::QueueSpec::marks_by_default));
+    return run.carries("rdma") && (run.spec.switches.front().marking == Marking::off ||
+                                   !std::ranges::all_of(run.spec.queues, &models::QueueSpec::marks_by_default));
 }
 
 bool limits_a_buffer(const Run& run) {
-    return run.spec.switches.buffer_bytes > 0 &&
+    return run.spec.switches.front().buffer_bytes > 0 &&
            std::ranges::any_of(run.spec.queues, &models::QueueSpec::limits_shared_buffer);
 }
 
@@ -94,11 +93,11 @@ constexpr Entry entries[] = {
     {{"0.2.0", "ecn: false and ecn_threshold: 0 turn off the default marking of RoCE."}, turns_marks_off},
     {{"0.2.0", "DCTCP gets ECN marks by default."},
      [](const Run& run) {
-         return run.spec.switches.marking == Marking::automatic && run.carries(FlowKind::tcp, {"cubic", "newreno"});
+         return run.spec.switches.front().marking == Marking::automatic && run.carries("tcp", {"cubic", "newreno"});
      }},
     {{"0.2.0", "DCQCN's receiver answers a mark that arrives within the CNP interval, at the end of that interval."},
      [](const Run& run) {
-         return run.carries(FlowKind::rdma, {"hpcc", "none"});
+         return run.carries("rdma", {"hpcc", "none"});
      }},
     {{"0.2.0",
       "A flow's ideal time allows for all the paths of its packets, and for links that improve while it runs, "
@@ -111,7 +110,7 @@ constexpr Entry entries[] = {
     {{"0.2.0", "Percentiles rank the flows that did not finish last, and no longer leave them out."},
      left_flows_unfinished},
     {{"0.2.0", "Means and percentiles leave out constant-rate streams."},
-     [](const Run& run) { return run.carries(FlowKind::cbr); }},
+     [](const Run& run) { return run.carries("cbr"); }},
 };
 
 bool is_later(std::string_view release, const std::string& than) {

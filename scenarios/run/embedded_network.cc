@@ -26,7 +26,7 @@ Scenario shared_scenario(const Source& source, const models::Registry& registry,
 
 }  // namespace
 
-class Network::State final : public models::Application {
+class Network::State final : public models::RunningProgram {
 public:
     State(const Source& source, fm::Job* job, sim::Protocol protocol)
         : registry(registry_with(source.plugins)),
@@ -34,19 +34,23 @@ public:
           scenario(shared_scenario(source, registry, team, job)),
           network(scenario.spec, registry, team, {.protocol = protocol, .application = this}) {}
 
-    void received(const Transfer& transfer, sim::Time now) override { tell(on_received, transfer, now); }
-    void acknowledged(const Transfer& transfer, sim::Time now) override { tell(on_acknowledged, transfer, now); }
+    using Message = models::Message;
+    using Host = models::ProgramContext;
 
-    void gave_up(const Transfer& transfer, sim::Time now) override {
-        if (!on_gave_up) {
+    void on_start(void*, Host&) override {}
+    void on_received(void*, const Message& message, Host& host) override { tell(received, message, host); }
+    void on_acknowledged(void*, const Message& message, Host& host) override { tell(acknowledged, message, host); }
+
+    void on_gave_up(void*, const Message& message, Host& host) override {
+        if (!gave_up) {
             throw std::runtime_error(fmt::format("{} gave up its transfer to {} after too many timeouts",
-                                                 scenario.node_names[transfer.from], scenario.node_names[transfer.to]));
+                                                 scenario.node_names[message.from], scenario.node_names[message.to]));
         }
-        tell(on_gave_up, transfer, now);
+        tell(gave_up, message, host);
     }
 
-    void timer(NodeId /*node*/, std::uint64_t tag, sim::Time now) override {
-        callback_time = now;
+    void on_timer(void*, std::uint64_t tag, Host& host) override {
+        callback_time = host.now();
         timers.extract(tag).mapped()();
     }
 
@@ -73,17 +77,17 @@ public:
     sim::Team team;
     Scenario scenario;
     models::Network network;
-    Callback on_received;
-    Callback on_acknowledged;
-    Callback on_gave_up;
+    Callback received;
+    Callback acknowledged;
+    Callback gave_up;
     std::unordered_map<std::uint64_t, std::function<void()>> timers;
     std::uint64_t timers_set = 0;
     std::optional<sim::Time> callback_time;                ///< Of the latest callback, while the network runs.
     std::unordered_map<std::string_view, NodeId> by_name;  ///< Filled when it is first needed.
 
 private:
-    void tell(const Callback& callback, const Transfer& transfer, sim::Time now) {
-        callback_time = now;
+    void tell(const Callback& callback, const Message& transfer, const Host& host) {
+        callback_time = host.now();
         if (callback) callback({transfer.from, transfer.to, transfer.number, transfer.bytes, transfer.tag});
     }
 };
@@ -118,9 +122,9 @@ std::string_view Network::name(NodeId node) const { return state_->scenario.node
 
 bool Network::owns(NodeId node) const { return state_->network.owners()[state_->checked(node)] == state_->team.rank(); }
 
-void Network::on_received(Callback callback) { state_->on_received = std::move(callback); }
-void Network::on_acknowledged(Callback callback) { state_->on_acknowledged = std::move(callback); }
-void Network::on_gave_up(Callback callback) { state_->on_gave_up = std::move(callback); }
+void Network::on_received(Callback callback) { state_->received = std::move(callback); }
+void Network::on_acknowledged(Callback callback) { state_->acknowledged = std::move(callback); }
+void Network::on_gave_up(Callback callback) { state_->gave_up = std::move(callback); }
 
 Transfer Network::start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint64_t tag) {
     const auto transport = static_cast<std::uint32_t>(state_->scenario.spec.transports.size() - 1);

@@ -67,11 +67,13 @@ void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
     fs::remove(folder_.start());
 }
 
-void RunOutput::write_tables(const Scenario& scenario, const models::Results& results) {
+void RunOutput::write_tables(const Scenario& scenario, const models::Registry& registry,
+                             const models::Results& results) {
     folder_.require_held();
     write_flows(folder_.staging() / file_names::flows, scenario, results.flows);
     write_links(folder_.staging() / file_names::links, scenario, results.ports);
-    recording_.write_files(folder_.staging(), scenario, results.totals.simulated);
+    if (!results.counters.empty()) write_counters(folder_.staging() / file_names::counters, scenario, results.counters);
+    recording_.write_files(folder_.staging(), scenario, registry, results.totals.simulated);
 }
 
 fs::path RunOutput::publish(const Scenario& scenario, Summary& summary, bool durable) {

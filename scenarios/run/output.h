@@ -29,7 +29,7 @@ public:
     void save(const ResolvedScenario& scenario, SavedRun run);
 
     /// Stages every file but the summary and the report.
-    void write_tables(const Scenario& scenario, const models::Results& results);
+    void write_tables(const Scenario& scenario, const models::Registry& registry, const models::Results& results);
     /// Fills in `summary.files` and `summary.provenance`, and puts the results in place: in partial/ if the summary
     /// says so. With `durable`, they are on disk before that. Returns the folder that has them.
     std::filesystem::path publish(const Scenario& scenario, Summary& summary, bool durable);

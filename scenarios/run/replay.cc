@@ -52,6 +52,7 @@ bool same_bytes(const fs::path& a, const fs::path& b) {
 std::string subject_of(const CsvReader& table) {
     const auto cell = [&](std::string_view name) { return table.cell(table.find_column({name}).value()); };
     const std::string when = table.find_column({"time_ns"}) ? fmt::format(" at {} ns", cell("time_ns")) : "";
+    if (table.find_column({"counter"})) return fmt::format("the counter {} at {}", cell("counter"), cell("node"));
     if (table.find_column({"flow"})) return fmt::format("flow {}{}", cell("flow"), when);
     return fmt::format("link {} -> {}{}", cell("from"), cell("to"), when);
 }
@@ -97,7 +98,7 @@ private:
         constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
         const std::string stored_text = read_file(stored_path, {}, no_limit);
         const std::string new_text = read_file(new_path, {}, no_limit);
-        const std::vector<CsvReader::Names> required = {{"flow", "from"}};
+        const std::vector<CsvReader::Names> required = {{"flow", "from", "counter"}};
         CsvReader stored(stored_path, stored_text, required);
         CsvReader again(new_path, new_text, required);
         std::vector<std::pair<std::size_t, std::size_t>> columns;

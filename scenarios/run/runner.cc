@@ -155,6 +155,7 @@ RunOutcome simulate(RunPlan& plan, const models::Registry& registry, sim::Team& 
 /// Adds what follows from the results. The error of a partial run explains all that it left undone.
 void judge(const RunPlan& plan, const models::Results& results, Summary& summary) {
     summary.flows = figures_of(plan.scenario.spec, results);
+    summary.counters = results.counters;
     summary.warnings = plan.from.warnings;
     if (summary.partial) return;
     std::ranges::move(warnings_of_unfinished(plan.scenario, results), std::back_inserter(summary.warnings));
@@ -176,7 +177,7 @@ RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& 
     summary.totals = results.totals;
     if (outcome.stopped || team.rank() != 0) return outcome;
 
-    plan.output->write_tables(plan.scenario, results);
+    plan.output->write_tables(plan.scenario, registry, results);
     judge(plan, results, summary);
     summary.earlier_parts = plan.from.parts;
     summary.run.ranks.front().peak_rss_bytes = peak_rss_bytes();

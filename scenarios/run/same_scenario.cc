@@ -15,10 +15,12 @@ struct OldDefault {
     std::string_view value;
 };
 
-/// What version 1 of a stored scenario has for keys whose default now depends on the network.
+/// What version 1 of a stored scenario has for keys whose default now depends on the network, or is written
+/// in another unit.
 std::vector<OldDefault> defaults_of_version_1() {
     return {{{"defaults", "link"}, "rate", "10Gbps"},
             {{"defaults", "link"}, "delay", "1us"},
+            {{"defaults", "rdma"}, "mtu", "1000B"},
             {{"defaults", "rdma"}, "timeout", "4ms"},
             {{"defaults", "rdma", "dcqcn"}, "alpha_timer", "55us"},
             {{"defaults", "rdma", "dcqcn"}, "rate_timer", "55us"},

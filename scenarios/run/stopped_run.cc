@@ -63,9 +63,10 @@ fs::path write_results_so_far(const fs::path& folder, const fs::path& copy, cons
 
     Summary summary{.totals = results.totals, .warnings = run.warnings, .earlier_parts = run.parts};
     summary.flows = figures_of(scenario.spec, results);
+    summary.counters = results.counters;
     summary.warnings.push_back(notice);
     output.begin(scenario, run);
-    output.write_tables(scenario, results);
+    output.write_tables(scenario, build.registry, results);
     return output.publish(scenario, summary, false);
 }
 

@@ -35,6 +35,8 @@ public:
 
     /// The time of the running event; between events, one that no local event precedes.
     Time now() const { return now_; }
+    /// Always holds now().
+    const Time* clock() const { return &now_; }
     /// Every event before this has run.
     Time reached() const { return reached_; }
     Time next_event() const { return wheel_.earliest(); }

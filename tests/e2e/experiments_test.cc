@@ -103,7 +103,7 @@ TEST_CASE("a replay that differs names the first difference") {
     const std::string version = box.summary("out").at("/version");
     box.edit("out/summary.json", version, "0.0.1");
     box.fail(1, replay, {"0.0.1", version});
-    box.edit("out/summary.json", "\"format_version\": 1", "\"format_version\": 999");
+    box.edit("out/summary.json", "\"format_version\": 2", "\"format_version\": 999");
     box.fail(2, replay, {"later format"});
 }
 

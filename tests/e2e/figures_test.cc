@@ -100,13 +100,15 @@ TEST_CASE("a collective that can never end is a failure, and one that the durati
 TEST_CASE("no series passes its link's rate") {
     const Sandbox box;
     run(box,
-        "topology: {hosts: [a, b], links: [{between: [a, b], rate: 1Mbps, delay: 10ms, queue: {limit: 20p}}]}\n"
+        "topology: {hosts: [a, b], switches: [r],\n"
+        "  links: [{between: [a, r]}, {between: [r, b], rate: 1Mbps, delay: 10ms, queue: {limit: 20p}}]}\n"
         "traffic: [{kind: tcp, from: a, to: b, size: 300KB}]\n"
-        "record: {links: all, flows: all, interval: 1ms}\n");
+        "record: {links: [[r, b]], flows: all, interval: 1ms}\n");
     REQUIRE(box.table("r/flows.csv")[0].at("retransmits") != "0");
     CHECK(highest(box.table("r/link_series.csv"), "throughput_bps") == 1e6);
     CHECK(highest(box.table("r/flow_series.csv"), "rate_bps") == 1460 * 8 / 1e-3);
-    CHECK(box.table("r/flow_series.csv").back().at("acked_bytes") == "300000");
+    // The last sample comes before the last acknowledgement.
+    CHECK(highest(box.table("r/flow_series.csv"), "acked_bytes") == 300'000 / 1460 * 1460);
 }
 
 TEST_CASE("a sprayed flow does not beat its ideal time") {

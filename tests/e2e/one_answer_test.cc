@@ -86,12 +86,13 @@ TEST_CASE("the tables hold what a calculation by hand gives") {
     const Sandbox box;
     box.succeed({"run", scenario("two-hosts"), "--out", "out"});
     CHECK(box.read("out/flows.csv")
-              .starts_with("flow,kind,from,to,bytes,start_ns,finish_ns,fct_ns,slowdown,sent_packets,delivered_packets,"
-                           "delivered_bytes,dropped_packets,retransmits,mean_delay_ns,max_delay_ns,entry,ideal_fct_ns,"
-                           "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns\n0,cbr,a,b,10000,0,"));
+              .starts_with(
+                  "flow,kind,from,to,bytes,start_ns,finish_ns,fct_ns,slowdown,sent_packets,delivered_packets,"
+                  "delivered_bytes,dropped_packets,retransmits,mean_delay_ns,max_delay_ns,entry,ideal_fct_ns,"
+                  "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns,connection,class,timeouts\n0,cbr,a,b,10000,0,"));
     CHECK(box.read("out/links.csv")
               .starts_with("from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns,"
-                           "loaded_utilization\na,r,"));
+                           "loaded_utilization,trims\na,r,"));
 
     // 1028 bytes take 8224 ns on each of two links, and the tenth packet leaves at 9 ms.
     const std::vector<Row> flows = box.table("out/flows.csv");

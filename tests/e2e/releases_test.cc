@@ -30,8 +30,8 @@ void backdate(const Sandbox& box, const std::string& name) {
 /// Copies in a sample that tests/e2e/stored/make.sh made. Once released, a sample never changes. One of this very
 /// release is read as the next will read it, so that its models may still change.
 void copy_sample(const Sandbox& box, const std::string& name) {
-    fs::copy(fs::path(FMSIM_SOURCE_DIR) / "tests/e2e/stored/format-1" / name, box / ".", fs::copy_options::recursive);
-    if (fs::path(name).parent_path() != scenarios::fmsim_version()) return;
+    fs::copy(fs::path(FMSIM_SOURCE_DIR) / "tests/e2e/stored" / name, box / ".", fs::copy_options::recursive);
+    if (fs::path(name).parent_path().filename() != scenarios::fmsim_version()) return;
     for (const auto& [file, bytes] : box.files(".")) {
         if (file.ends_with("summary.json") || file.ends_with("checkpoint.fmsim")) backdate(box, file);
     }
@@ -39,7 +39,8 @@ void copy_sample(const Sandbox& box, const std::string& name) {
 
 TEST_CASE("a stored run opens, and its checkpoint resumes to what its scenario gives today") {
     const Sandbox box;
-    copy_sample(box, GENERATE("0.1.1/lossy-wan", "0.1.1/roce", "0.1.1/collective", "0.2.0/collective"));
+    copy_sample(box, GENERATE("format-1/0.1.1/lossy-wan", "format-1/0.1.1/roce", "format-1/0.1.1/collective",
+                              "format-2/0.2.0/collective"));
     const std::string release = release_of(box, "results");
     const Files checkpoint_files = box.files("stopped");
     box.succeed({"report", "results"});
@@ -60,7 +61,7 @@ TEST_CASE("a stored run opens, and its checkpoint resumes to what its scenario g
 
 TEST_CASE("a job that is requeued after an upgrade knows its run, though the defaults have changed") {
     const Sandbox box;
-    copy_sample(box, "0.1.1/collective");
+    copy_sample(box, "format-1/0.1.1/collective");
     const Words run = {"run", FMSIM_SOURCE_DIR "/tests/e2e/stored/collective.yaml", "--resume"};
     for (const char* change : {"seed=2", "defaults.link.rate=null", "defaults.rdma.timeout=5ms", "routing.metric=delay",
                                "defaults.link.queue.limit=999p", "defaults.switch.ecn=false", "record=null"}) {
@@ -80,7 +81,7 @@ TEST_CASE("a job that is requeued after an upgrade knows its run, though the def
 
 TEST_CASE("a stored sweep opens, and the same command does its runs again") {
     const Sandbox box;
-    copy_sample(box, GENERATE("0.1.1/sweep", "0.2.0/sweep"));
+    copy_sample(box, GENERATE("format-1/0.1.1/sweep", "format-2/0.2.0/sweep"));
     CHECK(box.succeed({"report", "results"}).err.empty());
     const Words sweep = {"sweep", FMSIM_SOURCE_DIR "/tests/e2e/stored/map.yaml", "--out", "results"};
     box.fail(2, sweep + Words{"--seeds", "1..2", "--set", "defaults.link.rate=3Gbps"}, {"different scenario"});
@@ -93,7 +94,7 @@ TEST_CASE("a stored sweep opens, and the same command does its runs again") {
 
 TEST_CASE("stored partial results open") {
     const Sandbox box;
-    copy_sample(box, "0.2.0/deadlock");
+    copy_sample(box, "format-2/0.2.0/deadlock");
     CHECK_THAT(box.succeed({"report", "results"}).err, ContainsSubstring("pause deadlock"));
     box.fail(1, {"resume", "results"}, {"pause deadlock", "results/partial"});
 }
@@ -141,7 +142,7 @@ TEST_CASE(
 
 TEST_CASE("an old checkpoint is kept through a failed restart and a forced run, and is not reported as today's") {
     const Sandbox box;
-    copy_sample(box, "0.1.1/roce");
+    copy_sample(box, "format-1/0.1.1/roce");
     const Files kept = box.files("stopped");
     box.fail(2, {"report", "stopped"}, {"only by fmsim 0.1.1"});
     CHECK(box.fmsim({"resume", "stopped", "-n", "2", "--transport", "mpi"}).status != 0);
@@ -152,7 +153,7 @@ TEST_CASE("an old checkpoint is kept through a failed restart and a forced run, 
 
 TEST_CASE("run --resume takes an earlier release's results as finished") {
     const Sandbox box;
-    copy_sample(box, "0.1.1/collective");
+    copy_sample(box, "format-1/0.1.1/collective");
     const Files before = box.files("results");
     const Outcome outcome = box.succeed({"run", "results/scenario.yaml", "--out", "results", "--resume"});
     CHECK_THAT(outcome.out, ContainsSubstring("already finished"));

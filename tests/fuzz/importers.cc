@@ -41,10 +41,10 @@ void check_trace(std::string_view text) {
     for (const ImportedTrace::Flow& flow : trace.flows) {
         require(flow.from != flow.to && std::max(flow.from, flow.to) < trace.end_points.size());
         require(flow.bytes <= max_size_bytes && is_time(flow.start));
-        require(flow.gate == models::none || trace.gates.at(flow.gate).node == flow.from);
+        require(flow.trigger == models::none || trace.triggers.at(flow.trigger).node == flow.from);
     }
-    for (const models::Signal& signal : trace.signals) {
-        require(signal.flow < trace.flows.size() && trace.gates.at(signal.gate).needs > 0);
+    for (const models::Dependency& dependency : trace.dependencies) {
+        require(dependency.flow < trace.flows.size() && trace.triggers.at(dependency.trigger).needs > 0);
     }
 }
 

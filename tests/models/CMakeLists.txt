@@ -4,8 +4,19 @@ target_compile_options(fmsim_model_runs PRIVATE -O1)
 target_link_libraries(fmsim_model_runs PUBLIC fmsim::models fmsim_fake_job fmt::fmt)
 
 fmsim_test(models_test
-  SOURCES defaults_test.cc laws_test.cc links_test.cc one_answer_test.cc restore_test.cc transports_test.cc
+  SOURCES classes_test.cc defaults_test.cc laws_test.cc links_test.cc one_answer_test.cc plugins_test.cc restore_test.cc
+          transports_test.cc
   LIBRARIES fmsim_model_runs)
+
+foreach(plugin IN ITEMS closed_loop ndp)
+  add_library(${plugin}_plugin MODULE ${PROJECT_SOURCE_DIR}/docs/examples/${plugin}.cc)
+  fmsim_configure(${plugin}_plugin)
+  target_include_directories(${plugin}_plugin PRIVATE $<TARGET_PROPERTY:fmsim_models,INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
+add_dependencies(models_test ndp_plugin)
+set_source_files_properties(plugins_test.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_NDP="$<TARGET_FILE:ndp_plugin>")
+
+add_test(NAME layers_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
 
 # The search for counter-examples on a larger scale, and the digests to compare between compilers and machines.
 add_executable(search_networks search_networks.cc)

@@ -1,7 +1,7 @@
 // Each protocol and control with nothing else set, at rates from 1 Mbps to 1.6 Tbps.
 #include <algorithm>
 
-#include "models/core/wire_time.h"
+#include <fmsim/models/wire_time.h>
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
 
@@ -59,7 +59,7 @@ TEST_CASE("DCQCN hears of congestion, and an incast does not collapse") {
     const SwitchSpec switches = GENERATE(SwitchSpec{}, SwitchSpec{32'000'000}, SwitchSpec{32'000'000, true});
     CAPTURE(rate.bits_per_second, switches.buffer_bytes, switches.pfc);
     Builder star = incast(rate, rdma());
-    star.switches = switches;
+    star.switches[0] = switches;
     const Outcome outcome = run_alone(star);
     CHECK(outcome.ports[bottleneck].marks > 0);
     CHECK(stretch(outcome) < 3);
@@ -76,7 +76,7 @@ TEST_CASE("HPCC keeps an incast near its ideal time, and lossless where the firs
 TEST_CASE("without marks, or without a control, RoCE runs on pauses alone") {
     const bool has_marks = GENERATE(true, false);
     Builder star = incast(gbps(10), rdma(has_marks ? "none" : "dcqcn"));
-    star.switches = {32'000'000, true, has_marks ? Marking::automatic : Marking::off};
+    star.switches[0] = {32'000'000, true, has_marks ? Marking::automatic : Marking::off};
     const Outcome outcome = run_alone(star);
     if (!has_marks) CHECK(outcome.ports[bottleneck].marks == 0);
     CHECK(outcome.ports[0].pauses > 0);

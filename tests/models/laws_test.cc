@@ -17,7 +17,8 @@ namespace {
 /// A clock and a port of 1 Gbps that the test sets.
 struct Surroundings final : QueueContext {
     void* lane_bytes(std::uint32_t, const void*, std::size_t) override { throw std::logic_error("no lanes here"); }
-    Time now() const override { return time; }
+    Surroundings() { clock_ = &time; }
+    void count(std::uint32_t, std::uint64_t) override {}
     sim::Random& random() override { return stream; }
     double log(double x) const override { return sim::portable::log(x); }
     double pow(double base, double exponent) const override { return sim::portable::pow(base, exponent); }
@@ -40,10 +41,10 @@ const Registry& registry() {
 template <class Type>
 struct Instance {
     Instance(const std::vector<Type>& family, const ModelChoice& choice)
-        : model(family, choice), state(model.make_state(memory)) {}
+        : model(family, choice), owned(model.make_state()), state(owned.get()) {}
 
-    std::pmr::monotonic_buffer_resource memory;
     Configured<Type> model;
+    OwnedState owned;
     void* state;
     Surroundings world;
 };
@@ -62,7 +63,8 @@ struct Control : Instance<CongestionControlType>, Connection {
     void call(CongestionControlType::Hook CongestionControlType::*hook) { ((*model).*hook)(state, *this, world); }
     void acknowledge(std::uint64_t packets, bool marked = false, std::span<const HopRecord> hops = {}) {
         acked_bytes += 1000 * packets;
-        model->on_ack(state, *this, {1000 * packets, base_rtt, marked, 0, hops}, world);
+        model->on_ack(state, *this, {1000 * packets, base_rtt, marked, 0, hops, last_hops}, world);
+        last_hops.assign(hops.begin(), hops.end());
     }
     /// As the sender does on three duplicates.
     void lose() {
@@ -70,6 +72,8 @@ struct Control : Instance<CongestionControlType>, Connection {
         window = std::min(window, threshold);
     }
     void send(std::uint64_t packets) { sent_bytes += 1000 * packets; }
+
+    std::vector<HopRecord> last_hops;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <set>
 
-#include "models/links/shared_buffer.h"
 #include "models/routing/routes.h"
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
@@ -219,7 +218,7 @@ TEST_CASE("a switch with one neighbour left drops what it has no route for") {
 TEST_CASE("a limit that was written holds beside a shared buffer") {
     const bool is_written = GENERATE(true, false);
     Builder chain = Builder::chain({{gbps(10)}, {gbps(1)}}, {.limit = {10, true}, .limits_shared_buffer = is_written});
-    chain.switches.buffer_bytes = 1'000'000;
+    chain.switches[0].buffer_bytes = 1'000'000;
     chain.flow(0, 2, 101 * payload, cbr(every(1us), payload));
     // Of 101 packets, 13 have begun to leave when the last arrives.
     CHECK(run_alone(chain).ports[2].max_queue_bytes == (is_written ? 10'000 : 88'000));
@@ -246,7 +245,7 @@ TEST_CASE("queues with ECN mark instead of dropping, and keep the delay low") {
     chain.link(1, chain.add(Role::host), {mbps(20), 5ms},
                {kind == "red" ? choose(kind, red) : choose(kind, {{"ecn", {1}}})});
     TransportSpec transport = tcp();
-    transport.cc = choose("newreno", {{"ecn", {1}}});
+    set_cc(transport, choose("newreno", {{"ecn", {1}}}));
     chain.flow(0, 2, 0, transport);
     chain.duration = 10s;
     const Outcome outcome = run_alone(chain);
@@ -276,7 +275,7 @@ TEST_CASE("pause keeps a fabric lossless with no more buffer than the headroom")
         for (LinkSpec& link : tree.links)
             link.profiles = tree.profile({gbps(10 + random.below(4) * 30), Time(random.below(3'000'000))});
         for (NodeId host = 2; host < 16; ++host) tree.flow(host, host % 2, 300'000, rdma());
-        tree.switches = {least_pfc_buffer_bytes(tree) + seed % 2 * 40'000, true};
+        tree.switches[0] = {least_pfc_buffer_bytes(tree) + seed % 2 * 40'000, true};
         const Outcome outcome = run_alone(tree);
         CAPTURE(seed);
         CHECK(outcome.totals.packets_dropped == 0);
@@ -292,7 +291,7 @@ TEST_CASE("a link that comes up and fails in one instant carries no pause frame"
     Builder chain = Builder::chain({{gbps(10)}, {gbps(1)}});
     chain.flow(0, 2, 20 * payload, cbr(gbps(10), payload));
     chain.flow(0, 2, payload, cbr(gbps(1), payload), 2ms);
-    chain.switches = {least_pfc_buffer_bytes(chain) + 20'000, true};
+    chain.switches[0] = {least_pfc_buffer_bytes(chain) + 20'000, true};
     // At 21 us the switch still holds enough to pause the host. By 1 ms it has nothing left whose leaving would resume
     // it.
     chain.changes = {{20us, 0, down}, {21us, 0, up}, {21us, 0, down}, {1ms, 0, up}};
@@ -307,7 +306,7 @@ TEST_CASE("a pause deadlock is an error that names its cycle") {
     for (NodeId node = 0; node < 5; ++node) ring.link(node, (node + 1) % 5);
     for (NodeId node = 0; node < 5; ++node) ring.link(ring.add(Role::host), node);
     for (NodeId node = 0; node < 5; ++node) ring.flow(5 + node, 5 + (node + 2) % 5, 10'000'000, rdma());
-    ring.switches = {least_pfc_buffer_bytes(ring) + 20'000, true, Marking::off};
+    ring.switches[0] = {least_pfc_buffer_bytes(ring) + 20'000, true, Marking::off};
     ring.duration = GENERATE(Time(2ms), sim::never);
     const Registry registry = built_in_models();
     sim::Team team;

@@ -1,5 +1,5 @@
+#include "models/partitioning.h"
 #include "models/queues/droptail.h"
-#include "models/survey.h"
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
 
@@ -69,10 +69,13 @@ TEST_CASE("random networks use every model of a registry, and vary each key") {
     registry.add<Restless>();
     registry.add<DroptailByInterface>();
     registry.add<ShortestQueue>();
-    std::vector<ModelChoice> controls, queues, choosers;
+    std::vector<ModelChoice> transports, controls, queues, choosers;
     for (std::uint64_t seed = 1; seed <= 200; ++seed) {
         const NetworkSpec spec = random_network(seed, registry);
-        for (const TransportSpec& transport : spec.transports) controls.push_back(transport.cc);
+        for (const TransportSpec& transport : spec.transports) {
+            transports.push_back(transport.model);
+            controls.push_back(transport.cc);
+        }
         for (const QueueSpec& queue : spec.queues) queues.push_back(queue.model);
         choosers.push_back(spec.routing.multipath);
     }
@@ -90,6 +93,7 @@ TEST_CASE("random networks use every model of a registry, and vary each key") {
         }
     };
     check(registry.congestion_controls(), controls);
+    check(registry.transports(), transports);
     check(registry.queues(), queues);
     check(registry.path_choosers(), choosers);
 }
@@ -108,7 +112,7 @@ TEST_CASE("a user's congestion control and path chooser have one answer") {
     Registry registry = built_in_models();
     registry.add<Restless>();
     registry.add<ShortestQueue>();
-    Builder tree = busy_fat_tree(tcp(Restless::name));
+    Builder tree = busy_fat_tree(tcp(Restless::name, registry));
     tree.routing.multipath = {ShortestQueue::name};
     const Outcome alone = run_alone(tree, registry);
     for (const FlowResult& flow : alone.flows) CHECK(flow.delivered_bytes == 100'000);
@@ -124,8 +128,8 @@ TEST_CASE("a port that keeps its packets behaves as one that knows their departu
                       GENERATE(QueueSize{20, true}, QueueSize{25'000, false})};
     tree.duration = GENERATE(Time(150us), sim::never);
     tree.record = {.interval = 1200ns, .ports = {1}, .captures = {0}};
-    tree.transports[0].min_rto = 1ms;
-    tree.transports[0].handshake = false;
+    set(tree.transports[0], "min_rto", 1ms);
+    set(tree.transports[0], "handshake", false);
     const Outcome plain = run_alone(tree);
     REQUIRE(plain.totals.packets_dropped > 0);
     tree.queues[0].model.name = DroptailByInterface::name;

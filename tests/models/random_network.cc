@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 
-#include "models/links/shared_buffer.h"
 #include "tests/models/runs.h"
 
 namespace fmsim::test {
@@ -16,13 +15,14 @@ public:
     Generator(std::uint64_t seed, const Registry& registry) : registry_(registry), random_(seed, 0x6e) {
         spec_.seed = seed;
         symmetric_ = random_.chance(0.4);
+        has_classes_ = random_.chance(0.3);
         add_graph();
         spec_.routing = {one_of<Metric>({Metric::hops, Metric::hops, Metric::delay, Metric::weight}),
                          any_model(registry_.path_choosers(), 0.3), one_of<Time>({0us, 0us, 30us})};
         if (random_.chance(0.4)) spec_.duration = moment() + 50us;
         for (std::uint64_t flows = 1 + random_.below(12); flows-- > 0;) add_flow();
         if (random_.chance(0.4)) add_changes();
-        if (random_.chance(0.4)) add_buffers();
+        if (random_.chance(0.5)) add_switch_profiles();
         if (random_.chance(0.5)) add_recording();
     }
 
@@ -40,9 +40,9 @@ private:
     Value typical_value(Unit unit) {
         switch (unit) {
             case Unit::time:
-                return {one_of({2e6, 2e7})};
+                return {one_of({2e6, 2e7, 2e7, 1e8})};
             case Unit::rate:
-                return {one_of({1e8, 1e9})};
+                return {one_of({1e8, 777e6, 8e9})};
             case Unit::size:
                 return {one_of({1e3, 3e4})};
             case Unit::queue_size:
@@ -55,9 +55,10 @@ private:
     Value any_value(const Key& key) {
         Value value = key.default_value;
         if (key.unit == Unit::flag) return {random_.chance(0.5) ? 1.0 : 0.0};
+        if (key.unit == Unit::word) return Value::word(key.words[below(key.words.size())]);
         // Defaults for the Internet would never come into play here.
         const bool too_slow = key.unit == Unit::time && value.number > 1e8;
-        if (!too_slow && random_.chance(0.4)) return value;
+        if (!too_slow && !key.is_required && random_.chance(0.4)) return value;
         if (too_slow || value.number == 0) {
             value = typical_value(key.unit);
         } else {
@@ -67,18 +68,24 @@ private:
         return {std::clamp(value.number, key.least, key.most), value.in_packets};
     }
 
-    /// Values are drawn until the model accepts them together.
-    ModelChoice configured(const ModelType& type) {
-        for (std::vector<std::uint64_t> state(type.state_bytes / 8 + 1);;) {
-            ModelChoice model{type.name};
+    /// Values are drawn until `make` accepts them together.
+    auto with_any_values(const ModelType& type, auto make) {
+        for (;;) {
+            ModelChoice model{type.name, {}, !type.is_built_in};
             for (const Key& key : type.keys) model.values.push_back(any_value(key));
             try {
-                type.construct(state.data(), Settings(type.keys, model.values));
-                return model;
+                return make(model);
             } catch (const std::invalid_argument&) {
                 continue;
             }
         }
+    }
+
+    ModelChoice configured(const StatefulType& type) {
+        return with_any_values(type, [&](const ModelChoice& model) {
+            const Configured<StatefulType> trial(type, model);
+            return model;
+        });
     }
 
     /// The first of a family is the usual one, and has a faster path of its own to test.
@@ -128,18 +135,17 @@ private:
     }
 
     TransportSpec any_transport() {
-        if (random_.chance(0.15)) return cbr(one_of({mbps(777), gbps(8)}), 700);
-        const auto& controls = registry_.congestion_controls();
-        const CongestionControlType& control = controls[below(controls.size())];
-        TransportSpec transport = control.for_rdma && (!control.for_tcp || random_.chance(0.5)) ? rdma() : tcp();
-        transport.cc = configured(control);
-        transport.min_rto = one_of<Time>({40us, transport.kind == FlowKind::rdma ? 0ms : 1ms});
-        transport.max_timeouts = 5;
-        transport.window_bytes = one_of({0, 0, 8000});
-        transport.sack = random_.chance(0.7);
-        transport.delayed_ack = random_.chance(0.3);
-        transport.handshake = random_.chance(0.5);
-        return transport;
+        const TransportType* type = &registry_.transports()[below(registry_.transports().size())];
+        // A stream has little to go wrong.
+        if (type->is_stream) type = &registry_.transports()[below(registry_.transports().size())];
+        std::vector<const CongestionControlType*> controls;
+        for (const CongestionControlType& control : registry_.congestion_controls()) {
+            if (type->accepts(control)) controls.push_back(&control);
+        }
+        const ModelChoice cc = controls.empty() ? ModelChoice{} : configured(*controls[below(controls.size())]);
+        const auto traffic_class = static_cast<std::uint8_t>(has_classes_ ? one_of({0, 1, 3}) : 0);
+        return with_any_values(
+            *type, [&](const ModelChoice& model) { return transport_spec(registry_, model, cc, traffic_class); });
     }
 
     void add_flow() {
@@ -149,16 +155,18 @@ private:
         if (from == to) return;
         const TransportSpec transport = symmetric_ && !spec_.flows.empty() ? spec_.transports.back() : any_transport();
         std::uint64_t bytes = one_of({1, 1400, 14'000, 70'000, 280'000});
-        if (transport.kind == FlowKind::cbr) bytes = std::max<std::uint64_t>(bytes, 700);
-        if (transport.kind != FlowKind::cbr && spec_.duration != sim::never && random_.chance(0.1)) bytes = 0;
+        const TransportTraits& traits = transport.traits;
+        bytes = std::min<std::uint64_t>(bytes, 400 * traits.payload_bytes);
+        if (traits.is_stream()) bytes = (bytes / traits.payload_bytes + 1) * traits.payload_bytes;
+        if (!traits.is_stream() && spec_.duration != sim::never && random_.chance(0.1)) bytes = 0;
         const FlowId flow = spec_.flow(from, to, bytes, transport, symmetric_ ? Time{} : moment());
         const FlowId earlier = below(flow + 1);
         const FlowSpec& cause = spec_.flows[earlier];
         if (earlier == flow || (cause.to != from && cause.from != from)) return;
-        spec_.flows[flow].gate = static_cast<std::uint32_t>(spec_.gates.size());
-        spec_.signals.push_back(
-            {earlier, cause.to == from ? Signal::When::received : Signal::When::acknowledged, spec_.flows[flow].gate});
-        spec_.gates.push_back({from, 1, one_of<Time>({0us, 7us})});
+        spec_.flows[flow].trigger = static_cast<std::uint32_t>(spec_.triggers.size());
+        spec_.dependencies.push_back(
+            {earlier, cause.to == from ? Completion::received : Completion::acknowledged, spec_.flows[flow].trigger});
+        spec_.triggers.push_back({from, 1, one_of<Time>({0us, 7us})});
     }
 
     void add_changes() {
@@ -185,12 +193,26 @@ private:
         std::ranges::stable_sort(spec_.changes, {}, &LinkChange::at);
     }
 
-    void add_buffers() {
-        spec_.switches.pfc = random_.chance(0.7);
-        spec_.switches.buffer_bytes =
-            one_of({0, 20'000, 300'000}) + (spec_.switches.pfc ? least_pfc_buffer_bytes(spec_) : 10'000);
-        spec_.switches.marking = one_of({Marking::automatic, Marking::automatic, Marking::all, Marking::off});
-        if (random_.chance(0.7)) spec_.switches.ramp = {3000, 30'000, 0.5, {}, false};
+    SwitchSpec any_switch() {
+        SwitchSpec profile;
+        if (random_.chance(0.8)) {
+            profile.pfc = one_of<ClassSet>({0, all_classes, all_classes, 0b1001});
+            profile.buffer_bytes =
+                one_of({0, 20'000, 300'000}) + (profile.pfc ? least_pfc_buffer_bytes(spec_) : 10'000);
+        }
+        profile.marking = one_of({Marking::automatic, Marking::automatic, Marking::all, Marking::off});
+        if (random_.chance(0.7)) profile.ramp = {3000, 30'000, 0.5, {}, false};
+        profile.alpha = one_of({0.125, 0.125, 1.0});
+        profile.trims = random_.chance(0.3);
+        if (random_.chance(0.5)) profile.weights = {1, 3, 1, 0.5};
+        return profile;
+    }
+
+    void add_switch_profiles() {
+        spec_.switches = {any_switch()};
+        if (random_.chance(0.6)) return;
+        spec_.switches.push_back(any_switch());
+        for (const Role role : spec_.nodes) spec_.switch_profiles.push_back(role == Role::forwarder ? below(2) : 0);
     }
 
     void add_recording() {
@@ -206,6 +228,7 @@ private:
     Builder spec_;
     /// Equal links and equal starts, for ties.
     bool symmetric_;
+    bool has_classes_;
 };
 
 }  // namespace

@@ -110,5 +110,5 @@ TEST_CASE("state that was saved from another network is refused") {
         chain = Builder::chain({{}});
         chain.flow(0, 1, 1'000'000, tcp());
     }
-    CHECK_THROWS_WITH(restore(), ContainsSubstring("malformed"));
+    CHECK_THROWS_WITH(restore(), ContainsSubstring("malformed") || ContainsSubstring("was not made with"));
 }

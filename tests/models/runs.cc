@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "models/run/schedule.h"
+#include "models/switch/shared_buffer.h"
 #include "tests/support/fake_job.h"
 
 namespace fmsim::test {
@@ -79,12 +80,42 @@ ModelChoice choose(const std::string& name, const std::map<std::string, Value>& 
     return choice;
 }
 
-TransportSpec tcp(const std::string& cc) { return {.cc = {cc}}; }
-TransportSpec rdma(const std::string& cc) {
-    return {.kind = FlowKind::rdma, .payload_bytes = 1000, .cc = {cc}, .min_rto = {}};
+const Registry& built_ins() {
+    static const Registry registry = built_in_models();
+    return registry;
 }
+
+TransportSpec tcp(const std::string& cc, const Registry& registry) { return transport_spec(registry, {"tcp"}, {cc}); }
+TransportSpec rdma(const std::string& cc, const Registry& registry) { return transport_spec(registry, {"rdma"}, {cc}); }
 TransportSpec cbr(BitRate rate, std::uint32_t payload_bytes) {
-    return {.kind = FlowKind::cbr, .payload_bytes = payload_bytes, .rate = rate};
+    return transport_spec(built_ins(), {"cbr", {{static_cast<double>(rate.bits_per_second)}, {1.0 * payload_bytes}}});
+}
+
+TransportSpec in_class(std::uint8_t traffic_class, TransportSpec transport) {
+    transport.traffic_class = traffic_class;
+    return transport;
+}
+
+void set(TransportSpec& transport, const std::string& key, double value, const Registry& registry) {
+    const std::vector<Key>& keys = find_model(registry.transports(), transport.model).keys;
+    std::vector<Value>& values = transport.model.values;
+    while (values.size() < keys.size()) values.push_back(keys[values.size()].default_value);
+    values.at(std::ranges::find(keys, key, &Key::name) - keys.begin()) = {value};
+    transport = transport_spec(registry, transport.model, transport.cc, transport.traffic_class);
+}
+
+void set(TransportSpec& transport, const std::string& key, Time value, const Registry& registry) {
+    set(transport, key, static_cast<double>(value.count()), registry);
+}
+
+void set_cc(TransportSpec& transport, const ModelChoice& cc) {
+    transport = transport_spec(built_ins(), transport.model, cc, transport.traffic_class);
+}
+
+std::uint64_t least_pfc_buffer_bytes(NetworkSpec spec) {
+    spec.switches = {{.pfc = all_classes}};
+    spec.switch_profiles.clear();
+    return pause_headroom_by_profile(spec).front();
 }
 
 NodeId Builder::add(Role role) {
@@ -134,17 +165,17 @@ Builder Builder::chain(const std::vector<LinkProfile>& links, const QueueSpec& q
     return chain;
 }
 
-Builder Builder::fat_tree(std::uint32_t k, const LinkProfile& link) {
+Builder Builder::fat_tree(std::uint32_t k, const LinkProfile& link, const QueueSpec& queue) {
     const std::uint32_t half = k / 2, edge = k * half * half, aggregation = edge + k * half,
                         core = aggregation + k * half;
     Builder tree;
     tree.nodes.assign(edge, Role::host);
     tree.nodes.resize(core + half * half, Role::forwarder);
-    for (NodeId host = 0; host < edge; ++host) tree.link(host, edge + host / half, link);
+    for (NodeId host = 0; host < edge; ++host) tree.link(host, edge + host / half, link, queue);
     for (std::uint32_t i = 0; i < k * half; ++i) {
         for (std::uint32_t j = 0; j < half; ++j) {
-            tree.link(edge + i, aggregation + i / half * half + j, link);
-            tree.link(aggregation + i, core + i % half * half + j, link);
+            tree.link(edge + i, aggregation + i / half * half + j, link, queue);
+            tree.link(aggregation + i, core + i % half * half + j, link, queue);
         }
     }
     return tree;
@@ -159,23 +190,33 @@ std::string Outcome::text() const {
     for (const FlowResult& f : flows) {
         line("flow", &f - flows.data(), f.start.count(), f.finish.count(), f.acked.count(), f.gave_up.count(),
              f.ideal_fct.count(), f.ideal_send.count(), f.base_rtt.count(), f.mean_delay.count(), f.max_delay.count(),
-             f.sent_packets, f.delivered_packets, f.delivered_bytes, f.dropped_packets, f.retransmits);
+             f.sent_packets, f.delivered_packets, f.delivered_bytes, f.dropped_packets, f.retransmits, f.timeouts);
     }
     for (const PortResult& p : ports)
         line("port", &p - ports.data(), p.packets, p.bytes, p.drops, p.marks, p.max_queue_bytes, p.pauses,
-             p.paused.count(), p.utilization * 1e15, p.loaded_utilization * 1e15);
+             p.paused.count(), p.utilization * 1e15, p.loaded_utilization * 1e15, p.trims);
     for (const PortSample& s : observed.ports)
         line("port sample", s.time.count(), s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks,
              s.unsent_picobits);
     for (const FlowSample& s : observed.flows)
         line("flow sample", s.time.count(), s.flow, s.window_bytes, s.pacing_rate.bits_per_second, s.rtt.count(),
              s.acked_bytes);
-    for (const CapturedPacket& p : observed.packets)
-        line("capture", p.time.count(), p.port, p.flow, p.offset, p.payload_bytes, p.type, p.congestion_experienced,
-             p.ecn_echo);
+    for (const auto& [time, port, p] : observed.packets)
+        line("capture", time.count(), port, p.connection, p.sequence, p.bytes, p.kind, p.flags, p.entropy);
+    for (const CounterResult& counter : counters) {
+        for (const auto& [node, value] : counter.by_node) line(counter.name.c_str(), node, value);
+    }
     line("totals", totals.digest, totals.packets_sent, totals.packets_delivered, totals.packets_dropped,
          totals.packets_in_flight, totals.packet_hops, totals.simulated.count());
     return text;
+}
+
+std::uint64_t Outcome::counted(std::string_view name) const {
+    const CounterResult& counter =
+        counters.at(std::ranges::find(counters, name, &CounterResult::name) - counters.begin());
+    std::uint64_t total = 0;
+    for (const auto& [node, value] : counter.by_node) total += value;
+    return total;
 }
 
 bool Outcome::conserves_packets() const {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "models/transports/range_set.h"
+#include <fmsim/models/range_set.h>
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
 
@@ -37,13 +37,13 @@ FlowResult run_losing(const std::set<int>& victims, const TransportSpec& transpo
     Builder chain = Builder::chain({{gbps(1), 1ms}}, {{Dropper::name}});
     NodeId from = 0;
     // A host drops none of its own RoCE packets.
-    if (transport.kind == FlowKind::rdma) {
+    if (transport.model.name == "rdma") {
         chain.nodes[0] = Role::forwarder;
         chain.link(from = chain.add(Role::host), 0, {gbps(1)});
     }
-    chain.flow(from, 1, 100 * transport.payload_bytes, transport);
+    chain.flow(from, 1, 100 * transport.traits.payload_bytes, transport);
     const FlowResult flow = run_alone(chain, registry).flows[0];
-    REQUIRE(flow.delivered_bytes == 100 * transport.payload_bytes);
+    REQUIRE(flow.delivered_bytes == 100 * transport.traits.payload_bytes);
     return flow;
 }
 
@@ -80,22 +80,22 @@ TEST_CASE("a lone TCP flow matches a calculation by hand to the picosecond") {
     TransportSpec transport = tcp(GENERATE("newreno", "cubic", "dctcp"));
     const Time empty = 32ns + 1us + 320ns + 50us, full = 1200ns + 1us + 12us + 50us;
     SECTION("within the first window") {
-        transport.handshake = GENERATE(true, false);
+        set(transport, "handshake", GENERATE(true, false));
         chain.flow(0, 2, 3 * 1460 + 10, transport);
         const FlowResult flow = run_alone(chain).flows[0];
-        CHECK(flow.finish == transport.handshake * 2 * empty + full + 2 * 12us + 400ns);
+        CHECK(flow.finish == transport.traits.has_handshake * 2 * empty + full + 2 * 12us + 400ns);
         CHECK(flow.ideal_fct == flow.finish);
         CHECK(flow.acked == flow.finish + empty);
         CHECK(flow.base_rtt == full + empty);
         CHECK(flow.ideal_send == 3 * 12us + 400ns);
     }
     SECTION("doubling from one packet") {
-        transport.initial_cwnd = 1;
+        set(transport, "initial_cwnd", 1);
         chain.flow(0, 2, 7 * 1460, transport);
         CHECK(run_alone(chain).flows[0].finish == 2 * empty + 2 * (full + empty) + full + 3 * 12us);
     }
     SECTION("under a window of two packets") {
-        transport.window_bytes = 2 * 1460;
+        set(transport, "window", 2 * 1460);
         chain.flow(0, 2, 10 * 1460, transport);
         CHECK(run_alone(chain).flows[0].finish == 2 * empty + 4 * (full + empty) + full + 12us);
     }
@@ -103,7 +103,7 @@ TEST_CASE("a lone TCP flow matches a calculation by hand to the picosecond") {
 
 TEST_CASE("TCP repairs losses without a timeout, and resends only what was lost") {
     TransportSpec transport = tcp();
-    transport.sack = GENERATE(true, false);
+    set(transport, "sack", GENERATE(true, false));
     const FlowResult flow = run_losing({20, 22, 23, 27}, transport);
     CHECK(flow.retransmits == 4);
     CHECK(flow.finish < 30ms);
@@ -113,12 +113,12 @@ TEST_CASE("SACK repairs many losses in one round trip, where NewReno takes one e
     TransportSpec transport = tcp();
     const std::set<int> victims{31, 33, 35, 37, 39, 41, 43, 45};
     const Time with_sack = run_losing(victims, transport).finish;
-    transport.sack = false;
+    set(transport, "sack", false);
     const FlowResult patient = run_losing(victims, transport);
     CHECK(patient.finish > with_sack + 5 * 2ms);
     CHECK(patient.retransmits == victims.size());
     // A timer that the later partial acknowledgements do not restart runs out, and all that is outstanding is resent.
-    transport.min_rto = 6ms;
+    set(transport, "min_rto", 6ms);
     CHECK(run_losing(victims, transport).retransmits > victims.size());
 }
 
@@ -133,7 +133,7 @@ TEST_CASE("a lost tail waits for the timer, which doubles") {
 TEST_CASE("a sender that hears nothing gives up") {
     Builder chain = Builder::chain({{.loss = 1}});
     TransportSpec transport = tcp();
-    transport.max_timeouts = 4;
+    set(transport, "max_timeouts", 4);
     chain.flow(0, 1, 1000, transport);
     chain.flow(0, 1, 1000, rdma());
     const Outcome outcome = run_alone(chain);
@@ -146,10 +146,10 @@ TEST_CASE("a sender that hears nothing gives up") {
 TEST_CASE("delayed acknowledgements answer every second packet, and a lone one after a wait") {
     Builder chain = Builder::chain({{}});
     TransportSpec transport = tcp();
-    transport.delayed_ack = true;
+    set(transport, "delayed_ack", true);
     chain.flow(0, 1, 1000 * 1460, transport);
     CHECK(run_alone(chain).ports[1].packets == 1 + 500);
-    chain.transports[0].initial_cwnd = 1;
+    set(chain.transports[0], "initial_cwnd", 1);
     const FlowResult flow = run_alone(chain).flows[0];
     CHECK(flow.retransmits == 0);
     CHECK((flow.finish > 40ms && flow.finish < 42ms));
@@ -160,13 +160,13 @@ TEST_CASE("a change of marking is acknowledged at once, also where acknowledgeme
     registry.add<ThirdMarker>();
     Builder chain = Builder::chain({{}}, {{ThirdMarker::name}});
     TransportSpec transport = tcp("dctcp");
-    transport.delayed_ack = true;
-    transport.handshake = false;
+    set(transport, "delayed_ack", true);
+    set(transport, "handshake", false);
     chain.flow(0, 1, 10 * 1460, transport);
     chain.record.captures = {0};
     std::vector<std::pair<std::uint64_t, bool>> acks;
     for (const CapturedPacket& packet : run_alone(chain, registry).observed.packets) {
-        if (packet.port == 1) acks.emplace_back(packet.offset / 1460, packet.ecn_echo);
+        if (packet.port == 1) acks.emplace_back(packet.packet.sequence, packet.packet.has(flag::ecn_echo));
     }
     CHECK((acks == decltype(acks){{2, false}, {3, true}, {4, false}, {6, false}, {8, false}, {10, false}}));
 }
@@ -174,8 +174,8 @@ TEST_CASE("a change of marking is acknowledged at once, also where acknowledgeme
 TEST_CASE("transfers may pass 4 GiB, start after an idle hour, and crowd one host") {
     Builder chain = Builder::chain({{gbps(100)}});
     TransportSpec jumbo = GENERATE(tcp("cubic"), rdma());
-    jumbo.payload_bytes = 60'000;
-    jumbo.window_bytes = 1'000'000;
+    set(jumbo, jumbo.model.name == "tcp" ? "mss" : "mtu", 60'000);
+    set(jumbo, "window", 1'000'000);
     chain.flow(0, 1, 5'000'000'001, jumbo, 1h);
     for (int i = 0; i < 70'000; ++i) chain.flow(0, 1, 100, tcp(), i * 20ns);
     const Outcome outcome = run_alone(chain);
@@ -184,13 +184,13 @@ TEST_CASE("transfers may pass 4 GiB, start after an idle hour, and crowd one hos
     CHECK(last_finish(outcome) == outcome.totals.simulated - (outcome.flows[0].acked - outcome.flows[0].finish));
 }
 
-TEST_CASE("a gate opens after all of its signals and its gap") {
+TEST_CASE("a trigger opens after all of its dependencies and its gap") {
     Builder star = Builder::star(3);
     star.flow(0, 2, 1000, tcp());
     star.flow(1, 2, 1000, tcp(), 1ms);
-    star.flows[star.flow(2, 0, 1000, tcp())].gate = 0;
-    star.gates = {{2, 2, 5us}};
-    star.signals = {{0, Signal::When::received, 0}, {1, Signal::When::received, 0}};
+    star.flows[star.flow(2, 0, 1000, tcp())].trigger = 0;
+    star.triggers = {{2, 2, 5us}};
+    star.dependencies = {{0, Completion::received, 0}, {1, Completion::received, 0}};
     const Outcome outcome = run_alone(star);
     CHECK(outcome.flows[2].start == outcome.flows[1].finish + 5us);
 }
@@ -231,7 +231,7 @@ TEST_CASE("marks within the CNP interval are answered at its end, and no more fo
     star.record.captures = {2};
     std::vector<Time> cnps;
     for (const CapturedPacket& packet : run_alone(star).observed.packets) {
-        if (packet.type == CapturedPacket::Type::roce_cnp) cnps.push_back(packet.time);
+        if (packet.packet.bytes == 60) cnps.push_back(packet.time);
     }
     REQUIRE(cnps.size() == 2);
     CHECK(std::chrono::abs(cnps[1] - cnps[0] - 50us) < 100ns);
@@ -240,12 +240,12 @@ TEST_CASE("marks within the CNP interval are answered at its end, and no more fo
 TEST_CASE("a 1000-to-1 DCQCN incast is lossless with pause, and finishes without it") {
     Builder tree = Builder::fat_tree(16, {gbps(100)});
     for (NodeId host = 1; host <= 1000; ++host) tree.flow(host, 0, 100'000, rdma());
-    tree.switches = {32'000'000, GENERATE(true, false)};
+    tree.switches[0] = {32'000'000, GENERATE(true, false)};
     const Outcome outcome = run_alone(tree);
     REQUIRE(last_finish(outcome) != sim::never);
-    CHECK((outcome.totals.packets_dropped == 0) == tree.switches.pfc);
-    CHECK((pauses(outcome) > 0) == tree.switches.pfc);
-    if (tree.switches.pfc) CHECK(last_finish(outcome) < 3 * 100'000 * Time(83'520));
+    CHECK((outcome.totals.packets_dropped == 0) == (tree.switches[0].pfc != 0));
+    CHECK((pauses(outcome) > 0) == (tree.switches[0].pfc != 0));
+    if (tree.switches[0].pfc) CHECK(last_finish(outcome) < 3 * 100'000 * Time(83'520));
 }
 
 TEST_CASE("two long RoCE flows share a bottleneck fairly, fully and without pause") {
@@ -253,7 +253,7 @@ TEST_CASE("two long RoCE flows share a bottleneck fairly, fully and without paus
     const std::uint64_t speed = GENERATE(25, 100);
     CAPTURE(cc, speed);
     Builder star = Builder::star(3, {gbps(speed)});
-    star.switches = {32'000'000, true};
+    star.switches[0] = {32'000'000, true};
     star.flow(0, 2, 0, rdma(cc));
     star.flow(1, 2, 0, rdma(cc), 1ms);
     star.duration = 40ms;

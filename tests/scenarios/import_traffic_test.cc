@@ -163,7 +163,7 @@ TEST_CASE("the RDMA simulators' flows") {
     CHECK(import_trace("t", "0\n").flows.empty());
 }
 
-TEST_CASE("htsim's triggers become gates") {
+TEST_CASE("htsim's triggers become triggers") {
     const ImportedTrace trace =
         import_trace("t",
                      "Nodes 4\nConnections 5\nTriggers 2\n"
@@ -175,13 +175,13 @@ TEST_CASE("htsim's triggers become gates") {
     CHECK(trace.flows[0].start == 16us);
     CHECK(trace.flows[1].bytes == 0);
     CHECK(trace.flows[2].start == 0s);
-    CHECK(trace.gates.at(trace.flows[2].gate).needs == 1);
-    CHECK(trace.gates.at(trace.flows[3].gate).needs == 2);
-    CHECK(trace.gates.at(trace.flows[4].gate).needs == 2);
-    CHECK(trace.end_points[trace.gates[trace.flows[4].gate].node].name == "1");
-    REQUIRE(trace.signals.size() == 6);
-    CHECK(trace.signals.front().when == fmsim::models::Signal::When::acknowledged);
-    CHECK(trace.signals.back().when == fmsim::models::Signal::When::received);
+    CHECK(trace.triggers.at(trace.flows[2].trigger).needs == 1);
+    CHECK(trace.triggers.at(trace.flows[3].trigger).needs == 2);
+    CHECK(trace.triggers.at(trace.flows[4].trigger).needs == 2);
+    CHECK(trace.end_points[trace.triggers[trace.flows[4].trigger].node].name == "1");
+    REQUIRE(trace.dependencies.size() == 6);
+    CHECK(trace.dependencies.front().when == fmsim::models::Completion::acknowledged);
+    CHECK(trace.dependencies.back().when == fmsim::models::Completion::received);
     CHECK(trace.warnings.empty());
 }
 

@@ -66,9 +66,8 @@ TEST_CASE_METHOD(Loader, "what a scenario leaves out takes the built-in defaults
     CHECK(queue_of(scenario, 1).limit == QueueSize{100, true});
     CHECK(scenario.link_names.at(1) == "middle");
 
-    models::TransportSpec tcp = spec.transports.at(spec.flows.at(0).transport);
-    tcp.cc.values.clear();
-    CHECK(tcp == models::TransportSpec{});
+    const models::TransportSpec& tcp = spec.transports.at(spec.flows.at(0).transport);
+    CHECK(std::tuple(tcp.model.name, tcp.cc.name, tcp.traits.payload_bytes) == std::tuple("tcp", "cubic", 1460));
     CHECK_THAT(scenario.resolved.text, ContainsSubstring("version: 2\nname: s\nseed: 1\n"));
     CHECK_THAT(scenario.resolved.text, ContainsSubstring("min_rto: 200ms"));
     CHECK_THAT(scenario.resolved.text, ContainsSubstring("beta: 0.7"));
@@ -86,15 +85,16 @@ traffic:
 )");
     const models::NetworkSpec& spec = scenario.spec;
     const models::TransportSpec& tcp = spec.transports.at(spec.flows.at(0).transport);
-    CHECK(std::tuple(tcp.payload_bytes, tcp.sack, tcp.window_bytes) == std::tuple(1000, false, 64'000));
+    CHECK(std::tuple(tcp.traits.payload_bytes, tcp.traits.window_bytes) == std::tuple(1000, 64'000));
+    CHECK(value_of(registry.transports(), tcp.model, "sack") == 0);
     CHECK(value_of(registry.congestion_controls(), tcp.cc, "g") == 0.5);
     CHECK(value_of(registry.congestion_controls(), tcp.cc, "initial_alpha") == 0);
     const models::TransportSpec& rdma = spec.transports.at(spec.flows.at(1).transport);
-    CHECK(rdma.kind == models::FlowKind::rdma);
-    CHECK(std::tuple(rdma.payload_bytes, rdma.min_rto, rdma.max_timeouts) == std::tuple(4096, 1ms, 3));
+    CHECK(std::tuple(rdma.traits.payload_bytes, rdma.traits.max_timeouts) == std::tuple(4096, 3));
+    CHECK(value_of(registry.transports(), rdma.model, "timeout") == 1e9);
     CHECK(value_of(registry.congestion_controls(), rdma.cc, "g") == 0.25);
-    CHECK(spec.switches.ramp.kmin_bytes == 100'000);
-    CHECK(spec.switches.ramp.kmax_bytes == 1'600'000);
+    CHECK(spec.switches[0].ramp.kmin_bytes == 100'000);
+    CHECK(spec.switches[0].ramp.kmax_bytes == 1'600'000);
 }
 
 TEST_CASE_METHOD(Loader, "a queue of another kind inherits the keys that it has too") {
@@ -118,9 +118,9 @@ TEST_CASE_METHOD(Loader, "a plugin's keys are read and checked like built-in one
     registry.add<Picky>();
     registry.add<Sticky>();
     const Scenario scenario = load(text);
-    CHECK(scenario.spec.transports.at(0).cc == models::ModelChoice{"gentle", {{5e6}}});
-    CHECK(queue_of(scenario, 0).model == models::ModelChoice{"picky", {{10}}});
-    CHECK(scenario.spec.routing.multipath == models::ModelChoice{"sticky", {{1000}}});
+    CHECK(scenario.spec.transports.at(0).cc == models::ModelChoice{"gentle", {{5e6}}, true});
+    CHECK(queue_of(scenario, 0).model == models::ModelChoice{"picky", {{10}}, true});
+    CHECK(scenario.spec.routing.multipath == models::ModelChoice{"sticky", {{1000}}, true});
     CHECK_THAT(refusal(text, {"defaults.tcp.gentle.patience=2s"}), ContainsSubstring("above the limit of 1s"));
     CHECK_THAT(refusal(text, {"defaults.link.queue.every=1"}), ContainsSubstring("should be at least 2"));
     // Or else a run with an idle plugin could not be replayed without it.

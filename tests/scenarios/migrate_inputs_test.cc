@@ -83,9 +83,9 @@ TEST_CASE_METHOD(Stored, "flows behind a stored cycle of triggers still never st
                                "Nodes 2\nConnections 3\n0->1 trigger 1 size 1 send_done_trigger 1\n"
                                "0->1 start 0 size 1 send_done_trigger 2\n0->1 trigger 2 size 1\n"
                                "trigger id 1 oneshot\ntrigger id 2 oneshot\n");
-    REQUIRE(spec.signals.size() == 1);
-    CHECK(spec.signals[0].gate == spec.flows.at(2).gate);
-    CHECK(spec.flows[0].gate != models::none);
+    REQUIRE(spec.dependencies.size() == 1);
+    CHECK(spec.dependencies[0].trigger == spec.flows.at(2).trigger);
+    CHECK(spec.flows[0].trigger != models::none);
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ void make_run(const fs::path& folder, const MadeRun& run) {
         results.ports.push_back({.bytes = 9, .drops = host % 2, .loaded_utilization = 1.0 / host});
         results.ports.emplace_back();
     }
-    spec.transports.resize(1);
+    spec.transports = {{{"tcp"}}};
     for (std::uint32_t i = 0; i < run.short_flows; ++i) {
         const sim::Time start = i * 1us;
         const sim::Time finish = start + static_cast<std::int64_t>(run.seed * (i + 1)) * 10us;

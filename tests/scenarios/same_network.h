@@ -13,16 +13,16 @@ inline bool same_network(const models::NetworkSpec& a, const models::NetworkSpec
         return std::ranges::equal(x, y, {}, fields, fields);
     };
     const auto whole = [](const models::NetworkSpec& s) {
-        return std::tuple(s.seed, s.duration, s.nodes, s.queues, s.profiles, s.transports, s.switches, s.routing.metric,
-                          s.routing.multipath, s.routing.convergence, s.record.interval, s.record.ports, s.record.flows,
-                          s.record.captures);
+        return std::tuple(s.seed, s.duration, s.nodes, s.queues, s.profiles, s.transports, s.switches,
+                          s.switch_profiles, s.routing.metric, s.routing.multipath, s.routing.convergence,
+                          s.record.interval, s.record.ports, s.record.flows, s.record.captures);
     };
     return whole(a) == whole(b) && same(a.links, b.links, [](auto l) { return std::tuple(l.a, l.b, l.profiles); }) &&
            same(a.changes, b.changes, [](auto c) { return std::tuple(c.at, c.link, c.kind, c.profiles); }) &&
            same(a.flows, b.flows,
-                [](auto f) { return std::tuple(f.from, f.to, f.bytes, f.start, f.transport, f.gate); }) &&
-           same(a.gates, b.gates, [](auto g) { return std::tuple(g.node, g.needs, g.gap); }) &&
-           same(a.signals, b.signals, [](auto s) { return std::tuple(s.flow, s.when, s.gate); });
+                [](auto f) { return std::tuple(f.from, f.to, f.bytes, f.start, f.transport, f.trigger); }) &&
+           same(a.triggers, b.triggers, [](auto g) { return std::tuple(g.node, g.needs, g.gap); }) &&
+           same(a.dependencies, b.dependencies, [](auto s) { return std::tuple(s.flow, s.when, s.trigger); });
 }
 
 }  // namespace fmsim::test

@@ -50,28 +50,28 @@ double total_bytes(const Scenario& scenario) {
     return bytes;
 }
 
-/// When the last flow ends, if each takes a second. Also checks that the gates are where their flows can see them.
+/// When the last flow ends, if each takes a second. Also checks that the triggers are where their flows can see them.
 sim::Time makespan(const models::NetworkSpec& spec) {
-    std::vector<std::uint32_t> signals(spec.gates.size());
+    std::vector<std::uint32_t> dependencies(spec.triggers.size());
     std::multimap<sim::Time, models::FlowId> finishing;
-    const auto release = [&](std::uint32_t gate, sim::Time now) {
+    const auto release = [&](std::uint32_t trigger, sim::Time now) {
         for (models::FlowId id = 0; id < spec.flows.size(); ++id) {
-            if (spec.flows[id].gate != gate) continue;
-            if (gate != models::none) REQUIRE(spec.gates[gate].node == spec.flows[id].from);
+            if (spec.flows[id].trigger != trigger) continue;
+            if (trigger != models::none) REQUIRE(spec.triggers[trigger].node == spec.flows[id].from);
             finishing.emplace(std::max(now, spec.flows[id].start) + 1s, id);
         }
     };
     release(models::none, {});
     for (const auto& [now, flow] : finishing) {
-        for (const models::Signal& signal : spec.signals) {
-            if (signal.flow != flow) continue;
-            const models::Gate& gate = spec.gates[signal.gate];
-            REQUIRE((gate.node == spec.flows[flow].to && signal.when == models::Signal::When::received));
-            if (++signals[signal.gate] == gate.needs) release(signal.gate, now + gate.gap);
+        for (const models::Dependency& dependency : spec.dependencies) {
+            if (dependency.flow != flow) continue;
+            const models::Trigger& trigger = spec.triggers[dependency.trigger];
+            REQUIRE((trigger.node == spec.flows[flow].to && dependency.when == models::Completion::received));
+            if (++dependencies[dependency.trigger] == trigger.needs) release(dependency.trigger, now + trigger.gap);
         }
     }
     REQUIRE(finishing.size() == spec.flows.size());
-    REQUIRE(std::ranges::equal(signals, spec.gates, {}, {}, &models::Gate::needs));
+    REQUIRE(std::ranges::equal(dependencies, spec.triggers, {}, {}, &models::Trigger::needs));
     return finishing.rbegin()->first;
 }
 
@@ -243,7 +243,7 @@ TEST_CASE_METHOD(Loader, "a collective waits for each host's own part of another
                        "{kind: allreduce, name: sum, hosts: 4, size: 4KB, repeat: 2}"));
     CHECK(makespan(scenario.spec) == 12s + 10s + 1s);
     const FlowSpec& outsider = scenario.spec.flows.at(5);
-    CHECK(std::tuple(outsider.from, outsider.gate, outsider.start) == std::tuple(4, models::none, 10s));
+    CHECK(std::tuple(outsider.from, outsider.trigger, outsider.start) == std::tuple(4, models::none, 10s));
     CHECK(scenario.entries.at(0).name == "0");
     CHECK(scenario.entries.at(1).name == "sum");
     CHECK(scenario.entries.at(1).first_flow == 6);

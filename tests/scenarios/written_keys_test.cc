@@ -86,10 +86,10 @@ TEST_CASE_METHOD(Loader, "only a limit that is written holds beside a shared buf
 }
 
 TEST_CASE_METHOD(Loader, "marking is off only where the scenario says so") {
-    CHECK(load(star).spec.switches.marking == Marking::automatic);
-    CHECK(load(star, {"defaults.switch.ecn=false"}).spec.switches.marking == Marking::off);
-    CHECK(load(star, {"defaults.switch.ecn={pmax: 1}"}).spec.switches.ramp.fits_port);
-    CHECK(!load(star, {"defaults.switch.ecn={kmin: 1KB}"}).spec.switches.ramp.fits_port);
+    CHECK(load(star).spec.switches[0].marking == Marking::automatic);
+    CHECK(load(star, {"defaults.switch.ecn=false"}).spec.switches[0].marking == Marking::off);
+    CHECK(load(star, {"defaults.switch.ecn={pmax: 1}"}).spec.switches[0].ramp.fits_port);
+    CHECK(!load(star, {"defaults.switch.ecn={kmin: 1KB}"}).spec.switches[0].ramp.fits_port);
     const auto marks_by_default = [&](const std::string& inherited, const std::string& own) {
         return queue_of(load(star, {"defaults.link.queue=" + inherited, "topology.host_link.queue=" + own}), 1)
             .marks_by_default;
@@ -166,7 +166,7 @@ TEST_CASE_METHOD(Loader, "a scenario that 0.1.1 stored says what it meant") {
         stored(usual, "buffer: 32MB, pfc: true, ecn: {kmin: 400KB, kmax: 1.6MB, pmax: 0.2, per: 100Gbps}");
     const Scenario scenario = load(buffered);
     CHECK((!queue_of(scenario, 1).limits_shared_buffer && queue_of(scenario, 1).marks_by_default));
-    CHECK(scenario.spec.switches.ramp.fits_port);
+    CHECK(scenario.spec.switches[0].ramp.fits_port);
     CHECK(scenario.resolved.text.starts_with("version: 2\n"));
     CHECK(queue_of(load(buffered, {"defaults.link.queue.limit=1000p"}), 1).limits_shared_buffer);
     CHECK(queue_of(load("version: 1\ndefaults: {link: {queue: {limit: 1000p}}}\n" + star), 1).limits_shared_buffer);

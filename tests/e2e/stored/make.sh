@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes samples of what a release stores, which later ones must open.
 #
-#     tests/e2e/stored/make.sh build/fmsim format-1/0.2.0 collective sweep deadlock
+#     tests/e2e/stored/make.sh build/fmsim format-2/0.2.0 collective sweep deadlock
 #
 # A checkpoint names its machine, so run this where that is `localhost`, as under `unshare -Uru` after `hostname`.
 # Run it for each release. Earlier samples stay as they are.

@@ -1,25 +1,17 @@
 #pragma once
 
-#include <fmsim/models/model.h>
+#include <fmsim/models/model_type.h>
 
 #include <cstdint>
 #include <span>
 
 namespace fmsim::models {
 
-/// The state of a switch's port when a data packet left it.
-struct HopRecord {
-    Time time;
-    std::uint64_t sent_bytes;
-    std::uint64_t queue_bytes;
-    BitRate rate;
-};
-
 /// The sending end of a transfer. Windows count payload bytes; rates count bits on the wire.
 struct Connection {
     // What a congestion control sets.
     double window = 0;        ///< The most bytes in flight. One packet may always be.
-    double threshold = 0;     ///< The slow-start threshold, which is also the window during TCP's loss recovery.
+    double threshold = 0;     ///< ssthresh, which is also the window during fast recovery.
     double pacing_rate = 0;   ///< Bits per second; 0 for no pacing.
     Time timer = sim::never;  ///< When to call on_timer, once.
     std::uint32_t note = 0;   ///< Travels in each data packet sent from now on, and comes back as Ack::note.
@@ -30,9 +22,25 @@ struct Connection {
     std::uint64_t sent_bytes = 0;     ///< The end of the highest byte sent.
     Time smoothed_rtt{};              ///< 0 before the first measurement.
     Time base_rtt{};                  ///< Of a full packet and its acknowledgement, on an idle route.
-    BitRate line_rate;                ///< Of the first link. For RDMA it follows the link's changes.
-    bool recovering = false;          ///< In TCP's fast recovery, where the window should not grow.
-    bool window_limited = true;       ///< Whether the window is what holds the sender back.
+    BitRate line_rate;           ///< Of the first link. Where a NIC pulls the packets, it follows the link's changes.
+    bool recovering = false;     ///< In fast recovery, where the window should not grow.
+    bool window_limited = true;  ///< Whether the window is what holds the sender back.
+};
+
+/// How fast data has lately been delivered, as draft-cheng-iccrg-delivery-rate-estimation measures it.
+struct RateSample {
+    std::uint64_t delivered_bytes = 0;  ///< Since the packet that is answered was sent.
+    Time interval{};                    ///< 0 where there is no sample.
+    /// The connection's total when that packet was sent. A round trip has passed once this reaches an earlier total.
+    std::uint64_t prior_delivered_bytes = 0;
+    /// The sender had run out of data, so the path may be able to carry more.
+    bool is_app_limited = false;
+
+    /// Of payload.
+    double bits_per_second() const {
+        return interval > Time{} ? 8e12 * static_cast<double>(delivered_bytes) / static_cast<double>(interval.count())
+                                 : 0;
+    }
 };
 
 struct Ack {
@@ -40,33 +48,44 @@ struct Ack {
     Time rtt{};                           ///< Of the packet that it answers.
     bool marked = false;                  ///< That packet met an ECN mark.
     std::uint32_t note = 0;
-    std::span<const HopRecord> hops;  ///< With `wants_telemetry`: the first switches on the way, in order.
+    std::span<const HopRecord> hops;                ///< With `wants_telemetry`: every switch on the way, in order.
+    std::span<const HopRecord> previous_hops = {};  ///< Those of the acknowledgement before.
+    std::uint64_t bytes_in_flight = 0;              ///< What is believed to be in the network after this.
+    RateSample delivery = {};                       ///< With `wants_delivery_rate`.
 };
 
 /// Derive from this, and hide the members that should differ: they are bound at compile time. One object, which must
-/// be trivially copyable and hold no pointer, serves one transfer. It needs `static constexpr const char* name` and a
-/// constructor from `const Settings&`.
-struct CongestionControl {
-    static constexpr std::uint32_t version = 1;  ///< Raise it when the members change: checkpoints hold their bytes.
+/// hold no pointer, serves one transfer. It may have a constructor from `const Settings&`.
+struct CongestionControl : Model {
+    /// A transport chooses its controls by these: see Transport::accepts.
     static constexpr bool for_tcp = true;
     static constexpr bool for_rdma = false;
     static constexpr bool wants_telemetry = false;
-    static std::vector<Key> keys() { return {}; }
+    static constexpr bool wants_delivery_rate = false;
 
-    /// Whether queues may mark this flow's data instead of dropping it. RoCE's data they always may.
+    /// Whether queues may mark this flow's data instead of dropping it, if its transport leaves that to the control.
     bool ecn_capable() const { return false; }
-    /// The receiver answers marked packets with a notification, at most once in this time; `never` for none.
+    /// The receiver answers marked packets with a CNP, at most once in this time; `never` for none.
     Time notification_interval() const { return sim::never; }
 
-    /// TCP begins with its initial window, and RDMA with no window and no pacing.
     void on_start(Connection&, Context&) {}
     void on_ack(Connection&, const Ack&, Context&) {}
-    /// A loss was inferred, at most once per window. TCP then takes `threshold` as its window.
+    /// A loss was inferred, at most once per window.
     void on_loss(Connection&, Context&) {}
-    /// The retransmission timer ran out, for the first time in a row. TCP then takes one packet as its window.
+    /// The retransmission timer ran out, for the first time in a row.
     void on_timeout(Connection&, Context&) {}
+    /// A CNP has come.
     void on_notification(Connection&, Context&) {}
     void on_timer(Connection&, Context&) {}
+};
+
+struct CongestionControlType : StatefulType {
+    bool for_tcp, for_rdma, wants_telemetry, wants_delivery_rate;
+    bool (*ecn_capable)(const void* state);
+    Time (*notification_interval)(const void* state);
+    void (*on_ack)(void* state, Connection&, const Ack&, Context&);
+    using Hook = void (*)(void* state, Connection&, Context&);
+    Hook on_start, on_loss, on_timeout, on_notification, on_timer;
 };
 
 }  // namespace fmsim::models

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmsim/models/model.h>
+#include <fmsim/models/model_type.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -49,14 +49,12 @@ protected:
 /// Marking a packet that is not ECN-capable drops it.
 enum class Verdict { pass, mark, drop };
 
-/// Derive from this as from CongestionControl. One object serves one direction of a link.
-struct Queue {
-    static constexpr std::uint32_t version = 1;
+/// Derive from this as from CongestionControl. One object serves one traffic class in one direction of a link.
+struct Queue : Model {
     static constexpr std::uint32_t lanes = 1;
     static constexpr std::uint32_t no_lane = 0xffffffff;
-    static std::vector<Key> keys() { return {}; }
 
-    /// Whether this configuration marks packets. If not, RoCE and DCTCP get the port's default marks.
+    /// Whether this configuration marks packets. If not, the port gives its default marks.
     bool marks() const { return false; }
 
     /// Judges an arriving packet, which the backlog does not count yet. The port applies the limit afterwards.
@@ -69,6 +67,16 @@ struct Queue {
     std::uint32_t pick(QueueContext&) { return 0; }
     /// Judges the packet just taken from `lane`, which the backlog no longer counts. A drop leads to another pick.
     Verdict release(const QueuedPacket&, std::uint32_t /*lane*/, QueueContext&) { return Verdict::pass; }
+};
+
+struct QueueType : StatefulType {
+    std::uint32_t lanes;
+    bool (*marks)(const void* state);
+    Verdict (*admit)(void* state, const QueuedPacket&, QueueContext&);
+    std::uint32_t (*classify)(void* state, const QueuedPacket&, QueueContext&);
+    std::uint32_t (*evict)(void* state, QueueContext&);
+    std::uint32_t (*pick)(void* state, QueueContext&);
+    Verdict (*release)(void* state, const QueuedPacket&, std::uint32_t lane, QueueContext&);
 };
 
 }  // namespace fmsim::models

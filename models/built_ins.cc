@@ -1,0 +1,52 @@
+// The models that fmsim ships: the one place that names them all.
+#include <fmsim/models/registry.h>
+
+#include "models/program/collectives.h"
+#include "models/program/patterns.h"
+#include "models/queues/droptail.h"
+#include "models/queues/fq_codel.h"
+#include "models/queues/red.h"
+#include "models/routing/choosers.h"
+#include "models/transport/cbr/cbr.h"
+#include "models/transport/rdma/dcqcn.h"
+#include "models/transport/rdma/hpcc.h"
+#include "models/transport/rdma/no_control.h"
+#include "models/transport/rdma/rdma.h"
+#include "models/transport/tcp/cubic.h"
+#include "models/transport/tcp/dctcp.h"
+#include "models/transport/tcp/reno.h"
+#include "models/transport/tcp/tcp.h"
+
+namespace fmsim::models {
+
+Registry built_in_models() {
+    Registry registry;
+    registry.adds_built_ins_ = true;
+    registry.add<Cbr>();
+    registry.add<Tcp>();
+    registry.add<Rdma>();
+    registry.add<NewReno>();
+    registry.add<Cubic>();
+    registry.add<Dctcp>();
+    registry.add<Dcqcn>();
+    registry.add<Hpcc>();
+    registry.add<NoControl>();
+    registry.add<Droptail>();
+    registry.add<Red>();
+    registry.add<Codel>();
+    registry.add<FqCodel>();
+    registry.add<Ecmp>();
+    registry.add<Spray>();
+    registry.add<SinglePath>();
+    registry.add<Permutation>();
+    registry.add<Incast>();
+    registry.add<RandomFlows>();
+    registry.add<AllReduce>();
+    registry.add<AllGather>();
+    registry.add<ReduceScatter>();
+    registry.add<AllToAll>();
+    registry.adds_built_ins_ = false;
+    return registry;
+}
+
+}  // namespace fmsim::models

@@ -1,0 +1,220 @@
+#include "models/connection/connections.h"
+
+#include <limits>
+
+namespace fmsim::models {
+
+Connections::Connections(RankContext& rank, Forwarding& forwarding, const Registry& registry, RunningProgram* embedded)
+    : flows(rank),
+      programs(rank, flows, registry, embedded),
+      rank_(rank),
+      forwarding_(forwarding),
+      nics_(rank, forwarding),
+      ideal_times_(forwarding.walk(), flows),
+      activity_(rank.spec) {
+    for (const TransportSpec& transport : rank.spec.transports) {
+        const auto number = static_cast<std::uint32_t>(transports_.size());
+        transports_.push_back(std::make_unique<TransportHost>(*this, ConfiguredTransport(registry, transport), number,
+                                                              host_states_[transport.model.name]));
+    }
+    if (rank.spec.record.interval == Time{} || rank.spec.record.flows.empty()) return;
+    recorded_.resize(flows.planned());
+    for (const FlowId flow : rank.spec.record.flows) recorded_[flow] = true;
+}
+
+Connections::~Connections() {
+    if (!any_open()) return;
+    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
+        if (Source* source = flows.source(flow).source) TransportHost::of(*source).free_source(*source);
+    }
+}
+
+void Connections::start(FlowIndex flow) {
+    SourceRecord& record = flows.source(flow);
+    if (record.start != sim::never) throw std::logic_error("a message is started twice");
+    record.start = rank_.now();
+    if (flow < recorded_.size() && recorded_[flow]) recorded_starts.push_back(flow);
+    const Route route = ideal_times_.note(flow).route;
+    Source& source = open(flow);
+    TransportHost::of(source).model().on_start(TransportHost::sender_of(source), source, route);
+    settle(source);
+}
+
+Source& Connections::open(FlowIndex flow) {
+    const FlowSpec& spec = flows.spec(flow);
+    Source& source = transports_[spec.transport]->make_source();
+    flows.source(flow).source = &source;
+    source.bytes_ = spec.bytes ? spec.bytes : std::numeric_limits<std::uint64_t>::max();
+    source.packets_ = packets_in(spec.bytes, source.context().traits());
+    source.active_at_ = source.busy_since_ = rank_.now();
+    source.connection_ = flows.connection_of(flow);
+    source.index_ = flow;
+    source.from_ = spec.from;
+    source.to_ = spec.to;
+    source.needs_introduction_ = !flows.is_planned(flow);
+    return source;
+}
+
+void Connections::close(Source& source) {
+    const FlowIndex flow = source.index_;
+    const bool is_stream = source.context().traits().is_stream(), succeeded = source.acked_ == source.packets_;
+    if (source.nic_) nics_.leave(source.nic_, source.connection_);
+    if (!is_stream) activity_.add({source.busy_since_, rank_.now()});
+    SourceRecord& record = flows.source(flow);
+    update_record(record);
+    record.ended = rank_.now();
+    record.source = nullptr;
+    TransportHost::of(source).free_source(source);
+    ideal_times_.revise(flow);
+    if (is_stream) return;
+    if (succeeded) {
+        programs.on_acknowledged(flow);
+    } else {
+        programs.on_gave_up(flow);
+    }
+}
+
+void Connections::deliver(const Packet& packet) {
+    rank_.count_delivered(packet);
+    arrived_extension_ = packet.extension;
+    if (packet.is_reply()) {
+        deliver_to_source(packet);
+    } else {
+        deliver_to_sink(packet);
+    }
+    if (arrived_extension_) rank_.extensions.give_back(std::exchange(arrived_extension_, 0));
+}
+
+[[gnu::always_inline]] inline void Connections::deliver_to_sink(const Packet& packet) {
+    const FlowIndex flow = flows.find_at_sink(packet);
+    SinkRecord& sink = flows.sink(flow);
+    if (packet.has_payload()) sink.count(packet);
+    TransportHost& transport = *transports_[sink.progress.transport];
+    transport.model().on_packet(transport, sink.progress, packet);
+    if (sink.progress.received == sink.progress.packets && sink.finish == sim::never) programs.on_received(flow);
+}
+
+[[gnu::always_inline]] inline void Connections::deliver_to_source(const Packet& packet) {
+    Source* source = flows.source(flows.find(packet.connection, rank_.here)).source;
+    if (!source) return;
+    source->needs_introduction_ = false;
+    TransportHost::of(*source).model().on_reply(TransportHost::sender_of(*source), *source, packet);
+    settle(*source);
+}
+
+void Connections::on_timer(const Event& event) {
+    switch (kind_of(event)) {
+        case Kind::nic_free:
+        case Kind::nic_released:
+            if (const Nics::Number nic = nics_.on_timer(event)) serve(nic);
+            return;
+        case Kind::sender_timer:
+            return on_sender_timer(event);
+        case Kind::receiver_timer:
+            return on_receiver_timer(event);
+        case Kind::host_timer: {
+            TransportHost& transport = *transports_[event.tag];
+            return transport.model().on_host_timer(transport.host_state(), transport);
+        }
+        case Kind::flows_due:
+            return programs.on_flows_due(event, [this](FlowId flow) { start(flow); });
+        case Kind::flow_start:
+            return start(flows.find(event.connection, rank_.here));
+        default:
+            return programs.on_timer(event);
+    }
+}
+
+void Connections::on_sender_timer(const Event& event) {
+    --rank_.sender_timers;
+    Source* source = flows.source(flows.find(event.connection, rank_.here)).source;
+    if (!source || source->timer_at_ != event.time) return;
+    source->timer_at_ = sim::never;
+    TransportHost::of(*source).model().on_timer(TransportHost::sender_of(*source), *source);
+    settle(*source);
+}
+
+void Connections::on_receiver_timer(const Event& event) {
+    const FlowIndex flow = flows.find(event.connection, event.source);
+    SinkRecord& sink = flows.sink(flow);
+    TransportHost& transport = *transports_[sink.progress.transport];
+    transport.model().on_receiver_timer(transport, sink.progress, event.connection, event.source, rank_.here);
+    if (sink.progress.received == sink.progress.packets && sink.finish == sim::never) programs.on_received(flow);
+}
+
+void Connections::serve(Nics::Number nic) {
+    while (const std::optional<std::uint32_t> connection = nics_.next_turn(nic)) {
+        Source& source = *flows.source(flows.find(*connection, rank_.here)).source;
+        const PortProfile& link = forwarding_.ports.profile(nics_.port(nic).profile);
+        source.nic_ = 0;
+        nic_in_turn_ = nic;
+        TransportHost::of(source).model().on_turn(TransportHost::sender_of(source), source,
+                                                  {link.rate, link.overhead_bytes});
+        nic_in_turn_ = 0;
+        if (nic_to_serve_ == nic) nic_to_serve_ = 0;
+        settle(source);
+    }
+}
+
+void Connections::on_unpaused(const Port& port) {
+    for (std::uint32_t slot = 0; slot < forwarding_.queued.slots().size(); ++slot) {
+        if (const Nics::Number nic = nics_.find(port, slot)) serve(nic);
+    }
+}
+
+bool Connections::any_open() const {
+    return std::ranges::any_of(transports_, [](const auto& transport) { return transport->open_sources() > 0; });
+}
+
+void Connections::shrink() {
+    for (const auto& transport : transports_) transport->shrink();
+}
+
+void Connections::update_record(SourceRecord& record) {
+    record.sent_packets = record.source->sent_packets_;
+    record.retransmits = record.source->retransmits_;
+    record.acked_packets = record.source->acked_;
+}
+
+void Connections::update_records() {
+    if (!any_open()) return;
+    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
+        if (flows.source(flow).source) update_record(flows.source(flow));
+    }
+}
+
+/// Packets are taken to be on their way for up to two round trips after the sender has fallen silent.
+Period Connections::busy_period(Source& source, Time now) {
+    const SenderStatus status = TransportHost::of(source).model().status(TransportHost::sender_of(source), source);
+    const Time in_flight = 2 * std::max(status.smoothed_rtt, status.base_rtt);
+    return {source.busy_since_, source.active_at_ + std::min(now - source.active_at_, in_flight)};
+}
+
+std::vector<Period> Connections::busy_periods(Time end) {
+    std::vector<Period> periods = activity_.periods();
+    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
+        Source* source = flows.source(flow).source;
+        if (source && !source->context().traits().is_stream()) periods.push_back(busy_period(*source, end));
+    }
+    merge(periods);
+    return periods;
+}
+
+FlowSample Connections::sample(FlowId flow) {
+    const SourceRecord& record = flows.source(flow);
+    if (!record.source) {
+        const bool is_whole = record.acked_packets == flows.sink(flow).progress.packets;
+        return {
+            .rtt = sim::never,
+            .acked_bytes = is_whole ? flows.spec(flow).bytes : record.acked_packets * flows.traits(flow).payload_bytes};
+    }
+    Source& source = *record.source;
+    const SenderStatus status = TransportHost::of(source).model().status(TransportHost::sender_of(source), source);
+    const auto finite = [](double value) { return value > 0 && value < 1e18 ? static_cast<std::uint64_t>(value) : 0; };
+    return {.window_bytes = finite(status.window_bytes),
+            .pacing_rate = {finite(status.pacing_rate)},
+            .rtt = status.smoothed_rtt == Time{} ? sim::never : status.smoothed_rtt,
+            .acked_bytes = status.acked_bytes};
+}
+
+}  // namespace fmsim::models

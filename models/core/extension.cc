@@ -1,0 +1,53 @@
+#include "models/core/extension.h"
+
+#include <cstring>
+#include <utility>
+
+namespace fmsim::models {
+namespace {
+
+struct Sizes {
+    std::uint32_t hops;
+    std::uint8_t introduction, options, stamp, unused;
+};
+
+}  // namespace
+
+void Extension::append_to(sim::Bytes& batch) const {
+    const auto append = [&](const void* from, std::size_t bytes) {
+        batch.insert(batch.end(), static_cast<const std::byte*>(from), static_cast<const std::byte*>(from) + bytes);
+    };
+    const Sizes sizes{static_cast<std::uint32_t>(hops.size()),
+                      static_cast<std::uint8_t>(introduction.bytes ? sizeof introduction : 0),
+                      static_cast<std::uint8_t>(options.size), static_cast<std::uint8_t>(stamp.size), 0};
+    append(&sizes, sizeof sizes);
+    append(hops.data(), hops.size() * sizeof(HopRecord));
+    append(&introduction, sizes.introduction);
+    append(options.bytes.data(), sizes.options);
+    append(stamp.bytes.data(), sizes.stamp);
+}
+
+const std::byte* Extension::read_from(const std::byte* at) {
+    const auto read = [&](void* to, std::size_t bytes) {
+        if (bytes) std::memcpy(to, std::exchange(at, at + bytes), bytes);
+    };
+    Sizes sizes{};
+    read(&sizes, sizeof sizes);
+    hops.resize(sizes.hops);
+    read(hops.data(), hops.size() * sizeof(HopRecord));
+    read(&introduction, sizes.introduction);
+    read(options.bytes.data(), options.size = sizes.options);
+    read(stamp.bytes.data(), stamp.size = sizes.stamp);
+    return at;
+}
+
+void Extension::fields(Fields& field) {
+    field("hops", hops);
+    for (const HopRecord& hop : hops) field.require(hop.rate != BitRate{} && hop.time >= Time{});
+    field("message_bytes", introduction.bytes);
+    if (introduction.bytes) field("introduction", introduction);
+    field("options", options);
+    field("stamp", stamp);
+}
+
+}  // namespace fmsim::models

@@ -1,0 +1,148 @@
+#include "models/core/rank_context.h"
+
+#include <algorithm>
+
+namespace fmsim::models {
+namespace {
+
+/// Keeps the nodes' streams apart from those that made the traffic.
+constexpr std::uint64_t node_streams = 0x6e6f6465'00000000;
+
+void archive_totals(Archive& archive, Totals& totals) {
+    archive("digest", totals.digest);
+    archive("packets_sent", totals.packets_sent);
+    archive("packets_delivered", totals.packets_delivered);
+    archive("packets_dropped", totals.packets_dropped);
+    archive("last_fate", totals.simulated);
+}
+
+}  // namespace
+
+RankContext::RankContext(const NetworkSpec& network, const sim::ProcessGraph& graph, int rank, int ranks)
+    : spec(network),
+      kernel(graph, rank, ranks, network.seed),
+      counters(network.nodes.size()),
+      events_sent_(network.nodes.size()),
+      lost_payloads_(network.flows.size()) {
+    streams_.reserve(spec.nodes.size());
+    for (NodeId node = 0; node < spec.nodes.size(); ++node) streams_.emplace_back(spec.seed, node_streams | node);
+}
+
+std::uint32_t RankContext::add_extension(Packet& packet) { return packet.extension = extensions.take(); }
+
+void RankContext::count_dropped(const Packet& packet) {
+    ++totals_.packets_dropped;
+    count_lost_payload(packet);
+    add_to_digest(packet, 1);
+    discard_extension(packet);
+}
+
+bool RankContext::owns_saved(NodeId node) const {
+    if (node >= spec.nodes.size()) Archive::refuse();
+    return owns(node);
+}
+
+bool RankContext::owns_saved_port(PortId port) const {
+    if (port / 2 >= spec.links.size()) Archive::refuse();
+    return owns(spec.source_of(port));
+}
+
+bool RankContext::is_possible_packet(const Packet& packet) const {
+    if (!is_packet(packet) || packet.sent_at > now() || packet.bytes == 0) return false;
+    const auto suits = [&](std::uint32_t number) {
+        const TransportSpec& transport = spec.transports[number];
+        return packet.traffic_class() == transport.traffic_class &&
+               packet.bytes <= transport.traits.largest_packet_bytes() &&
+               (!packet.has_payload() || packet.bytes > transport.traits.header_bytes);
+    };
+    if (packet.connection & unplanned_bit) {
+        return std::ranges::any_of(spec.programs, [&](const ProgramSpec& program) {
+            return suits(program.transport) && packet.source != packet.destination &&
+                   std::ranges::binary_search(program.hosts, packet.source) &&
+                   std::ranges::binary_search(program.hosts, packet.destination);
+        });
+    }
+    if (packet.connection >= spec.flows.size()) return false;
+    const FlowSpec& flow = spec.flows[packet.connection];
+    return suits(flow.transport) && packet.source == (packet.is_reply() ? flow.to : flow.from) &&
+           packet.destination == (packet.is_reply() ? flow.from : flow.to);
+}
+
+void RankContext::archive_event(Archive& archive, Event& event) {
+    archive.finite("time", event.time);
+    archive("target", event.target);
+    archive("sender", event.sender);
+    archive("count", event.count);
+    archive("kind", event.kind);
+    archive("connection", event.connection);
+    archive("source", event.source);
+    archive("destination", event.destination);
+    archive("tag", event.tag);
+    archive("sent_at", event.sent_at);
+    archive("sequence", event.sequence);
+    archive("ingress", event.ingress);
+    archive("entropy", event.entropy);
+    archive("bytes", event.bytes);
+    archive("flags", event.flags);
+    if (archive.reading() || event.extension) archive.group("extension", [&] { extend(event).fields(archive); });
+}
+
+void RankContext::save(Archive& archive) {
+    archive.group("totals", [&] { archive_totals(archive, totals_); });
+    for (NodeId node = 0; node < spec.nodes.size(); ++node) {
+        std::uint64_t draws = streams_[node].draws();
+        if (!owns(node) || (draws == 0 && events_sent_[node] == 0)) continue;
+        archive.group("node", [&] {
+            archive("id", node);
+            archive("events_sent", events_sent_[node]);
+            archive("draws", draws);
+        });
+    }
+    for (FlowId flow = 0; flow < lost_payloads_.size(); ++flow) {
+        if (lost_payloads_[flow] == 0) continue;
+        archive.group("flow_drops", [&] {
+            archive("flow", flow);
+            archive("packets", lost_payloads_[flow]);
+        });
+    }
+    counters.save(archive);
+    kernel.for_each_pending([&](Event event) { archive.group("event", [&] { archive_event(archive, event); }); });
+}
+
+void RankContext::load(Archive& archive, bool inherits_counts) {
+    archive.each("node", [&] {
+        NodeId node = none;
+        std::uint64_t draws = 0;
+        archive("id", node);
+        if (!owns_saved(node)) return;
+        archive("events_sent", events_sent_[node]);
+        archive("draws", draws);
+        streams_[node] = sim::Random(spec.seed, node_streams | node, draws);
+    });
+    archive.each("event", [&] {
+        Event event{};
+        archive_event(archive, event);
+        archive.require(event.time >= now() && event.sender < spec.nodes.size());
+        if (owns_saved(event.target)) {
+            kernel.accept(event);
+            sender_timers += kind_of(event) == Kind::sender_timer;
+        } else {
+            discard_extension(event);
+        }
+    });
+    if (!inherits_counts) return;
+    Totals earlier;
+    archive.group("totals", [&] { archive_totals(archive, earlier); });
+    totals_ += earlier;
+    counters.load(archive);
+    archive.each("flow_drops", [&] {
+        FlowId flow = none;
+        std::uint64_t packets = 0;
+        archive("flow", flow);
+        archive("packets", packets);
+        archive.require(flow < lost_payloads_.size());
+        lost_payloads_[flow] += packets;
+    });
+}
+
+}  // namespace fmsim::models

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <fmsim/models/model.h>
+
+#include <cstdint>
+#include <span>
+
+#include "models/core/archive.h"
+#include "models/core/counters.h"
+#include "models/core/event.h"
+#include "models/core/extension.h"
+#include "models/core/pool.h"
+#include "models/results.h"
+#include "sim/kernel/kernel.h"
+
+namespace fmsim::models {
+
+/// What all models of one rank share: the kernel, the node whose event is running, and the account of packets.
+class RankContext {
+public:
+    RankContext(const NetworkSpec& network, const sim::ProcessGraph& graph, int rank, int ranks);
+
+    const NetworkSpec& spec;
+    sim::Kernel<Event> kernel;
+    Extensions extensions;
+    Counters counters;
+    NodeId here = 0;
+
+    Time now() const { return kernel.now(); }
+    bool owns(NodeId node) const { return kernel.is_local(node); }
+    /// For numbers read from a checkpoint: these refuse it if the network has no such node or port.
+    bool owns_saved(NodeId node) const;
+    bool owns_saved_port(PortId port) const;
+    sim::Random& random() { return streams_[here]; }
+
+    /// See Kernel::send.
+    [[gnu::always_inline]] Event& send(const Event& body, Time time, NodeId target) {
+        return kernel.send(body, time, target, here, events_sent_[here]++);
+    }
+    /// An event that is no packet. The caller fills in what `kind` needs.
+    Event& send(Kind kind, Time time, NodeId target) {
+        static constexpr Event blank{};
+        Event& event = send(blank, time, target);
+        event.kind = static_cast<std::uint8_t>(kind);
+        return event;
+    }
+    Event& set_timer(Kind kind, Time time) { return send(kind, time, here); }
+
+    /// The packet's extension, which is made if it has none.
+    Extension& extend(Packet& packet) {
+        return extensions[packet.extension ? packet.extension : add_extension(packet)];
+    }
+    void discard_extension(const Packet& packet) {
+        if (packet.extension) extensions.give_back(packet.extension);
+    }
+
+    void count_sent() { ++totals_.packets_sent; }
+    /// The packet's extension is the caller's to discard.
+    void count_delivered(const Packet& packet) {
+        ++totals_.packets_delivered;
+        add_to_digest(packet, 0);
+    }
+    /// Discards the packet's extension.
+    void count_dropped(const Packet& packet);
+    /// For a packet that is dropped or trimmed.
+    void count_lost_payload(const Packet& packet) {
+        if (packet.has_payload() && packet.connection < lost_payloads_.size()) ++lost_payloads_[packet.connection];
+    }
+
+    /// Of this rank alone. `simulated` is the last delivery or drop.
+    const Totals& totals() const { return totals_; }
+    /// How many of the pending events are senders' timers, which do nothing once their flow has ended.
+    std::uint64_t sender_timers = 0;
+    /// By flow of the spec, on this rank.
+    std::span<const std::uint64_t> lost_payloads() const { return lost_payloads_; }
+
+    /// An event with its extension. Reading makes one for it.
+    void archive_event(Archive& archive, Event& event);
+    /// Whether some connection can have made `packet` by now.
+    bool is_possible_packet(const Packet& packet) const;
+    void save(Archive& archive);
+    /// What was counted before the checkpoint goes to the one rank that `inherits_counts`.
+    void load(Archive& archive, bool inherits_counts);
+
+private:
+    std::uint32_t add_extension(Packet& packet);
+    /// Only the neutral header counts, so the digest knows no transport.
+    void add_to_digest(const Packet& packet, std::uint64_t fate) {
+        const auto when = static_cast<std::uint64_t>(now().count());
+        const std::uint64_t place = sim::mix(when * 0x9e3779b97f4a7c15 + packet.flow_key());
+        const std::uint64_t header = packet.entropy | std::uint64_t{packet.bytes} << 16 |
+                                     std::uint64_t{packet.kind} << 32 | std::uint64_t{packet.flags} << 40;
+        totals_.digest += sim::mix(place + header * 0xd1b54a32d192ed03 + (std::uint64_t{here} << 1 | fate));
+        totals_.simulated = std::max(totals_.simulated, now());
+    }
+
+    sim::LargeVector<std::uint32_t> events_sent_;
+    sim::LargeVector<sim::Random> streams_;
+    Totals totals_;
+    std::vector<std::uint64_t> lost_payloads_;
+};
+
+/// Gives one of the models' contexts the members that all have.
+template <class Interface>
+class ModelContext : public Interface {
+public:
+    ModelContext(RankContext& rank, Counters::Range counters) : rank_(rank), counters_(counters) {
+        this->clock_ = rank.kernel.clock();
+    }
+    // NOLINTNEXTLINE(modernize-use-override): only some interfaces have a virtual destructor.
+    virtual ~ModelContext() = default;
+
+    sim::Random& random() final { return rank_.random(); }
+    double log(double x) const final { return sim::portable::log(x); }
+    double pow(double base, double exponent) const final { return sim::portable::pow(base, exponent); }
+    double cbrt(double x) const final { return sim::portable::cbrt(x); }
+    void count(std::uint32_t counter, std::uint64_t amount) final {
+        rank_.counters.add(counters_, counter, rank_.here, amount);
+    }
+
+protected:
+    RankContext& rank_;
+
+private:
+    Counters::Range counters_;
+};
+
+}  // namespace fmsim::models

@@ -1,0 +1,284 @@
+#include "models/link/ports.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "models/queues/droptail.h"
+
+namespace fmsim::models {
+namespace {
+
+constexpr std::uint32_t max_wire_bytes = max_payload_bytes + max_header_bytes + max_overhead_bytes;
+
+void forget_departed(Port& port, const PortProfile& link, Time now) {
+    Port after = port;
+    while (after.oldest_leaves_at <= now) {
+        const std::uint32_t entry = after.size_of(after.oldest++);
+        const std::uint32_t bytes = entry & ~Port::lost_bit;
+        after.sending_lost = entry != bytes;
+        after.waiting_bytes -= bytes;
+        after.oldest_leaves_at += link.time_to_send(bytes);
+    }
+    port.sending_lost = after.sending_lost;
+    port.oldest = after.oldest;
+    port.waiting_bytes = after.waiting_bytes;
+    port.oldest_leaves_at = after.oldest_leaves_at;
+}
+
+void archive_capture(Archive& archive, CapturedPacket& captured) {
+    archive("time", captured.time);
+    archive("port", captured.port);
+    archive("packet", captured.packet);
+}
+
+}  // namespace
+
+PortProfile::PortProfile(const LinkProfile& link, const QueueSpec& queue, const QueueModel& configured,
+                         const PortMarks& marks)
+    : delay(link.delay),
+      overhead_bytes(link.overhead_bytes),
+      queue_marks(configured->marks(configured.prototype())),
+      limits_shared_buffer(queue.limits_shared_buffer),
+      limit(as_bound(queue.limit)),
+      mark_from(marks.threshold),
+      ramp(marks.ramp),
+      rate(link.rate),
+      loss(link.loss) {
+    if (picobits_per_byte % rate.bits_per_second == 0) per_byte = wire_time(1, rate);
+    if (!queue.model.is_built_in(Droptail::name)) {
+        model = &configured;
+    } else if (queue_marks) {
+        mark_from = as_bound(static_cast<const Droptail*>(configured.prototype())->threshold);
+    }
+    const auto narrowed = [](std::uint64_t bound) {
+        return static_cast<std::uint32_t>(std::min<std::uint64_t>(bound, none));
+    };
+    quiet_packets = narrowed(std::min(limit.packets, mark_from.packets));
+    quiet_bytes = narrowed(std::min(limit.bytes, mark_from.bytes));
+}
+
+Ports::Ports(RankContext& rank, const Topology& topology, const Registry& registry)
+    : rank_(rank), topology_(topology), marking_(rank.spec), first_port_(topology.nodes()) {
+    const NetworkSpec& spec = rank.spec;
+    for (const QueueSpec& queue : spec.queues) {
+        const QueueType& type = find_model(registry.queues(), queue.model);
+        queue_models_.push_back({{type, queue.model}, rank.counters.of(type)});
+    }
+    for (std::uint32_t profile = 0; profile < spec.profiles.size(); ++profile) add_profile(profile, 0);
+    std::size_t count = 0;
+    for (NodeId node = 0; node < topology.nodes(); ++node) {
+        first_port_[node] = static_cast<std::uint32_t>(count);
+        if (rank.owns(node)) count += topology.edges(node).size();
+    }
+    ports_.reserve(count);
+    ledgers_.reserve(count);
+    for (NodeId node = 0; node < topology.nodes(); ++node) {
+        if (!rank.owns(node)) continue;
+        for (const Topology::Edge& edge : topology.edges(node)) {
+            Port& port = ports_.emplace_back();
+            port.peer = edge.peer;
+            ledgers_.push_back({edge.port});
+            update_profile(port);
+            port.watched = profiles_[port.profile].loss > 0;
+        }
+    }
+    for (const LinkId link : spec.record.captures) {
+        for (const PortId id : {2 * link, 2 * link + 1}) {
+            if (!rank.owns(spec.source_of(id))) continue;
+            Port& port = find(id);
+            port.watched = ledger(port).captured = true;
+        }
+    }
+}
+
+void Ports::add_profile(std::uint32_t link_profile, std::uint32_t switch_profile) {
+    const LinkProfile& link = rank_.spec.profiles[link_profile];
+    const QueueModel& model = queue_models_[link.queue];
+    profiles_.emplace_back(link, rank_.spec.queues[link.queue], model,
+                           marking_.of(link, model->marks(model.prototype()), switch_profile));
+}
+
+void Ports::update_profile(Port& port) {
+    const NetworkSpec& spec = rank_.spec;
+    const PortId id = ledger(port).id;
+    const std::uint32_t link_profile = topology_.profile_number(id);
+    const std::uint32_t switch_profile = spec.switch_profiles.empty() ? 0 : spec.switch_profile(spec.source_of(id));
+    if (switch_profile == 0) return port.set_profile(link_profile);
+    const auto [known, is_new] =
+        other_profiles_.try_emplace({link_profile, switch_profile}, static_cast<std::uint32_t>(profiles_.size()));
+    if (is_new) add_profile(link_profile, switch_profile);
+    port.set_profile(known->second);
+}
+
+void Ports::pass_exactly(Port& port, const Packet& packet) {
+    const PortProfile& link = profiles_[port.profile];
+    const Time now = rank_.now();
+    const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
+    const Time departure = std::max(port.free_at, now);
+    const Time free_at = departure + link.time_to_send(bytes);
+    std::uint8_t flags = packet.flags;
+    if (departure == now) {
+        port.oldest = static_cast<std::uint32_t>(port.packets) + 1;
+        port.waiting_bytes = 0;
+        port.oldest_leaves_at = free_at;
+        port.sending_lost = false;
+    } else {
+        forget_departed(port, link, now);
+        const Backlog waiting{port.waiting_packets(), port.waiting_bytes};
+        if (link.overflows(waiting, bytes) && !is_pulled(packet)) [[unlikely]]
+            return drop(port, packet);
+        const bool marks = link.is_congested(waiting, packet) & (flags & flag::ecn_capable);
+        if (marks) {
+            flags |= flag::marked;
+            ++ledger(port).marks;
+        }
+        // With this and the limit on a link's delay, no sum of times can wrap.
+        if (departure - now > sim::max_time / 2)
+            throw std::overflow_error("a queue is longer than the limit of 26 days");
+        if (waiting.packets == port.capacity) [[unlikely]]
+            grow(port);
+        port.waiting_bytes += bytes;
+        port.most_waiting_bytes = std::max(port.most_waiting_bytes, port.waiting_bytes);
+        port.size_of(static_cast<std::uint32_t>(port.packets)) = bytes;
+    }
+    port.free_at = free_at;
+    ++port.packets;
+    port.bytes += bytes;
+    if (port.watched && !survives_watch(port, packet, flags, departure)) return;
+    rank_.send(packet, free_at + link.delay, port.peer).flags = flags;
+}
+
+void Ports::drop(Port& port, const Packet& packet) {
+    ++ledger(port).drops;
+    rank_.count_dropped(packet);
+}
+
+void Ports::lose_on_wire(Port& port, const Packet& packet, std::uint32_t bytes) {
+    ++ledger(port).lost.packets;
+    ledger(port).lost.bytes += bytes;
+    drop(port, packet);
+}
+
+bool Ports::survives_watch(Port& port, const Packet& packet, std::uint8_t flags, Time departure) {
+    const PortProfile& link = profiles_[port.profile];
+    if (link.loss > 0 && rank_.random().chance(link.loss)) {
+        if (port.waiting_packets()) {
+            port.size_of(static_cast<std::uint32_t>(port.packets) - 1) |= Port::lost_bit;
+        } else {
+            port.sending_lost = true;
+        }
+        lose_on_wire(port, packet, packet.bytes + link.overhead_bytes);
+        return false;
+    }
+    capture(port, packet, flags, departure);
+    return true;
+}
+
+void Ports::capture(const Port& port, const Packet& packet, std::uint8_t flags, Time departure) {
+    if (rank_.spec.record.captures.empty() || !ledger(port).captured) return;
+    Packet& copy = captures_.emplace_back(CapturedPacket{departure, ledger(port).id, packet}).packet;
+    copy.flags = flags;
+    copy.time = {};
+    copy.target = copy.sender = copy.count = copy.extension = copy.ingress = 0;
+}
+
+std::vector<CapturedPacket> Ports::take_captures(Time time) {
+    const auto due =
+        std::partition(captures_.begin(), captures_.end(), [&](const auto& packet) { return packet.time >= time; });
+    std::vector<CapturedPacket> taken(due, captures_.end());
+    captures_.erase(due, captures_.end());
+    return taken;
+}
+
+void Ports::grow(Port& port) {
+    const Port old = port;
+    port.capacity = std::max(2 * old.capacity, 16u);
+    port.sizes = static_cast<std::uint32_t*>(memory_.allocate(port.capacity * sizeof *port.sizes, 64));
+    for (std::uint32_t i = 0; i < old.capacity; ++i) port.size_of(old.oldest + i) = old.size_of(old.oldest + i);
+    if (old.capacity) memory_.deallocate(old.sizes, old.capacity * sizeof *old.sizes, 64);
+}
+
+PortReading Ports::read(const Port& port, Time time) {
+    PortReading reading{sent(port), {}};
+    if (port.free_at < time) return reading;
+    Time leaves_at = port.oldest_leaves_at;
+    if (!port.sending_lost) reading.sending_until = leaves_at;
+    for (std::uint32_t i = 0; i < port.waiting_packets(); ++i) {
+        const std::uint32_t entry = port.size_of(port.oldest + i);
+        const std::uint32_t bytes = entry & ~Port::lost_bit;
+        const bool waits = leaves_at >= time;
+        leaves_at += profiles_[port.profile].time_to_send(bytes);
+        if (waits) {
+            reading.waiting = {reading.waiting.packets + 1, reading.waiting.bytes + bytes};
+            if (entry == bytes) reading.sent = {reading.sent.packets - 1, reading.sent.bytes - bytes};
+        } else if (entry == bytes) {
+            reading.sending_until = leaves_at;
+        }
+    }
+    return reading;
+}
+
+void Ports::archive_port(Archive& archive, Port& port) {
+    PortLedger& counts = ledger(port);
+    archive.finite("free_at", port.free_at);
+    archive("packets", port.packets);
+    archive("bytes", port.bytes);
+    archive("drops", counts.drops);
+    archive("marks", counts.marks);
+    archive("trims", counts.trims);
+    archive("lost_packets", counts.lost.packets);
+    archive("lost_bytes", counts.lost.bytes);
+    if (port.queued) return archive.finite("sending_until", counts.sending_until);
+    bool sending_lost = port.sending_lost;
+    archive("sending_lost", sending_lost);
+    port.sending_lost = sending_lost;
+    std::uint32_t waiting = port.waiting_packets();
+    archive("oldest_leaves_at", port.oldest_leaves_at);
+    archive("waiting_bytes", port.waiting_bytes);
+    archive("most_waiting_bytes", port.most_waiting_bytes);
+    archive("waiting_packets", waiting);
+    archive.require(waiting <= archive.group_bytes());
+    port.oldest = static_cast<std::uint32_t>(port.packets) - waiting;
+    while (port.capacity < waiting) grow(port);
+    // Forgetting departed packets ends only because the sizes add up to the port's bytes and its busy time.
+    std::uint64_t bytes = 0;
+    Time leaves_at = port.oldest_leaves_at;
+    for (std::uint32_t i = 0; i < waiting; ++i) {
+        std::uint32_t& entry = port.size_of(port.oldest + i);
+        if (archive.reading()) entry = 0;
+        archive("size", entry);
+        const std::uint32_t size = entry & ~Port::lost_bit;
+        archive.require(size > 0 && size <= max_wire_bytes);
+        bytes += size;
+        leaves_at = sim::saturating_add(leaves_at, profiles_[port.profile].time_to_send(size));
+    }
+    archive.require(bytes == port.waiting_bytes && leaves_at == port.free_at);
+}
+
+void Ports::save(Archive& archive) {
+    for (Port& port : ports_) {
+        if (port.free_at == Time{} && ledger(port).drops == 0 && ledger(port).marks == 0) continue;
+        archive.group("port", [&] {
+            archive("id", ledger(port).id);
+            archive_port(archive, port);
+        });
+    }
+    archive.list("capture", captures_, [&](CapturedPacket& packet) { archive_capture(archive, packet); });
+}
+
+void Ports::load(Archive& archive) {
+    archive.each("port", [&] {
+        PortId id = none;
+        archive("id", id);
+        if (rank_.owns_saved_port(id)) archive_port(archive, find(id));
+    });
+    archive.each("capture", [&] {
+        CapturedPacket packet{};
+        archive_capture(archive, packet);
+        if (!rank_.owns_saved_port(packet.port)) return;
+        archive.require(ledger(find(packet.port)).captured && rank_.is_possible_packet(packet.packet));
+        captures_.push_back(packet);
+    });
+}
+
+}  // namespace fmsim::models

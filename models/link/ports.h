@@ -1,0 +1,107 @@
+#pragma once
+
+#include <fmsim/models/registry.h>
+
+#include <map>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "models/core/rank_context.h"
+#include "models/link/port.h"
+#include "models/routing/topology.h"
+
+namespace fmsim::models {
+
+/// The ports of this rank's nodes, and the working of the FIFO ones.
+class Ports {
+public:
+    Ports(RankContext& rank, const Topology& topology, const Registry& registry);
+
+    std::span<Port> all() { return ports_; }
+    Port& of(NodeId node, std::uint32_t number) { return ports_[first_port_[node] + number]; }
+    /// Not for every packet: it searches.
+    Port& find(PortId id) { return of(rank_.spec.source_of(id), topology_.number_of(id)); }
+    std::uint32_t index_of(const Port& port) const { return static_cast<std::uint32_t>(&port - ports_.data()); }
+    std::uint32_t number_at(NodeId node, const Port& port) const { return index_of(port) - first_port_[node]; }
+    PortLedger& ledger(const Port& port) { return ledgers_[index_of(port)]; }
+    const PortProfile& profile(std::uint32_t number) const { return profiles_[number]; }
+    /// Gives the port the profile that its link has now. References to profiles do not outlast this.
+    void update_profile(Port& port);
+    std::pmr::memory_resource& memory() { return memory_; }
+
+    /// Sends `packet` through a FIFO port. Whether a port is busy cannot be predicted, so the usual case has no branch
+    /// on it; nor does it forget departed packets, as long as counting them too comes near no limit, mark or record.
+    [[gnu::always_inline]] void pass(Port& port, const Packet& packet) {
+        RankContext& rank = rank_;
+        const PortProfile& link = profiles_[port.profile];
+        const Time now = rank.now();
+        const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
+        const auto busy = -static_cast<std::int64_t>(port.free_at > now);
+        const std::uint32_t waiting_bytes = (port.waiting_bytes + bytes) & static_cast<std::uint32_t>(busy);
+        const bool many_packets = port.waiting_packets() >= std::min(port.capacity, link.quiet_packets);
+        const bool many_bytes = waiting_bytes > std::min(port.most_waiting_bytes, link.quiet_bytes);
+        if (((many_packets | many_bytes) & busy) | port.watched) return pass_exactly(port, packet);
+        const auto pick = [busy](auto if_busy, auto if_idle) {
+            return static_cast<decltype(if_busy)>(if_idle ^ ((if_idle ^ if_busy) & busy));
+        };
+        const Time free_at = Time(pick(port.free_at.count(), now.count())) + link.time_to_send(bytes);
+        const Time arrival = free_at + link.delay;
+        const auto number = static_cast<std::uint32_t>(port.packets++);
+        // An idle port's packet does not wait, and its size goes where it costs no cache line.
+        std::uint32_t* const places[] = {&unread_size_, port.sizes};
+        std::uint32_t& size = places[busy & 1][number & (port.capacity - 1) & busy];
+        port.free_at = free_at;
+        port.bytes += bytes;
+        port.oldest_leaves_at = Time(pick(port.oldest_leaves_at.count(), free_at.count()));
+        port.oldest = pick(port.oldest, number + 1);
+        port.waiting_bytes = waiting_bytes;
+        rank.send(packet, arrival, port.peer);
+        size = bytes;
+    }
+
+    /// At its source, where the NIC asked for it because the link was free. It is never refused there.
+    bool is_pulled(const Packet& packet) const {
+        return packet.ingress == Packet::pulled && packet.source == rank_.here;
+    }
+    void drop(Port& port, const Packet& packet);
+    /// For a packet that the port has counted as sent.
+    void lose_on_wire(Port& port, const Packet& packet, std::uint32_t bytes);
+    void capture(const Port& port, const Packet& packet, std::uint8_t flags, Time departure);
+
+    /// What the port has counted, less what was lost on the wire.
+    Backlog sent(const Port& port) {
+        return {port.packets - ledger(port).lost.packets, port.bytes - ledger(port).lost.bytes};
+    }
+    /// Of a FIFO port, with the packets that left before `time`. No packet may have come at or after it.
+    PortReading read(const Port& port, Time time);
+    /// Removes the captured packets that left before `time`.
+    std::vector<CapturedPacket> take_captures(Time time);
+
+    void save(Archive& archive);
+    void load(Archive& archive);
+
+private:
+    void pass_exactly(Port& port, const Packet& packet);
+    void add_profile(std::uint32_t link_profile, std::uint32_t switch_profile);
+    void grow(Port& port);
+    bool survives_watch(Port& port, const Packet& packet, std::uint8_t flags, Time departure);
+    void archive_port(Archive& archive, Port& port);
+
+    RankContext& rank_;
+    const Topology& topology_;
+    std::vector<QueueModel> queue_models_;
+    const DefaultMarking marking_;
+    /// First those of the spec, under the default switch profile.
+    std::vector<PortProfile> profiles_;
+    /// By link profile and switch profile.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> other_profiles_;
+    sim::LargeVector<std::uint32_t> first_port_;
+    sim::LargeVector<Port> ports_;
+    sim::LargeVector<PortLedger> ledgers_;
+    std::pmr::unsynchronized_pool_resource memory_;
+    std::vector<CapturedPacket> captures_;
+    std::uint32_t unread_size_ = 0;
+};
+
+}  // namespace fmsim::models

@@ -1,0 +1,196 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "models/link/ports.h"
+#include "models/link/rate_schedule.h"
+#include "models/switch/deadlock.h"
+#include "models/switch/queued_port.h"
+
+namespace fmsim::models {
+
+/// The ports that cannot know a packet's departure when it arrives: those with a queue model, classes, a shared buffer,
+/// pause, telemetry or a place in the schedule. They keep their packets, and pay an event for each that had to wait.
+///
+/// A packet is admitted, marked, queued, scheduled and sent, in that order. The functions of those steps are templates
+/// on `classed`, so that a network with one class and no trimming pays for neither.
+class QueuedPorts {
+public:
+    QueuedPorts(RankContext& rank, const Topology& topology, Ports& ports);
+
+    void enqueue(Port& port, const Packet& packet) {
+        if (classed_) [[unlikely]]
+            return admit<true>(queued_[port.queued_number], packet);
+        admit<false>(queued_[port.queued_number], packet);
+    }
+    void on_port_free(const Event& event);
+    void on_pause(const Event& event);
+    void on_resume(const Event& event);
+    /// Follows the topology, in which the spec's `change` has just altered the link of `port`.
+    void on_link_change(Port& port, std::size_t change);
+
+    const RateSchedule& rates() const { return rates_; }
+    const ClassSlots& slots() const { return slots_; }
+    /// Then every port is queued, and tells a NIC when a packet that it pulled has left the queue.
+    bool is_classed() const { return classed_; }
+    bool any() const { return !queued_.empty(); }
+    /// These start to fetch what a packet for `port` will need, and a `port_free` event.
+    void prefetch(const Port& port) const {
+        if (port.queued) prefetch(queued_[port.queued_number]);
+    }
+    void prefetch_next_packet(PortId id) const {
+        const QueuedPort& queued = queued_[number_of_[id]];
+        prefetch(queued);
+        __builtin_prefetch(queued.port);
+        if (queued.first.fifo.first) __builtin_prefetch(&cells_[queued.first.fifo.first]);
+    }
+
+    bool is_paused(const Port& port, std::uint32_t slot) const {
+        return port.queued && (queued_[port.queued_number].paused & only(slot));
+    }
+    Backlog backlog(const Port& port) const { return queued_[port.queued_number].backlog; }
+    /// When `bytes` that begin to leave at `from` have left. That is `at_present_rate`, unless the rate changes sooner.
+    Time sent_by(const Port& port, Time from, std::uint64_t bytes, Time at_present_rate) const {
+        return sent_by(queued_[port.queued_number], from, bytes, at_present_rate);
+    }
+    /// Fills in what only a queued port knows.
+    void complete(const Port& port, Time end, PortResult& result) const;
+    std::uint64_t packets_waiting() const { return cells_.in_use(); }
+    std::vector<PauseFact> pause_facts();
+
+    void save(Archive& archive);
+    void load(Archive& archive);
+    /// Whether a saved packet can have come to `node` as it says, and a saved event of a port can be handled.
+    bool is_possible_ingress(const Packet& packet, NodeId node) const;
+    bool expects(const Event& saved);
+
+private:
+    class ModelView;
+
+    /// A waiting packet, in one cache line: the heading that brought it here is spent, and holds the port's notes.
+    /// For a queue model, its `time` is when it came.
+    struct Cell {
+        Packet packet;
+
+        std::uint32_t& next() { return packet.count; }
+    };
+
+    static void prefetch(const QueuedPort& queued) {
+        __builtin_prefetch(&queued);
+        __builtin_prefetch(&queued.control);
+    }
+    std::size_t number_of(const QueuedPort& queued) const { return &queued - queued_.data(); }
+    template <bool classed = true>
+    ClassQueue& queue_of(QueuedPort& queued, std::uint32_t slot) {
+        return !classed || slot == 0 ? queued.first
+                                     : higher_queues_[number_of(queued) * (slots_.size() - 1) + slot - 1];
+    }
+    template <bool classed = true>
+    std::uint32_t slot_of(const Packet& packet) const {
+        return classed ? slots_.slot_of(packet.traffic_class()) : 0;
+    }
+    /// What limits and marks judge by. Without classes, a port is one queue, in which control packets count too.
+    template <bool classed>
+    Backlog waiting_in(QueuedPort& queued, std::uint32_t slot) {
+        return classed ? queue_of(queued, slot).fifo.backlog : queued.backlog;
+    }
+    bool is_control(const Packet& packet) const { return packet.flags & control_flag_; }
+    std::uint32_t bytes_of(const QueuedPort& queued, const Packet& packet) const {
+        return packet.bytes + ports_.profile(queued.port->profile).overhead_bytes;
+    }
+    Time sent_by(const QueuedPort& queued, Time from, std::uint64_t bytes, Time at_present_rate) const {
+        return at_present_rate <= queued.rate_changes_at ? at_present_rate : rates_.sent_by(queued.id, from, bytes);
+    }
+    /// The port of the same switch whose neighbour a lossless packet came from; else null.
+    QueuedPort* ingress_of(const QueuedPort& queued, const Packet& packet, std::uint32_t slot) {
+        const bool is_lossless = (queued.lossless & only(slot)) && packet.ingress < Packet::pulled;
+        return is_lossless ? &queued_[queued.first_of_node + packet.ingress] : nullptr;
+    }
+    /// Calls `visit` with the number of each lane of the class that may hold packets, and the lane.
+    static void for_lanes(ClassQueue& queue, auto visit) {
+        if (!queue.model) visit(0u, queue.fifo);
+        for (LaneTable::Entry* entry : queue.lanes.in_order()) visit(entry->number, entry->lane);
+    }
+
+    // queued_ports.cc: the way of a packet.
+    template <bool classed>
+    [[gnu::flatten]] void admit(QueuedPort& queued, const Packet& arriving);
+    template <bool classed>
+    bool make_room(QueuedPort& queued, const Packet& packet, std::uint32_t bytes);
+    template <bool classed>
+    void release_room(QueuedPort& queued, const Packet& packet);
+    template <bool classed>
+    bool port_marks(QueuedPort& queued, const Packet& packet);
+    bool mark(QueuedPort& queued, Packet& packet);
+    template <bool classed>
+    [[gnu::noinline]] void admit_by_model(QueuedPort& queued, Packet packet, std::uint32_t bytes);
+    /// For a packet that does not fit.
+    void trim_or_drop(QueuedPort& queued, const Packet& packet);
+    void drop(QueuedPort& queued, const Packet& packet);
+    template <bool classed = true>
+    Packet& push(QueuedPort& queued, Lane& lane, const Packet& packet);
+    /// The packet lasts until the next push.
+    template <bool classed = true>
+    Packet& pop(QueuedPort& queued, Lane& lane);
+    void discard(QueuedPort& queued, Lane& lane);
+    template <bool classed>
+    bool can_send(const QueuedPort& queued) const {
+        return queued.control.first ||
+               (classed ? (queued.waiting & ~queued.paused) != 0 : queued.backlog.packets && !queued.paused);
+    }
+    template <bool classed>
+    void serve(QueuedPort& queued);
+    void serve(QueuedPort& queued) { classed_ ? serve<true>(queued) : serve<false>(queued); }
+    bool control_goes_next(QueuedPort& queued);
+    std::uint32_t next_class(const QueuedPort& queued);
+    template <bool classed>
+    [[gnu::noinline, gnu::flatten]] void send_next(QueuedPort& queued);
+    /// Returns the bytes that it has sent.
+    template <bool classed>
+    [[gnu::noinline]] std::uint32_t send_by_model(QueuedPort& queued, std::uint32_t slot);
+    template <bool classed>
+    void transmit(QueuedPort& queued, const Packet& packet);
+    void release_nic(const QueuedPort& queued, const Packet& packet, Time at);
+    const QueueModel& model_of(QueuedPort& queued, ClassQueue& queue);
+    std::span<double> leads_of(const QueuedPort& queued) {
+        return std::span(leads_).subspan(number_of(queued) * slots_.size(), slots_.size());
+    }
+
+    // pause.cc
+    void send_frame(QueuedPort& ingress, std::uint32_t slot);
+    void end_pause(QueuedPort& queued, SlotSet slots);
+
+    // queued_ports_setup.cc
+    void give_buffers();
+    /// By the order of the changes and not their times: a link may come up and fail again in one instant.
+    Time next_failure(LinkId link, std::size_t from_change) const;
+
+    // queued_ports_archive.cc
+    void archive_lane_states(Archive& archive, ClassQueue& queue, std::uint32_t lanes);
+    void archive_class(Archive& archive, QueuedPort& queued, ClassQueue& queue);
+    void archive_port(Archive& archive, QueuedPort& queued);
+
+    RankContext& rank_;
+    const Topology& topology_;
+    Ports& ports_;
+    const ClassSlots slots_;
+    const bool classed_;
+    /// flag::control, in a network that honours it.
+    const std::uint8_t control_flag_;
+    const RateSchedule rates_;
+    /// With the number of the change; sorted.
+    std::vector<std::pair<LinkId, std::size_t>> failures_;
+    sim::LargeVector<QueuedPort> queued_;
+    /// By port, and then by slot from 1.
+    sim::LargeVector<ClassQueue> higher_queues_;
+    /// By port and slot, in a network with classes: see least_served.
+    std::vector<double> leads_;
+    /// By PortId.
+    sim::LargeVector<std::uint32_t> number_of_;
+    /// By node.
+    std::vector<SharedBuffer> buffers_;
+    Pool<Cell> cells_;
+};
+
+}  // namespace fmsim::models

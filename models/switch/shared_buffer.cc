@@ -1,0 +1,65 @@
+#include "models/switch/shared_buffer.h"
+
+#include <fmsim/models/wire_time.h>
+#include <bit>
+
+namespace fmsim::models {
+
+std::uint32_t largest_packet_bytes(const NetworkSpec& spec) {
+    std::uint32_t largest = pause_frame_bytes;
+    for (const TransportSpec& transport : spec.transports)
+        largest = std::max(largest, transport.traits.largest_packet_bytes());
+    return largest;
+}
+
+std::vector<std::uint64_t> headroom_bytes(const NetworkSpec& spec) {
+    struct Extremes {
+        Time delay;
+        std::uint64_t fastest, slowest;
+    };
+    std::vector<Extremes> ports;
+    for (PortId port = 0; port < 2 * spec.links.size(); ++port) {
+        const LinkProfile& profile = spec.profile_of(port);
+        ports.push_back({profile.delay, profile.rate.bits_per_second, profile.rate.bits_per_second});
+    }
+    for (const LinkChange& change : spec.changes) {
+        if (change.kind != LinkChange::Kind::set) continue;
+        for (const PortId id : {2 * change.link, 2 * change.link + 1}) {
+            const LinkProfile& profile = spec.profiles[change.profiles[id % 2]];
+            Extremes& port = ports[id];
+            port = {std::max(port.delay, profile.delay), std::max(port.fastest, profile.rate.bits_per_second),
+                    std::min(port.slowest, profile.rate.bits_per_second)};
+        }
+    }
+    const std::uint32_t largest = largest_packet_bytes(spec);
+    std::vector<std::uint64_t> headroom;
+    for (PortId id = 0; id < ports.size(); ++id) {
+        const Extremes &out = ports[id], &in = ports[id ^ 1];
+        const double packet =
+            largest + std::max(spec.profile_of(id).overhead_bytes, spec.profile_of(id ^ 1).overhead_bytes);
+        // A round trip's bytes; what comes in while the frame waits for a packet and a frame ahead of it, and leaves;
+        // the packet that caused the pause, the one being received, and the one that the neighbour has just begun.
+        const double while_frame_leaves =
+            (packet + 2 * pause_frame_bytes) * static_cast<double>(in.fastest) / static_cast<double>(out.slowest);
+        const double bytes = bytes_in(out.delay + in.delay, {in.fastest}) + while_frame_leaves + 3 * packet;
+        headroom.push_back(static_cast<std::uint64_t>(std::min(bytes, 1e13)) + 1);
+    }
+    return headroom;
+}
+
+std::vector<std::uint64_t> pause_headroom_by_profile(const NetworkSpec& spec) {
+    std::vector<std::uint64_t> most(spec.switches.size());
+    if (!spec.has_pfc()) return most;
+    const std::vector<std::uint64_t> headroom = headroom_bytes(spec);
+    const unsigned in_use = spec.classes_in_use();
+    std::vector<std::uint64_t> needed(spec.nodes.size());
+    for (PortId port = 0; port < 2 * spec.links.size(); ++port) {
+        const NodeId node = spec.source_of(port);
+        if (spec.nodes[node] != Role::forwarder) continue;
+        needed[node] += headroom[port] * std::popcount(spec.switch_at(node).pfc & in_use);
+        most[spec.switch_profile(node)] = std::max(most[spec.switch_profile(node)], needed[node]);
+    }
+    return most;
+}
+
+}  // namespace fmsim::models

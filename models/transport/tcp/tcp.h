@@ -1,0 +1,100 @@
+#pragma once
+
+#include <fmsim/models/controlled_sender.h>
+#include <fmsim/models/range_set.h>
+
+#include <array>
+
+#include "models/transport/tcp/scoreboard.h"
+
+namespace fmsim::models {
+
+struct TcpSender : ControlledSender {
+    bool established = false;
+    bool partly_recovered = false;
+    Time timeout{};
+    Time rtt_variation{};
+    /// The next measurement is of this packet or a later one, so there is one in each round trip.
+    std::uint64_t timed_from = 0;
+    /// No new recovery begins until this is acknowledged.
+    std::uint64_t recovery_point = 0;
+    /// Without SACK: how many packets past a hole the duplicates have shown to have arrived.
+    std::uint64_t arrived_early = 0;
+    Scoreboard board;
+
+    void fields(Fields& field);
+};
+
+/// Exists only while packets are missing or acknowledgements are being delayed.
+struct TcpReceiver {
+    static constexpr std::size_t most_sacks = 3;
+
+    RangeSet early;
+    /// The packets whose payload a switch has cut off.
+    RangeSet trimmed;
+    /// A packet in each of the blocks reported last, newest first.
+    std::array<std::uint64_t, most_sacks> reported{};
+    /// What the acknowledgement being delayed repeats of its packet, if `ack_due` is not `never`.
+    Time delayed_sent_at{};
+    std::uint32_t delayed_tag = 0;
+    std::uint8_t delayed_flags = 0;
+    bool timer_pending = false;
+    /// The last packet was marked.
+    bool marked = false;
+    Time ack_due = sim::never;
+
+    void fields(Fields& field);
+};
+
+/// The handshake, loss recovery by RFC 6675 (RFC 6582 without SACK), and the timer of RFC 6298. The window is the
+/// congestion control's. Each acknowledgement says whether its own packet was marked, as DCTCP needs.
+class Tcp : public Transport<TcpSender, TcpReceiver> {
+public:
+    static constexpr const char* name = "tcp";
+    static constexpr const char* default_control = "cubic";
+    static bool accepts(const CongestionControlType& control) { return control.for_tcp; }
+    static std::vector<Key> keys();
+
+    Tcp(const Settings& settings, const ChosenControl& control);
+    TransportTraits traits() const { return traits_; }
+
+    // sender.cc
+    void on_start(Sender& sender, Source& source, const Route& route) const;
+    void on_reply(Sender& sender, Source& source, const Packet& packet) const;
+    void on_timer(Sender& sender, Source& source) const;
+    SenderStatus status(const Sender& sender, const Source& source) const;
+    bool is_possible(const Sender& sender, const Source& source) const;
+
+    // receiver.cc
+    void on_packet(Sink& sink, const Packet& packet) const;
+    void on_receiver_timer(Sink& sink) const;
+
+    std::string capture(const Packet& packet, std::uint64_t message_bytes) const;
+
+private:
+    static constexpr std::uint32_t header_bytes = 40;
+    /// The types of packets. An `ack_of_loss` also says that the first packet that is missing was trimmed.
+    static constexpr std::uint8_t syn = 1, ack = 0, syn_ack = 1, ack_of_loss = 2;
+
+    static void send_syn(Sender& sender, Source& source);
+    void on_syn_ack(Sender& sender, Source& source, const Packet& packet) const;
+    void establish(Sender& sender, Source& source) const;
+    void measure(Sender& sender, const Source& source, Time rtt) const;
+    std::uint64_t take_new_ack(Sender& sender, Source& source, const Packet& packet) const;
+    static void begin_recovery(Sender& sender, Source& source);
+    void time_out(Sender& sender, Source& source) const;
+    void send_what_fits(Sender& sender, Source& source) const;
+    static void send(Sender& sender, Source& source, std::uint64_t number);
+
+    void receive_with_state(Sink& sink, const Packet& packet) const;
+    static void send_delayed(Sink& sink, Receiver& receiver);
+
+    TransportTraits traits_;
+    std::uint64_t most_outstanding_;
+    Time min_rto_;
+    std::uint32_t initial_cwnd_;
+    bool sack_;
+    bool delayed_ack_;
+};
+
+}  // namespace fmsim::models

@@ -1,0 +1,20 @@
+// Traffic entries that a program carries out.
+#pragma once
+
+#include <fmsim/models/program.h>
+
+#include "scenarios/load/entry.h"
+
+namespace fmsim::scenarios {
+
+/// The keys that an entry of this program may have for it.
+Words keys_of_program(const models::ProgramType& program);
+/// `entry` must outlive the result.
+FlowPlan plan_program(Entry& entry, const models::ProgramType& program);
+
+/// Whether a key of Unit::sizes is meant as a size, and not as a file.
+bool names_a_size(std::string_view text);
+/// The keys beside such a key.
+CdfOptions read_cdf_options(Node& keys);
+
+}  // namespace fmsim::scenarios

@@ -1,0 +1,29 @@
+"""The built-in models are plugins in all but name: they need no private header, and the core names no transport."""
+
+import re
+import sys
+from pathlib import Path
+
+MODELS = Path(__file__).resolve().parent.parent.parent / "models"
+NAMES = {"cbr": "cbr", "tcp": "tcp|dctcp|cubic|newreno", "rdma": "rdma|roce|dcqcn|hpcc"}
+# The constants by which a congestion control says which transports it is for are older than this rule, and released.
+RELEASED = re.compile("for_tcp|for_rdma")
+
+sources = {path.relative_to(MODELS): path.read_text() for path in MODELS.rglob("*") if path.suffix in (".h", ".cc")}
+faults = []
+assert {folder.name for folder in (MODELS / "transport").iterdir()} == NAMES.keys()
+
+for path, text in sources.items():
+    is_built_in = path.parts[0] in ("transport", "queues", "program") and path.stem != "programs"
+    if is_built_in or path.name == "choosers.h":
+        for header in re.findall(r'#include "models/(.*)"', text):
+            if Path(header).parent != path.parent or Path(header).stem == "programs":
+                faults.append(f"{path} includes {header}, which is not installed")
+    for transport, names in NAMES.items():
+        if path.parent == Path("transport", transport) or path.name == "built_ins.cc":
+            continue
+        if found := re.search(rf"(?<![a-z])({names})(?![a-z])", RELEASED.sub("", text), re.I):
+            faults.append(f"{path} names {found[0]}")
+
+print("\n".join(faults) or f"{len(sources)} files keep to their layers")
+sys.exit(bool(faults))
