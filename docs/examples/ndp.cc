@@ -54,7 +54,7 @@ struct OwedPulls {
 
 /// At each host, for all the connections that it receives.
 struct NdpHost {
-    /// By Packet::flow_key. They are served in turn.
+    /// By place_in_turn. They are served in turn.
     std::map<std::uint64_t, OwedPulls> owed;
     std::uint64_t last_served = 0;
     /// A timer is pending, for the moment at which the next pull may leave.
@@ -168,12 +168,12 @@ public:
             sink.context().count(nacks_sent);
         }
         if (sink.is_complete()) {
-            sink.host().owed.erase(packet.flow_key());
+            sink.host().owed.erase(place_in_turn(packet));
             return sink.drop_state();
         }
         // A pull for which the sender has no packet left would leave the link idle.
         const std::uint32_t first_window = packet.tag;
-        if (first_window + receiver.pulls < sink.packets() + receiver.trimmed) owe_pull(sink, packet.flow_key());
+        if (first_window + receiver.pulls < sink.packets() + receiver.trimmed) owe_pull(sink, place_in_turn(packet));
     }
 
     /// One pull leaves for each full packet that the host's link can carry.
@@ -215,6 +215,10 @@ private:
         packet.entropy = any_path(context);
         return packet;
     }
+
+    /// Shuffles the connections. Senders with neighbouring numbers are often equally near, and were they pulled in a
+    /// row, their answers would collide with those of farther senders and then leave a gap.
+    static std::uint64_t place_in_turn(const Packet& packet) { return fmsim::sim::mix(packet.flow_key()); }
 
     static bool can_send(const Sender& sender, const Source& source) {
         return sender.credit > 0 && (!sender.to_resend.empty() || source.sent() < source.packets());

@@ -122,8 +122,7 @@ Registry built_ins_with() {
 }  // namespace
 
 TEST_CASE("NDP finishes a 100-to-1 incast within a tenth of the ideal time") {
-    // The paper's sizes. A message that fits the first window is nearly all trimmed and sent again, which costs more.
-    const std::uint64_t bytes = GENERATE(135'000, 450'000);
+    const std::uint64_t bytes = GENERATE(45'000, 135'000, 450'000);
     const std::uint64_t speed = GENERATE(10, 100);
     const std::uint32_t mtu = GENERATE(1436, 8936);
     CAPTURE(bytes, speed, mtu);
