@@ -34,15 +34,16 @@ def run(command: list[str], options: argparse.Namespace) -> tuple[dict[str, str]
         left = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     lines = done.stderr.decode(errors="replace").splitlines()
     reason = "".join(line.removeprefix(FALL_BACK) for line in lines if line.startswith(FALL_BACK))
-    left |= {"standard output": done.stdout, "status": str(done.returncode).encode(),
-             "standard error": "\n".join(ADDRESS.sub("", line) for line in lines if not line.startswith("fmsim:")).encode()}
+    log = "\n".join(ADDRESS.sub("", line) for line in lines if not line.startswith("fmsim:"))
+    left |= {"standard output": done.stdout, "standard error": log.encode(), "status": str(done.returncode).encode()}
     if done.returncode == -9 or "signal 9" in reason:
         return None, reason
     return {name: hashlib.sha256(content).hexdigest() for name, content in left.items()}, reason
 
 
 def judge(program: list[str], options: argparse.Namespace) -> tuple[str, str]:
-    launched, reason = run([str(options.fmsim.resolve()), "launch", "--ns3", "-n", options.ranks, "--", *program], options)
+    launch = [str(options.fmsim.resolve()), "launch", "--ns3", "-n", options.ranks, "--"]
+    launched, reason = run(launch + program, options)
     kind = "parallel" if not reason else "no link to cut" if any(text in reason for text in NO_LINK) else "one rank"
     plain = run(program, options)[0] if launched else None
     if launched is None or plain is None:

@@ -160,7 +160,8 @@ class Ns3Test(unittest.TestCase):
 
     def test_a_signal_ends_the_run_without_a_second(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            job = subprocess.Popen(launch(2, [PROGRAM, "--seconds=1000"]), cwd=folder, stderr=subprocess.PIPE, text=True)
+            command = launch(2, [PROGRAM, "--seconds=1000"])
+            job = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
             children = pathlib.Path(f"/proc/{job.pid}/task/{job.pid}/children")
             while job.poll() is None and len(children.read_text().split()) < 2:
                 time.sleep(0.05)

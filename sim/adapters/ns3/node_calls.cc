@@ -118,10 +118,10 @@ bool connect_anywhere(const std::string& path, Connect connect) {
 
 // Each has at most four arguments that fit registers, and returns a number that fits 32 bits. `packet` is the
 // argument that is sent, if one is.
-#define FMSIM_ACT(Part, packet, symbol)                                                                \
-    FMSIM_REPLACE_VIRTUAL(symbol, std::uint32_t, Part* part, void* a, void* b, void* c, void* d) {     \
-        const auto call = [&]() -> std::uint64_t { return FMSIM_ORIGINAL(symbol)(part, a, b, c, d); }; \
-        return static_cast<std::uint32_t>(act_on(*part, packet, call));                                \
+#define FMSIM_ACT(Part, packet, symbol)                                                                               \
+    FMSIM_REPLACE_VIRTUAL(symbol, std::uint32_t, std::add_pointer_t<Part> part, void* a, void* b, void* c, void* d) { \
+        const auto call = [&]() -> std::uint64_t { return FMSIM_ORIGINAL(symbol)(part, a, b, c, d); };                \
+        return static_cast<std::uint32_t>(act_on(*part, packet, call));                                               \
     }
 #define FMSIM_SOCKET_CALL(packet, start, member)                       \
     FMSIM_ACT(ns3::Socket, packet, start##3ns313TcpSocketBase##member) \
