@@ -142,7 +142,7 @@ void Engine::check_class(const Object& object) const {
     if (object.role == Role::unknown) return;  // ns-2 has made it for itself, or else it is refused already.
     if (const std::string_view header = header_missed(object.class_name, removed_headers_, traced); !header.empty())
         world_.peers.refuse(
-            fmt::format("the script removes the {} header from packets, and uses {}", header, object.class_name));
+            fmt::format("the script removes the {} header, which then lies on top of packets' uids", header));
 }
 
 void Engine::run(Scheduler& scheduler) {

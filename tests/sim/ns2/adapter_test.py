@@ -171,7 +171,7 @@ class InParallel(Case):
                 $queue setMREDMode DROP
                 $queue addPHBEntry 0 0 0
                 $queue configQ 0 0 20 40 0.1
-                for {set time 0.2} {$time < 2} {set time [expr $time + 0.1]} { $ns at $time "$queue printStats; puts $a" }
+                for {set step 2} {$step < 20} {incr step} { $ns at [expr $step * 0.1] "$queue printStats; puts $a" }
             }
             start""" + END)
         self.assertGreater(len(plain.out), 4096)
@@ -239,7 +239,8 @@ class OnOneRank(Case):
             "runs `true` before": "proc plot {} { exec true; error early; exit }\n$ns at 1 {catch plot}",
             "runs `.wc` before": "$ns trace-queue $node(left) $node(right) [open |wc w]",
             "reads .*out.tr": "$ns at 1 {flush $trace; puts [file size out.tr]}",
-            "of another rank's node": "$ns at 1 {$ns detach-agent $node(l1) $udp(0); $ns attach-agent $node(r0) $udp(0)}",
+            "of another rank's node": """
+                $ns at 1 {$ns detach-agent $node(l1) $udp(0); $ns attach-agent $node(r0) $udp(0)}""",
             "makes a link": "$ns at 1 {$ns duplex-link $node(l0) $node(r0) 1Mb 1ms DropTail; $ns compute-routes}",
             "further on": """
                 Agent/TCP instproc done {} { report; $self advanceby 2 }

@@ -20,7 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 EXAMPLES = Path("/usr/share/doc/ns2/examples/tcl")
-NOT_WIRED = re.compile(rb"(?i:wireless|mobilenode)|Sat/|satNodeType|adhocRouting|create-god|\bRealTime\b|Network/|Agent/Tap")
+NOT_WIRED = re.compile(
+    rb"(?i:wireless|mobilenode)|Sat/|satNodeType|adhocRouting|create-god|\bRealTime\b|Network/|Agent/Tap")
 FALL_BACK = "fmsim: running on one rank, because "
 # Ends with status 42 in place of the run, if there is a link.
 PROBE = """
