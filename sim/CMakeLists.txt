@@ -1,9 +1,11 @@
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(METIS REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 
 fmsim_library(sim
   c/federate.cc
   c/rti.cc
+  disjoint_sets.cc
   federate/federate.cc
   federate/seconds.cc
   huge_pages.cc
@@ -29,7 +31,7 @@ fmsim_library(sim
   waiting/verdict.cc
   waiting/wall_clock.cc
 )
-target_link_libraries(fmsim_sim PUBLIC fmsim::fm PRIVATE METIS::METIS)
+target_link_libraries(fmsim_sim PUBLIC fmsim::fm PRIVATE METIS::METIS $<BUILD_INTERFACE:Boost::headers>)
 
 # The C interfaces of both layers as libfmsim.so, for languages that load a library while they run.
 add_library(fmsim_c SHARED $<TARGET_OBJECTS:fmsim_sim> $<TARGET_OBJECTS:fmsim_fm>)

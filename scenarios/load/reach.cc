@@ -1,6 +1,6 @@
 #include "scenarios/load/reach.h"
 
-#include <numeric>
+#include "sim/disjoint_sets.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -8,20 +8,11 @@ namespace {
 /// For each node, the least node that it is joined to by the links that `counts` accepts.
 template <class Filter>
 std::vector<NodeId> find_leaders(const models::NetworkSpec& spec, Filter counts) {
-    std::vector<NodeId> leaders(spec.nodes.size());
-    std::iota(leaders.begin(), leaders.end(), 0);
-    const auto leader_of = [&](NodeId node) {
-        while (leaders[node] != node) node = leaders[node] = leaders[leaders[node]];
-        return node;
-    };
+    sim::DisjointSets joined(spec.nodes.size());
     for (const models::LinkSpec& link : spec.links) {
-        if (!counts(link)) continue;
-        const NodeId a = leader_of(link.a);
-        const NodeId b = leader_of(link.b);
-        leaders[std::max(a, b)] = std::min(a, b);
+        if (counts(link)) joined.join(link.a, link.b);
     }
-    for (NodeId& leader : leaders) leader = leaders[leader];
-    return leaders;
+    return joined.least_members();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
 
@@ -11,13 +12,9 @@
 namespace fmsim::scenarios {
 namespace {
 
-/// The 97.5th percentile of Student's t, to within 0.001.
+/// The 97.5th percentile of Student's t.
 double student_t(std::size_t degrees_of_freedom) {
-    constexpr std::array few{12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469, 2.3646, 2.3060, 2.2622};
-    if (degrees_of_freedom <= few.size()) return few[degrees_of_freedom - 1];
-    // The Cornish-Fisher expansion around the normal distribution's percentile.
-    const double x = 1 / static_cast<double>(degrees_of_freedom);
-    return 1.959964 + x * (2.372271 + x * (2.822499 + x * 2.555850));
+    return quantile(boost::math::students_t(static_cast<double>(degrees_of_freedom)), 0.975);
 }
 
 template <typename Select>

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/endian/buffers.hpp>
 #include <set>
 
 #include "scenarios/text/strings.h"
@@ -11,7 +12,8 @@ namespace {
 
 void put_words(std::string& out, std::initializer_list<std::uint64_t> words) {
     for (const std::uint64_t word : words) {
-        for (int shift = 0; shift < 32; shift += 8) out += static_cast<char>(word >> shift);
+        const boost::endian::little_uint32_buf_t bytes(static_cast<std::uint32_t>(word));
+        out.append(reinterpret_cast<const char*>(bytes.data()), sizeof bytes);
     }
 }
 

@@ -1,9 +1,9 @@
 #include "scenarios/results/recording.h"
 
-#include <endian.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/endian/conversion.hpp>
 #include <fstream>
 #include <random>
 
@@ -65,8 +65,9 @@ void Recording::read_blocks(auto use) const {
     for (std::uint64_t left = mark_.bytes; left > 0; left -= sizeof left + block.size()) {
         std::uint64_t length = 0;
         file.read(reinterpret_cast<char*>(&length), sizeof length);
-        if (left < sizeof length || le64toh(length) > left - sizeof length) throw damaged("has changed");
-        block.resize(le64toh(length));
+        boost::endian::little_to_native_inplace(length);
+        if (left < sizeof length || length > left - sizeof length) throw damaged("has changed");
+        block.resize(length);
         file.read(reinterpret_cast<char*>(block.data()), std::ssize(block));
         if (!file) throw damaged("cannot be read");
         sum = checksum(block, sum);
@@ -91,7 +92,7 @@ void Recording::append(models::Observations observations) {
     std::ranges::sort(observations.packets, {}, [](const auto& packet) { return std::pair(packet.time, packet.port); });
 
     const sim::Bytes block = encode(observations);
-    const std::uint64_t length = htole64(block.size());
+    const std::uint64_t length = boost::endian::native_to_little(std::uint64_t{block.size()});
     append_to_file(path_, {std::as_bytes(std::span(&length, 1)), block});
     mark_.bytes += sizeof length + block.size();
     mark_.sum = checksum(block, mark_.sum);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <stdexcept>
 
+#include "sim/disjoint_sets.h"
 #include "sim/kernel/wheel.h"
 
 namespace fmsim::sim {
@@ -40,22 +40,15 @@ Placement::Placement(const ProcessGraph& graph, int rank, int ranks)
 
 void Placement::regroup(Time slot_width) {
     const bool one_group = slot_width > one_group_above_;
-    std::vector<std::uint32_t> leader(places_.size());
-    std::iota(leader.begin(), leader.end(), 0);
-    const auto find = [&](std::uint32_t process) {
-        while (leader[process] != process) process = leader[process] = leader[leader[process]];
-        return process;
-    };
+    DisjointSets joined(places_.size());
     for (const LocalChannel& channel : local_channels_) {
-        if (channel.delay >= slot_width) continue;
-        const std::uint32_t a = find(channel.a);
-        const std::uint32_t b = find(channel.b);
-        leader[std::max(a, b)] = std::min(a, b);
+        if (channel.delay < slot_width) joined.join(channel.a, channel.b);
     }
+    const std::vector<std::uint32_t> firsts = joined.least_members();
     std::uint32_t groups = 0;
     for (std::uint32_t process = 0; process < places_.size(); ++process) {
         if (places_[process] & remote) continue;
-        const std::uint32_t first = find(process);
+        const std::uint32_t first = firsts[process];
         places_[process] = one_group ? 0 : first == process ? groups++ : places_[first];
     }
     group_bits_ = groups ? static_cast<unsigned>(std::bit_width(groups - 1)) : 0;

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <queue>
 
+#include "sim/disjoint_sets.h"
 #include "sim/partition/graph.h"
 
 namespace fmsim::sim {
@@ -18,37 +19,36 @@ constexpr double worth_of_doubling = 1.08;
 constexpr double most_paid_for_lookahead = 1.6;
 constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
 
-/// Disjoint sets of processes, each named by one member.
+/// Disjoint sets of processes. Each is named by one member, and of two that are joined the heavier keeps its name.
 class Groups {
 public:
-    explicit Groups(std::span<const double> load) : parent_(load.size()), load_(load.begin(), load.end()) {
-        std::iota(parent_.begin(), parent_.end(), 0);
+    explicit Groups(std::span<const double> load)
+        : sets_(load.size()), names_(load.size()), load_(load.begin(), load.end()) {
+        std::iota(names_.begin(), names_.end(), 0);
         // An idle process still takes memory, so it weighs a little.
         const double mean = std::accumulate(load.begin(), load.end(), 0.0) / static_cast<double>(load.size());
         for (double& each : load_) each += mean > 0 ? mean / 100 : 1;
     }
 
-    std::uint32_t processes() const { return static_cast<std::uint32_t>(parent_.size()); }
+    std::uint32_t processes() const { return static_cast<std::uint32_t>(names_.size()); }
 
-    std::uint32_t of(std::uint32_t process) {
-        while (parent_[process] != process) process = parent_[process] = parent_[parent_[process]];
-        return process;
-    }
+    std::uint32_t of(std::uint32_t process) { return names_[sets_.find(process)]; }
 
     void join(std::uint32_t a, std::uint32_t b) {
         a = of(a);
         b = of(b);
         if (a == b) return;
         if (load_[a] < load_[b]) std::swap(a, b);
-        parent_[b] = a;
+        sets_.join(a, b);
+        names_[sets_.find(a)] = a;
         load_[a] += load_[b];
     }
 
     /// In the order of the groups' names.
-    std::vector<double> loads() const {
+    std::vector<double> loads() {
         std::vector<double> result;
         for (std::uint32_t process = 0; process < processes(); ++process)
-            if (parent_[process] == process) result.push_back(load_[process]);
+            if (of(process) == process) result.push_back(load_[process]);
         return result;
     }
 
@@ -57,14 +57,15 @@ public:
         std::vector<std::uint32_t> number(processes());
         std::uint32_t next = 0;
         for (std::uint32_t process = 0; process < processes(); ++process)
-            if (parent_[process] == process) number[process] = next++;
+            if (of(process) == process) number[process] = next++;
         for (std::uint32_t process = 0; process < processes(); ++process) number[process] = number[of(process)];
         return number;
     }
 
 private:
-    std::vector<std::uint32_t> parent_;
-    std::vector<double> load_;
+    DisjointSets sets_;
+    std::vector<std::uint32_t> names_;  ///< By the member that DisjointSets::find gives.
+    std::vector<double> load_;          ///< By name.
 };
 
 /// Heaviest first, each to the rank that has least: even load, with no regard for traffic.

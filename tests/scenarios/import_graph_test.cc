@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 #include <random>
 
 #include "scenarios/import/census.h"
@@ -9,6 +8,7 @@
 #include "scenarios/text/csv.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"
+#include "sim/disjoint_sets.h"
 #include "tests/scenarios/import_support.h"
 #include "tests/support/shared_files.h"
 
@@ -20,17 +20,11 @@ using Kind = ImportedNode::Kind;
 namespace {
 
 std::size_t components(const ImportedGraph& graph) {
-    std::vector<std::uint32_t> parent(graph.nodes.size());
-    std::iota(parent.begin(), parent.end(), 0);
-    const auto root = [&](std::uint32_t node) {
-        while (parent[node] != node) node = parent[node] = parent[parent[node]];
-        return node;
-    };
-    std::size_t count = parent.size();
+    fmsim::sim::DisjointSets joined(graph.nodes.size());
+    std::size_t count = graph.nodes.size();
     for (const ImportedLink& link : graph.links) {
-        const std::uint32_t a = root(link.a), b = root(link.b);
-        count -= a != b;
-        parent[a] = b;
+        count -= joined.find(link.a) != joined.find(link.b);
+        joined.join(link.a, link.b);
     }
     return count;
 }
