@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "models/run/collect.h"
-#include "models/run/plain_bytes.h"
 #include "models/run/rank.h"
 #include "models/run/workload.h"
+#include "sim/plain_bytes.h"
 
 namespace fmsim::models {
 namespace {
@@ -19,7 +19,7 @@ std::vector<std::int32_t> partition(const Schedule& schedule, sim::Team& team) {
     std::vector<std::int32_t> owners;
     if (team.rank() == 0) owners = Workload(schedule.topology(), schedule.routes()).partition(team.size());
     sim::return_free_memory();
-    return all_gather_plain(team, owners);
+    return sim::all_gather_plain(team, owners);
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ struct Network::State {
                    change.at < spec.duration;
         };
         if (!spec.has_pfc() || std::ranges::any_of(spec.changes, is_failure_to_come)) return;
-        std::vector<PortId> cycle = find_pause_cycle(all_gather_plain(team, rank.forwarding.queued.pause_facts()));
+        std::vector<PortId> cycle = find_pause_cycle(sim::all_gather_plain(team, rank.forwarding.queued.pause_facts()));
         if (!cycle.empty()) throw PauseDeadlock(std::move(cycle));
     }
 

@@ -1,10 +1,10 @@
 #include "sim/team.h"
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <stdexcept>
 
+#include "sim/plain_bytes.h"
 #include "sim/sync/collectives.h"
 #include "sim/sync/protocols.h"
 #include "sim/sync/reduction.h"
@@ -142,10 +142,10 @@ void Team::start_measuring() {
 std::vector<RankReport> Team::gather_reports() {
     Ledger& ledger = state_->ledger;
     const RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, ledger.longest_channel_wait()};
-    const auto bytes = std::as_bytes(std::span(&own, 1));
+    Bytes bytes;
+    append_plain(bytes, own);
     std::vector<RankReport> ranks;
-    for (const Bytes& block : gather({bytes.begin(), bytes.end()}))
-        std::memcpy(&ranks.emplace_back(), block.data(), sizeof own);
+    for (std::span<const std::byte> block : gather(std::move(bytes))) ranks.push_back(take_plain<RankReport>(block));
     rule_out_bandwidth(ranks);
     return ranks;
 }

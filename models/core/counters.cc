@@ -3,7 +3,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "models/run/plain_bytes.h"
+#include "sim/plain_bytes.h"
 
 namespace fmsim::models {
 
@@ -38,10 +38,10 @@ std::vector<Counters::Count> Counters::counts() const {
 std::vector<CounterResult> Counters::collect(sim::Team& team) const {
     if (counters_.empty()) return {};
     sim::Bytes own;
-    for (const Count& count : counts()) append_plain(own, count);
+    for (const Count& count : counts()) sim::append_plain(own, count);
     std::vector<std::map<NodeId, std::uint64_t>> sums(counters_.size());
     for (const sim::Bytes& block : team.gather(std::move(own)))
-        for_each_plain<Count>(block, [&](const Count& count) { sums[count.counter][count.node] += count.amount; });
+        sim::for_each_plain<Count>(block, [&](const Count& count) { sums[count.counter][count.node] += count.amount; });
     std::vector<CounterResult> results;
     for (const Counter& counter : counters_) {
         const auto& by_node = sums[results.size()];

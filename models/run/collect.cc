@@ -1,7 +1,7 @@
 #include "models/run/collect.h"
 
 #include "models/core/periods.h"
-#include "models/run/plain_bytes.h"
+#include "sim/plain_bytes.h"
 
 namespace fmsim::models {
 namespace {
@@ -22,11 +22,12 @@ std::vector<Result> gather_results(sim::Team& team, std::size_t count, Own own, 
             if (team.rank() == 0) {
                 own(number, all[number]);
             } else if (Numbered share{number, {}}; own(number, share.result)) {
-                append_plain(shares, share);
+                sim::append_plain(shares, share);
             }
         }
         for (const sim::Bytes& block : team.gather(std::move(shares))) {
-            for_each_plain<Numbered>(block, [&](const Numbered& share) { merge(all[share.number], share.result); });
+            sim::for_each_plain<Numbered>(block,
+                                          [&](const Numbered& share) { merge(all[share.number], share.result); });
         }
     }
     return all;
@@ -61,10 +62,10 @@ Periods loaded_part(Rank& rank, sim::Team& team, const Results& results) {
     const NetworkSpec& spec = rank.context.spec;
     const Time end = results.totals.simulated;
     sim::Bytes own;
-    for (const Period& period : rank.connections.busy_periods(end)) append_plain(own, period);
+    for (const Period& period : rank.connections.busy_periods(end)) sim::append_plain(own, period);
     std::vector<Period> periods{arrival_period(spec)};
     for (const sim::Bytes& block : team.gather(std::move(own)))
-        for_each_plain<Period>(block, [&](const Period& period) { periods.push_back(period); });
+        sim::for_each_plain<Period>(block, [&](const Period& period) { periods.push_back(period); });
     for (FlowId id = 0; id < results.flows.size(); ++id) {
         const FlowResult& flow = results.flows[id];
         const TransportTraits& transport = spec.traits_of(spec.flows[id]);
@@ -85,7 +86,7 @@ Totals sum_totals(Rank& rank, sim::Team& team) {
     for (const Port& port : rank.forwarding.ports.all())
         own.packet_hops += rank.forwarding.read(port, now).sent.packets;
     Totals totals;
-    for (const Totals& share : all_gather_plain(team, std::vector{own})) totals += share;
+    for (const Totals& share : sim::all_gather_plain(team, std::vector{own})) totals += share;
     if (rank.context.spec.duration != sim::never) totals.simulated = now;
     return totals;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/run/plain_bytes.h"
+#include "sim/plain_bytes.h"
 
 namespace fmsim::models {
 
@@ -52,7 +52,7 @@ bool Sampler::tally(sim::Team& team) {
     if (due_ == sim::never) return false;
     if (!starts_.empty()) {
         all_ = {};
-        for (const Counts& counts : all_gather_plain(team, std::vector{own_}))
+        for (const Counts& counts : sim::all_gather_plain(team, std::vector{own_}))
             all_ = {all_.flow_samples + counts.flow_samples, all_.flows_done + counts.flows_done};
     }
     const sim::Uint128 times = rank_.kernel.reached() / record_.interval;

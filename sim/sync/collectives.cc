@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <string_view>
+
+#include "sim/plain_bytes.h"
 
 namespace fmsim::sim {
 namespace {
@@ -17,10 +18,7 @@ constexpr int end_of_block = 1;
 Bytes join(const std::vector<Bytes>& blocks) {
     Bytes joined;
     for (const Bytes& block : blocks) {
-        const std::size_t at = joined.size();
-        const std::uint64_t length = block.size();
-        joined.resize(at + sizeof(length));
-        std::memcpy(&joined[at], &length, sizeof(length));
+        append_plain(joined, std::uint64_t{block.size()});
         joined.insert(joined.end(), block.begin(), block.end());
     }
     return joined;
@@ -29,11 +27,10 @@ Bytes join(const std::vector<Bytes>& blocks) {
 std::vector<Bytes> split(std::span<const std::byte> joined) {
     std::vector<Bytes> blocks;
     while (!joined.empty()) {
-        std::uint64_t length = 0;
-        std::memcpy(&length, joined.data(), sizeof(length));
-        const auto block = joined.subspan(sizeof(length), length);
+        const auto length = take_plain<std::uint64_t>(joined);
+        const auto block = joined.first(length);
         blocks.emplace_back(block.begin(), block.end());
-        joined = joined.subspan(sizeof(length) + length);
+        joined = joined.subspan(length);
     }
     return blocks;
 }

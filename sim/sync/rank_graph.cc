@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
+
+#include "sim/plain_bytes.h"
 
 namespace fmsim::sim {
 namespace {
@@ -30,19 +31,17 @@ RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
         lookahead_to[rank] = std::min({lookahead_to[rank], lookahead - margin, max_time});
         declared[rank] = std::min(declared[rank], lookahead);
     }
-    std::vector<WireNeighbour> own;
+    Bytes own;
     for (int rank = 0; rank < team.size(); ++rank) {
         if (lookahead_to[rank] == never) continue;
         receivers.push_back({rank, lookahead_to[rank]});
-        own.push_back({rank, lookahead_to[rank], declared[rank]});
+        append_plain(own, WireNeighbour{rank, lookahead_to[rank], declared[rank]});
     }
 
-    const auto own_bytes = std::as_bytes(std::span(own));
-    const auto blocks = team.all_gather({own_bytes.begin(), own_bytes.end()});
+    const auto blocks = team.all_gather(std::move(own));
     for (int from = 0; from < team.size(); ++from) {
-        for (std::size_t at = 0; at < blocks[from].size(); at += sizeof(WireNeighbour)) {
-            WireNeighbour to{};
-            std::memcpy(&to, &blocks[from][at], sizeof(to));
+        for (std::span<const std::byte> rest = blocks[from]; !rest.empty();) {
+            const auto to = take_plain<WireNeighbour>(rest);
             const ChannelWait channel{from, static_cast<std::int32_t>(to.rank), to.declared};
             if (to.rank == team.rank()) {
                 senders.push_back(from);

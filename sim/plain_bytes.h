@@ -1,0 +1,46 @@
+// Plain data to and from the blocks that a team exchanges. All ranks are of one build, so layouts agree.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "sim/team.h"
+
+namespace fmsim::sim {
+
+template <class T>
+void append_plain(Bytes& to, const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    const auto bytes = std::as_bytes(std::span(&value, 1));
+    to.insert(to.end(), bytes.begin(), bytes.end());
+}
+
+/// Removes a value from the front of `from`, which must be long enough.
+template <class T>
+T take_plain(std::span<const std::byte>& from) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    T value;
+    std::memcpy(static_cast<void*>(&value), from.data(), sizeof value);
+    from = from.subspan(sizeof value);
+    return value;
+}
+
+template <class T, class Visit>
+void for_each_plain(std::span<const std::byte> from, Visit visit) {
+    while (from.size() >= sizeof(T)) visit(take_plain<T>(from));
+}
+
+/// Every rank's `own`, one after the other, on every rank.
+template <class T>
+std::vector<T> all_gather_plain(Team& team, const std::vector<T>& own) {
+    Bytes bytes;
+    for (const T& value : own) append_plain(bytes, value);
+    std::vector<T> all;
+    for (const Bytes& block : team.all_gather(std::move(bytes)))
+        for_each_plain<T>(block, [&](const T& value) { all.push_back(value); });
+    return all;
+}
+
+}  // namespace fmsim::sim
