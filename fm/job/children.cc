@@ -3,72 +3,24 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
-#include <functional>
-#include <iostream>
 #include <thread>
 
 #include "fm/job/remote_script.h"
 #include "fm/job/signal_block.h"
 #include "fm/job/socket_pair.h"
+#include "fm/job/spawn.h"
 #include "fm/tcp/address.h"
 
 namespace fmsim::fm {
 namespace {
 
 using namespace std::chrono_literals;
-
-pid_t fork_child() {
-    // What is still buffered would be written by both processes.
-    std::cout.flush();
-    std::fflush(nullptr);
-    const pid_t parent = ::getpid();
-    const pid_t child = checked(::fork(), "cannot start a process");
-    if (child != 0) return child;
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (::getppid() != parent) ::_exit(1);
-    return 0;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-    std::vector<char*> pointers;
-    for (std::string& string : strings) pointers.push_back(string.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
-/// `prepare` runs in the new process. It is a bad_setup if the program cannot be run.
-pid_t start_program(std::vector<std::string> words, Environment environment, const std::function<void()>& prepare) {
-    environment.merge(own_environment());
-    std::vector<std::string> assignments;
-    for (const auto& [name, value] : environment) assignments.push_back(name + '=' + value);
-    const std::vector<char*> arguments = pointers_to(words), variables = pointers_to(assignments);
-
-    auto [report, reporter] = socket_pair();
-    const pid_t child = fork_child();
-    int error = 0;
-    if (child == 0) {
-        sigset_t none;
-        sigemptyset(&none);
-        ::sigprocmask(SIG_SETMASK, &none, nullptr);
-        prepare();
-        ::execvpe(arguments[0], arguments.data(), variables.data());
-        error = errno;
-        ::send(reporter.get(), &error, sizeof error, 0);
-        ::_exit(1);
-    }
-    reporter = {};
-    if (TEMP_FAILURE_RETRY(::recv(report.get(), &error, sizeof error, 0)) <= 0) return child;
-    ::waitpid(child, nullptr, 0);
-    throw Error(ErrorCode::bad_setup,
-                fmt::format("cannot run {}: {}", words[0], std::generic_category().message(error)));
-}
 
 /// Returns whether there was room for all of it.
 bool send_line(const Descriptor& socket, std::string line) {
@@ -112,7 +64,9 @@ bool Children::fork_rank(int rank) {
 }
 
 void Children::start_here(const RankCommand& command) {
-    const pid_t pid = start_program(command.words, command.environment, [&] {
+    Environment environment = command.environment;
+    environment.merge(own_environment());
+    const pid_t pid = start_program(command.words, environment, [&] {
         if (command.rank != 0) ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     });
     children_.push_back({pid, {command.rank}});
@@ -128,7 +82,7 @@ void Children::start_over_ssh(const std::vector<RankCommand>& commands, const st
         if (!send_line(input.first, remote_script(host, its_commands, invitation, need)))
             throw Error(ErrorCode::bad_setup,
                         fmt::format("the commands for {} are past the limit of what a socket holds", host));
-        const pid_t pid = start_program(ssh_command(host), {}, [&] {
+        const pid_t pid = start_program(ssh_command(host), own_environment(), [&] {
             ::dup2(input.second.get(), STDIN_FILENO);
             unshare_pipe(STDOUT_FILENO, "/proc/self/fd/1");
             unshare_pipe(STDERR_FILENO, "/proc/self/fd/2");

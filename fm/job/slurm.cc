@@ -1,25 +1,50 @@
 #include "fm/job/slurm.h"
 
-#include <fmt/format.h>
+#include <fcntl.h>
+#include <fmsim/fm/error.h>
+#include <sys/wait.h>
 
 #include <array>
-#include <cstdio>
+#include <sstream>
 
 #include "fm/job/environment.h"
-#include "fm/job/remote_script.h"
 #include "fm/job/rendezvous.h"
+#include "fm/job/socket_pair.h"
+#include "fm/job/spawn.h"
 
 namespace fmsim::fm {
 namespace {
 
+/// Empty where scontrol fails or is not installed.
+std::string scontrol_show_node(const std::string& node) {
+    SocketPair output = socket_pair();
+    pid_t scontrol = 0;
+    try {
+        scontrol = start_program({"scontrol", "show", "node", node}, own_environment(), [&] {
+            ::dup2(output.second.get(), STDOUT_FILENO);
+            ::dup2(::open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        });
+    } catch (const Error&) {
+        return "";
+    }
+    output.second = {};
+    std::string text;
+    std::array<char, 4096> block;
+    for (ssize_t got = 0; (got = TEMP_FAILURE_RETRY(::read(output.first.get(), block.data(), block.size()))) > 0;)
+        text.append(block.data(), got);
+    TEMP_FAILURE_RETRY(::waitpid(scontrol, nullptr, 0));
+    return text;
+}
+
 /// A node's name need only mean something to Slurm, which then knows its address.
 std::string address_of_node(const std::string& node) {
     if (!tcp::resolve(node).empty()) return node;
-    const std::string command =
-        fmt::format(R"(scontrol show node {} 2>/dev/null | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')", shell_word(node));
-    const std::unique_ptr<FILE, int (*)(FILE*)> answer(::popen(command.c_str(), "re"), ::pclose);
-    std::array<char, 256> address = {};
-    return answer && std::fscanf(answer.get(), "%255s", address.data()) == 1 ? address.data() : node;
+    constexpr std::string_view key = "NodeAddr=";
+    std::istringstream words(scontrol_show_node(node));
+    for (std::string word; words >> word;) {
+        if (word.starts_with(key) && word != key) return word.substr(key.size());
+    }
+    return node;
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "fm/job/spawn.h"
 #include "scenarios/cli/commands.h"
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
@@ -74,13 +74,10 @@ private:
         const bool is_repeat = !settings_started_.insert(run.setting()).second;
 
         table_.require_held();
-        const pid_t sweep = ::getpid();
-        const pid_t child = ::fork();
-        if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a run");
+        const pid_t child = fm::fork_child();
         if (child == 0) {
-            ::prctl(PR_SET_PDEATHSIG, SIGKILL);
             const auto work = [&] { return run_in_sweep(one, input_.build(), input_.files(), is_repeat); };
-            ::_exit(::getppid() == sweep ? status_of(work) : exit_failed);
+            ::_exit(status_of(work));
         }
         running_[child] = &run;
     }

@@ -1,12 +1,15 @@
 #include "scenarios/run/temporary_folder.h"
 
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <system_error>
+
+#include "fm/job/socket_pair.h"
+#include "fm/job/spawn.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -17,31 +20,27 @@ std::filesystem::path make_folder() {
     return path;
 }
 
-/// In a session of its own, so that what a terminal sends to this process's group does not reach it. -1 for none.
+/// It outlives this process, in a session of its own, so that what a terminal sends to this process's group does not
+/// reach it.
 pid_t start_cleaner(const std::filesystem::path& folder, int input) {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    ::posix_spawn_file_actions_init(&files);
-    ::posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-    ::posix_spawnattr_init(&attributes);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    const char* const words[] = {"sh", "-c", R"(read -r line; command -p rm -rf -- "$0")", folder.c_str(), nullptr};
-    char* const no_environment[] = {nullptr};
-    pid_t cleaner = -1;
-    const int error =
-        ::posix_spawn(&cleaner, "/bin/sh", &files, &attributes, const_cast<char**>(words), no_environment);
-    ::posix_spawnattr_destroy(&attributes);
-    ::posix_spawn_file_actions_destroy(&files);
-    return error == 0 ? cleaner : -1;
+    return fm::start_program({"/bin/sh", "-c", R"(read -r line; command -p rm -rf -- "$0")", folder.string()}, {},
+                             [input] {
+                                 ::prctl(PR_SET_PDEATHSIG, 0);
+                                 ::setsid();
+                                 ::dup2(input, STDIN_FILENO);
+                             });
 }
 
 }  // namespace
 
 TemporaryFolder::TemporaryFolder() : path_(make_folder()), maker_(::getpid()) {
-    int ends[2];
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-    line_to_cleaner_ = fm::Descriptor(ends[0]);
-    cleaner_ = start_cleaner(path_, fm::Descriptor(ends[1]).get());
+    try {
+        fm::SocketPair line = fm::socket_pair();
+        cleaner_ = start_cleaner(path_, line.second.get());
+        line_to_cleaner_ = std::move(line.first);
+    } catch (const std::exception&) {
+        cleaner_ = -1;  // The destructor still removes the folder.
+    }
 }
 
 TemporaryFolder::~TemporaryFolder() {
