@@ -60,14 +60,7 @@ void require_absent_or_ours(const fs::path& path, std::string_view signature) {
 
 void replace_file(const fs::path& path, std::string_view content) {
     const fs::path next = path.parent_path() / fmt::format(".{}.{}", path.filename().string(), ::getpid());
-    try {
-        write_file(next, {bytes_of(content)});
-        fs::rename(next, path);
-    } catch (...) {
-        std::error_code ignored;
-        fs::remove(next, ignored);
-        throw;
-    }
+    DraftFile(next, {bytes_of(content)}).rename_to(path);
 }
 
 }  // namespace

@@ -62,6 +62,29 @@ void sync_to_disk(const std::filesystem::path& folder, std::span<const std::stri
     sync_to_disk(folder);
 }
 
+DraftFile::DraftFile(std::filesystem::path draft, Pieces pieces, std::filesystem::perms mode)
+    : draft_(std::move(draft)) {
+    // One that a killed process left would keep its mode.
+    std::filesystem::remove(draft_);
+    try {
+        write_file(draft_, pieces, mode);
+        sync_to_disk(draft_);
+    } catch (...) {
+        discard();
+        throw;
+    }
+}
+
+void DraftFile::rename_to(const std::filesystem::path& path) {
+    std::filesystem::rename(draft_, path);
+    draft_.clear();
+}
+
+void DraftFile::discard() noexcept {
+    std::error_code ignored;
+    if (!draft_.empty()) std::filesystem::remove(draft_, ignored);
+}
+
 std::string safe_file_name(std::string_view text, std::size_t longest) {
     std::string name;
     for (const char c : text.substr(0, longest)) {

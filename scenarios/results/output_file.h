@@ -43,6 +43,25 @@ void sync_to_disk(const std::filesystem::path& path);
 /// The same for a folder and the `names` in it.
 void sync_to_disk(const std::filesystem::path& folder, std::span<const std::string> names);
 
+/// A file that gets its name only once it is whole and on disk, so that no reader sees a part of it:
+/// `DraftFile(draft, pieces).rename_to(path)`. A draft that does not get its name is removed.
+class [[nodiscard]] DraftFile {
+public:
+    /// Replaces whatever lies at `draft`. `mode` is as for write_file.
+    DraftFile(std::filesystem::path draft, Pieces pieces, std::filesystem::perms mode = std::filesystem::perms(0666));
+    ~DraftFile() { discard(); }
+    DraftFile(const DraftFile&) = delete;
+    DraftFile& operator=(const DraftFile&) = delete;
+
+    /// Once. `path` must be on the draft's file system.
+    void rename_to(const std::filesystem::path& path);
+
+private:
+    void discard() noexcept;
+
+    std::filesystem::path draft_;  ///< Empty once it is renamed.
+};
+
 /// A user's text as part of a file name that is harmless in a path and in a shell: never empty, hidden or an option.
 std::string safe_file_name(std::string_view text, std::size_t longest = 60);
 

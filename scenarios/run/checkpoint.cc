@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "scenarios/results/output_file.h"
-
 namespace fmsim::scenarios {
 namespace {
 
@@ -50,10 +48,10 @@ sim::Bytes checkpoint_header(std::span<const std::byte> body, int format) {
     return header;
 }
 
-void write_checkpoint(const std::filesystem::path& path, perms mode, const Provenance& provenance,
-                      const ResolvedScenario& scenario, const SavedRun& run) {
+DraftFile draft_checkpoint(const std::filesystem::path& draft, perms mode, const Provenance& provenance,
+                           const ResolvedScenario& scenario, const SavedRun& run) {
     const sim::Bytes body = encode(provenance, scenario, run);
-    write_file(path, {checkpoint_header(body), body}, mode);
+    return {draft, {checkpoint_header(body), body}, mode};
 }
 
 Checkpoint parse_checkpoint(std::span<const std::byte> file, const Readers& file_readers) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "scenarios/load/scenario.h"
+#include "scenarios/results/output_file.h"
 #include "scenarios/results/provenance.h"
 #include "scenarios/results/recording.h"
 
@@ -42,8 +43,8 @@ void fields(auto& io, MaybeConst<SavedRun> auto& run) {
 /// The line that names the format, and the checksum of `body`, which follows them in the file.
 sim::Bytes checkpoint_header(std::span<const std::byte> body, int format = checkpoint_format);
 
-void write_checkpoint(const std::filesystem::path& path, std::filesystem::perms mode, const Provenance& provenance,
-                      const ResolvedScenario& scenario, const SavedRun& run);
+DraftFile draft_checkpoint(const std::filesystem::path& draft, std::filesystem::perms mode,
+                           const Provenance& provenance, const ResolvedScenario& scenario, const SavedRun& run);
 
 /// Of a run that another release saved, it gives only `at` and `checkpoint_every`. `file_readers` are those of the
 /// checkpoint itself. Throws Damaged.

@@ -23,8 +23,7 @@ void RunOutput::begin(const Scenario& scenario, const SavedRun& from, const fs::
     folder_.begin(scenario);
     if (from.states.empty()) {
         recording_ = Recording(folder_.path());
-        write_draft(scenario.resolved, from);
-        fs::rename(folder_.draft(), folder_.start());
+        write_draft(scenario.resolved, from).rename_to(folder_.start());
     } else {
         latest_ = checkpoint;
         fs::remove(folder_.start());
@@ -36,15 +35,8 @@ void RunOutput::begin(const Scenario& scenario, const SavedRun& from, const fs::
     }
 }
 
-void RunOutput::write_draft(const ResolvedScenario& scenario, const SavedRun& run) const {
-    try {
-        write_checkpoint(folder_.draft(), folder_.checkpoint_mode(), provenance_, scenario, run);
-        sync_to_disk(folder_.draft());
-    } catch (const std::system_error&) {
-        std::error_code ignored;
-        fs::remove(folder_.draft(), ignored);  // The results may need its room.
-        throw;
-    }
+DraftFile RunOutput::write_draft(const ResolvedScenario& scenario, const SavedRun& run) const {
+    return draft_checkpoint(folder_.draft(), folder_.checkpoint_mode(), provenance_, scenario, run);
 }
 
 void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
@@ -52,7 +44,7 @@ void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
     const fs::path previous = folder_.path() / file_names::previous_checkpoint;
     run.recorded = recording_.mark();
     recording_.sync();
-    write_draft(scenario, run);
+    DraftFile draft = write_draft(scenario, run);
 
     folder_.require_held();
     // A damaged checkpoint, or one of the run that --force replaces, must not be kept as the one before this.
@@ -60,7 +52,7 @@ void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
         fs::rename(current, previous);
         latest_ = previous;
     }
-    fs::rename(folder_.draft(), current);
+    draft.rename_to(current);
     if (latest_.empty()) folder_.remove_checkpoints_except({current, recording_.path()});
     latest_ = current;
     sync_to_disk(folder_.path());

@@ -38,7 +38,7 @@ public:
                     const Warn& warn) const;
 
 private:
-    void write_draft(const ResolvedScenario& scenario, const SavedRun& run) const;
+    DraftFile write_draft(const ResolvedScenario& scenario, const SavedRun& run) const;
 
     ResultsFolder folder_;
     Provenance provenance_;

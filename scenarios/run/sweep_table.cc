@@ -142,11 +142,7 @@ void SweepTable::write() const {
     for (const SweepRun& run : runs_) append_row(table, cells_of(run, varied), &Cell::second);
 
     require_held();
-    const fs::path next = folder_ / next_table_name;
-    fs::remove(next);
-    write_file(next, {bytes_of(table)}, mode_);
-    sync_to_disk(next);
-    fs::rename(next, folder_ / file_names::sweep);
+    DraftFile(folder_ / next_table_name, {bytes_of(table)}, mode_).rename_to(folder_ / file_names::sweep);
 }
 
 }  // namespace fmsim::scenarios

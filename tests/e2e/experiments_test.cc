@@ -236,7 +236,8 @@ TEST_CASE("a checkpoint whose checksum is right but whose state is not is refuse
     stop_long_run(box);
     scenarios::Checkpoint read = scenarios::parse_checkpoint(scenarios::bytes_of(box.read(checkpoint)));
     read.run.states.at(0).resize(100);
-    scenarios::write_checkpoint(box / checkpoint, fs::perms::owner_all, read.provenance, read.scenario, read.run);
+    scenarios::draft_checkpoint(box / "draft", fs::perms::owner_all, read.provenance, read.scenario, read.run)
+        .rename_to(box / checkpoint);
     const std::string written = box.read(checkpoint);
     for (const char* ranks : {"1", "2"}) box.fail(2, {"resume", "out", "-n", ranks}, {"malformed", "--force"});
     CHECK((box.read(checkpoint) == written));
