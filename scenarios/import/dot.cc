@@ -8,7 +8,7 @@
 #include "scenarios/import/attributed_graph.h"
 #include "scenarios/import/dot_tokens.h"
 #include "scenarios/import/limits.h"
-#include "scenarios/import/name_index.h"
+#include "scenarios/text/name_index.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {

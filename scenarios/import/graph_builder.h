@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "scenarios/import/graph_formats.h"
-#include "scenarios/import/name_index.h"
 #include "scenarios/import/tally.h"
+#include "scenarios/text/name_index.h"
 
 namespace fmsim::scenarios {
 

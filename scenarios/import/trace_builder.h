@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "scenarios/import/limits.h"
-#include "scenarios/import/name_index.h"
 #include "scenarios/import/trace.h"
 #include "scenarios/text/input_error.h"
+#include "scenarios/text/name_index.h"
 
 namespace fmsim::scenarios {
 

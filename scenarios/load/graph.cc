@@ -40,13 +40,8 @@ void Graph::name_link(LinkId link, const Node& name) {
 }
 
 std::optional<NodeId> Graph::find_by_name(std::string_view name) {
-    if (nodes_by_name_.empty()) {
-        const Names& names = scenario_.node_names;
-        nodes_by_name_.reserve(names.size());
-        for (NodeId node = 0; node < names.size(); ++node) nodes_by_name_.emplace(names[node], node);
-    }
-    const auto found = nodes_by_name_.find(name);
-    return found == nodes_by_name_.end() ? std::nullopt : std::optional(found->second);
+    if (!nodes_by_name_) nodes_by_name_.emplace(scenario_.node_names);
+    return nodes_by_name_->find(name);
 }
 
 std::optional<NodeId> Graph::find_node(std::string_view name) {

@@ -7,6 +7,7 @@
 
 #include "scenarios/load/scenario.h"
 #include "scenarios/load/values.h"
+#include "scenarios/text/name_index.h"
 
 namespace fmsim::scenarios {
 
@@ -63,7 +64,7 @@ private:
     void index_ports();
 
     Scenario& scenario_;
-    std::unordered_map<std::string_view, NodeId> nodes_by_name_;
+    std::optional<NameIndex> nodes_by_name_;
     std::unordered_map<std::string, NodeId> nodes_by_id_;
     bool ids_number_nodes_ = false;
     bool has_name_with_hash_ = false;

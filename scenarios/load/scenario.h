@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "models/spec.h"
-#include "scenarios/load/names.h"
+#include "scenarios/text/names.h"
 
 namespace fmsim::scenarios {
 

@@ -10,7 +10,7 @@
 
 #include "models/results.h"
 #include "scenarios/import/geography.h"
-#include "scenarios/load/names.h"
+#include "scenarios/text/names.h"
 
 namespace fmsim::scenarios {
 

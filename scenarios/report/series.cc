@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scenarios/import/name_index.h"
 #include "scenarios/report/flow_figures.h"
 #include "scenarios/report/table_reader.h"
 #include "scenarios/results/file_names.h"
+#include "scenarios/text/name_index.h"
 
 namespace fmsim::scenarios {
 namespace {

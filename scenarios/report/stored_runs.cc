@@ -7,13 +7,13 @@
 #include <map>
 #include <set>
 
-#include "scenarios/import/name_index.h"
 #include "scenarios/load/file_snapshot.h"
 #include "scenarios/report/table_reader.h"
 #include "scenarios/results/experiment.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/folder_contents.h"
 #include "scenarios/text/files.h"
+#include "scenarios/text/name_index.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -75,12 +75,8 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary) {
     TableReader rows(folder / file_names::links, {"from", "to", "packets", "bytes", "drops", "marks", "max_queue_bytes",
                                                   "pauses", "paused_ns", load});
     NameIndex index;
-    Names names;
-    const auto node = [&](std::size_t column) {
-        const auto [id, added] = index.add(rows.text(column));
-        if (added) names.push_back(rows.text(column));
-        return id;
-    };
+    const Names& names = index.names();
+    const auto node = [&](std::size_t column) { return index.add(rows.text(column)).first; };
     std::vector<models::LinkSpec> links;
     std::vector<models::PortResult> ports;
     while (rows.next_row()) {

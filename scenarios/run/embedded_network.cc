@@ -9,6 +9,7 @@
 #include "scenarios/run/runner.h"
 #include "scenarios/run/sources.h"
 #include "scenarios/text/input_error.h"
+#include "scenarios/text/name_index.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -82,8 +83,8 @@ public:
     Callback gave_up;
     std::unordered_map<std::uint64_t, std::function<void()>> timers;
     std::uint64_t timers_set = 0;
-    std::optional<sim::Time> callback_time;                ///< Of the latest callback, while the network runs.
-    std::unordered_map<std::string_view, NodeId> by_name;  ///< Filled when it is first needed.
+    std::optional<sim::Time> callback_time;  ///< Of the latest callback, while the network runs.
+    std::optional<NameIndex> by_name;        ///< Made when it is first needed.
 
 private:
     void tell(const Callback& callback, const Message& transfer, const Host& host) {
@@ -110,11 +111,8 @@ std::vector<NodeId> Network::hosts() const {
 }
 
 NodeId Network::node(std::string_view name) const {
-    const Names& names = state_->scenario.node_names;
-    auto& by_name = state_->by_name;
-    for (auto node = static_cast<NodeId>(by_name.size()); node < names.size(); ++node)
-        by_name.emplace(names[node], node);
-    if (const auto found = by_name.find(name); found != by_name.end()) return found->second;
+    if (!state_->by_name) state_->by_name.emplace(state_->scenario.node_names);
+    if (const std::optional<NodeId> node = state_->by_name->find(name)) return *node;
     throw std::out_of_range("no node is called " + in_quotes(name));
 }
 

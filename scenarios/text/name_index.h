@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "scenarios/text/names.h"
 
 namespace fmsim::scenarios {
 
@@ -14,6 +15,15 @@ namespace fmsim::scenarios {
 /// std::unordered_map takes longer than all else that an importer does.
 class NameIndex {
 public:
+    NameIndex() = default;
+    /// The numbers are the positions in `names`, up to the first name that comes again.
+    explicit NameIndex(const Names& names) {
+        for (std::uint32_t position = 0; position < names.size(); ++position) add(names[position]);
+    }
+
+    /// By their numbers.
+    const Names& names() const { return names_; }
+
     std::optional<std::uint32_t> find(std::string_view name) const {
         const Slot& slot = slots_[place_of(name, hash_of(name))];
         return slot.number == vacant ? std::nullopt : std::optional(slot.number);
@@ -21,12 +31,12 @@ public:
 
     /// The name's number, and whether it is new.
     std::pair<std::uint32_t, bool> add(std::string_view name) {
-        if (2 * names_.size() >= slots_.size()) grow();
+        if (2 * std::size_t{names_.size()} >= slots_.size()) grow();
         const std::uint32_t hash = hash_of(name);
         Slot& slot = slots_[place_of(name, hash)];
         if (slot.number != vacant) return {slot.number, false};
-        slot = {hash, static_cast<std::uint32_t>(names_.size())};
-        names_.emplace_back(name);
+        slot = {hash, names_.size()};
+        names_.push_back(name);
         return {slot.number, true};
     }
 
@@ -60,7 +70,7 @@ private:
         }
     }
 
-    std::deque<std::string> names_;
+    Names names_;
     std::vector<Slot> slots_ = std::vector<Slot>(16);  ///< A power of two, and at most half are taken.
 };
 
