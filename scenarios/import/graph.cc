@@ -115,21 +115,17 @@ ImportedGraph import_graph(const std::string& file, std::string_view text, const
     return (has_counts ? read_counted_list : known.read)({file, text, options});
 }
 
-std::map<std::string, Place> import_places(const std::string& file) {
-    std::map<std::string, Place> places;
-    try {
-        const std::string text = read_file(file);
-        if (!find_format(formats, recognise(file, plain_text(file, text)), file).has_places) return {};
-        const ImportedGraph graph =
-            import_graph(file, text, {.ignore_unclear_rates = true, .delay_attribute = "none", .directed = false});
-        const auto add = [&](const std::string& name, const ImportedNode& node) {
-            if (node.place) places.emplace(name, *node.place);
-        };
-        for (const ImportedNode& node : graph.nodes) add(node.name, node);
-        for (const auto& [id, node] : graph.ids) add(id, graph.nodes[node]);
-    } catch (const InputError&) {
+std::map<std::string, Place> import_places(const std::string& file, std::string_view text, const std::string& format) {
+    if (!find_format(formats, format.empty() ? recognise(file, plain_text(file, text)) : format, file).has_places)
         return {};
-    }
+    const ImportedGraph graph = import_graph(
+        file, text, {.format = format, .ignore_unclear_rates = true, .delay_attribute = "none", .directed = false});
+    std::map<std::string, Place> places;
+    const auto add = [&](const std::string& name, const ImportedNode& node) {
+        if (node.place) places.emplace(name, *node.place);
+    };
+    for (const ImportedNode& node : graph.nodes) add(node.name, node);
+    for (const auto& [id, node] : graph.ids) add(id, graph.nodes[node]);
     return places;
 }
 

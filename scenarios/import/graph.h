@@ -74,7 +74,8 @@ std::vector<std::string_view> graph_formats();
 /// Reads `text`, the content of `file`. Throws InputError.
 ImportedGraph import_graph(const std::string& file, std::string_view text, const GraphOptions& options = {});
 
-/// Where the nodes of a map lie, by name and by id. Nothing for a file that is no map or cannot be read.
-std::map<std::string, Place> import_places(const std::string& file);
+/// Where the nodes of a map lie, by name and by id, whatever it says of its links' values. `format` is as in
+/// GraphOptions. Throws InputError.
+std::map<std::string, Place> import_places(const std::string& file, std::string_view text, const std::string& format);
 
 }  // namespace fmsim::scenarios

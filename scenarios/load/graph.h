@@ -28,6 +28,7 @@ public:
     NodeId add_nodes(std::string_view prefix, std::uint32_t count, models::Role role);
     /// Gives nodes second names: their ids in a file. `number_nodes` says that a trace's numbers mean these too.
     void add_ids(std::span<const std::pair<std::string, NodeId>> ids, bool number_nodes);
+    void set_place(NodeId node, Place place) { scenario_.places[node] = place; }
     /// For a host, in the order in which they are added.
     void keep_out_of_patterns(NodeId node) { out_of_patterns_.push_back(node); }
     LinkId next_link() const { return static_cast<LinkId>(spec().links.size()); }

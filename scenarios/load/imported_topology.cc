@@ -69,6 +69,7 @@ void add_nodes(const ImportedGraph& imported, Graph& graph) {
     for (const ImportedNode& node : imported.nodes) {
         const bool forwards = node.kind == Kind::both || node.kind == Kind::forwarder;
         const NodeId added = graph.add_node(node.name, forwards ? models::Role::forwarder : models::Role::host);
+        if (node.place) graph.set_place(added, *node.place);
         if (node.kind == Kind::management) graph.keep_out_of_patterns(added);
     }
     graph.add_ids(imported.ids, !imported.labels_name_all);

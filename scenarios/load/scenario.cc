@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "scenarios/load/events.h"
+#include "scenarios/load/imported_topology.h"
 #include "scenarios/load/limits.h"
 #include "scenarios/load/migrate_inputs.h"
 #include "scenarios/load/migration.h"
@@ -167,6 +168,16 @@ ResolvedScenario resolve_scenario(const std::filesystem::path& file, std::span<c
 Scenario load_stored_scenario(const std::filesystem::path& file, const models::Registry& registry) {
     Inputs inputs = Inputs::stored_with(file);
     return load_file(file, read_input(file), std::move(inputs), {}, registry);
+}
+
+std::map<std::string, Place> load_stored_places(const std::filesystem::path& file) {
+    Inputs inputs = Inputs::stored_with(file);
+    Node root = parse_yaml(file.string(), with_readable_name(read_input(file).bytes));
+    root.adopt_descendants();
+    Node& topology = root.at("topology");
+    if (!topology.find("file")) return {};
+    const Inputs::File map = inputs.open(topology.at("file"));
+    return import_places(map.path, map.bytes, read_graph_options(topology).format);
 }
 
 Scenario load_scenario(ResolvedScenario resolved, const models::Registry& registry) {

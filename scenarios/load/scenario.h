@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "models/spec.h"
+#include "scenarios/import/geography.h"
 #include "scenarios/text/names.h"
 
 namespace fmsim::scenarios {
@@ -59,6 +60,7 @@ struct Scenario {
     std::string name;
     models::NetworkSpec spec;
     Names node_names;                                  ///< By NodeId.
+    std::map<models::NodeId, Place> places;            ///< Of the nodes that a map places.
     std::map<models::LinkId, std::string> link_names;  ///< Of the links that have one.
     std::vector<TrafficEntry> entries;
     models::TransportSpec default_transport;  ///< For the transfers that a host program starts.
@@ -79,6 +81,10 @@ ResolvedScenario resolve_scenario(const std::filesystem::path& file, std::span<c
 /// Loads a results folder's `scenario.yaml`, whose defaults may have taken it past the limit of a user's file. Reads
 /// no other file than those in the folder's `inputs/`.
 Scenario load_stored_scenario(const std::filesystem::path& file, const models::Registry& registry);
+
+/// Where the map of a results folder's `scenario.yaml` places its nodes, by name and by id. It needs none of the
+/// scenario's plugins, and reads no other input.
+std::map<std::string, Place> load_stored_places(const std::filesystem::path& file);
 
 /// Touches no file, and gives the same Scenario, warnings apart, as the load that made `resolved`. The text is
 /// written anew, so that it can be compared whichever version wrote it.

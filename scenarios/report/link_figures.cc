@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "scenarios/import/graph.h"
-
 namespace fmsim::scenarios {
 namespace {
 
-namespace fs = std::filesystem;
 using models::LinkSpec;
 using models::PortResult;
 
@@ -36,10 +33,12 @@ std::vector<std::uint32_t> highest(std::size_t count, std::size_t most, Score sc
 
 class Drawer {
 public:
-    Drawer(std::span<const LinkSpec> links, std::span<const PortResult> ports, const Names& names)
+    Drawer(std::span<const LinkSpec> links, std::span<const PortResult> ports, const Names& names,
+           const std::map<models::NodeId, Place>& places)
         : links_(links),
           ports_(ports),
           names_(names),
+          places_(places),
           degrees_(names.size()),
           tiers_(names.size(), -1),
           positions_(names.size(), models::none),
@@ -99,6 +98,8 @@ private:
             drawn_[node] = static_cast<std::uint32_t>(drawing_.nodes.size());
             const double along = (positions_[node] + 0.5) / tier_sizes_[tiers_[node]];
             drawing_.nodes.push_back({std::string(names_[node]), tiers_[node], along});
+            if (const auto found = places_.find(node); found != places_.end())
+                drawing_.nodes.back().place = found->second;
         }
         return drawn_[node];
     }
@@ -111,6 +112,7 @@ private:
     std::span<const LinkSpec> links_;
     std::span<const PortResult> ports_;
     const Names& names_;
+    const std::map<models::NodeId, Place>& places_;
     std::vector<std::uint32_t> degrees_;
     std::vector<std::int8_t> tiers_;
     std::vector<std::uint32_t> positions_;  ///< Within its tier, in the order in which links name the nodes.
@@ -119,22 +121,11 @@ private:
     Drawing drawing_;
 };
 
-void add_places(Drawing& drawing, const fs::path& file) {
-    const std::map<std::string, Place> places = import_places(file.string());
-    if (places.empty()) return;
-    for (Drawing::Node& node : drawing.nodes) {
-        if (const auto found = places.find(node.name); found != places.end()) node.place = found->second;
-    }
-}
-
 }  // namespace
 
 LinkReport report_links(std::span<const LinkSpec> links, std::span<const PortResult> ports, const Names& names,
-                        const fs::path& inputs) {
-    LinkReport report{Drawer(links, ports, names).draw()};
-    std::error_code absent;
-    for (const fs::directory_entry& input : fs::directory_iterator(inputs, absent))
-        add_places(report.drawing, input.path());
+                        const std::map<models::NodeId, Place>& places) {
+    LinkReport report{Drawer(links, ports, names, places).draw()};
 
     const auto list = [&](auto counter) {
         std::vector<NamedPort> listed;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,8 +50,8 @@ struct LinkReport {
     std::vector<std::uint64_t> utilization_bins;  ///< How many directions were used up to 5%, 10% and so on.
 };
 
-/// `ports` has two for each link. `inputs` is the folder in which a topology file may give the nodes' places.
+/// `ports` has two for each link.
 LinkReport report_links(std::span<const models::LinkSpec> links, std::span<const models::PortResult> ports,
-                        const Names& names, const std::filesystem::path& inputs);
+                        const Names& names, const std::map<models::NodeId, Place>& places);
 
 }  // namespace fmsim::scenarios

@@ -75,7 +75,7 @@ RunReport::RunReport(fs::path folder, const Scenario& scenario, const models::Re
             counter.add(entry.name, transfer_bytes(spec, id), results.flows[id]);
     }
     run_.runs.push_back(counter.finish());
-    links_ = report_links(spec.links, results.ports, scenario.node_names, folder_ / file_names::inputs);
+    links_ = report_links(spec.links, results.ports, scenario.node_names, scenario.places);
 }
 
 void RunReport::write() {

@@ -14,7 +14,6 @@ namespace fmsim::scenarios {
 /// The page of a run that has just ended. It keeps only what it shows, so `results` need not outlive it.
 class RunReport {
 public:
-    /// `folder` must hold the run's inputs.
     RunReport(std::filesystem::path folder, const Scenario& scenario, const models::Results& results);
 
     /// Once, when the folder has the run's series and summary too.

@@ -68,7 +68,24 @@ FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, cons
     return counter.finish();
 }
 
-LinkReport read_links(const fs::path& folder, const StoredSummary& summary) {
+/// No table holds the places, so they come from the stored map. The figures do not need them, so a map that cannot be
+/// read is only a warning.
+std::map<models::NodeId, Place> read_places(const fs::path& folder, const StoredSummary& summary,
+                                            const NameIndex& nodes, std::vector<std::string>& warnings) {
+    const auto is_input = [](const fs::path& name) { return name.parent_path() == file_names::inputs; };
+    if (std::ranges::none_of(summary.files, is_input)) return {};
+    std::map<models::NodeId, Place> places;
+    try {
+        for (const auto& [name, place] : load_stored_places(folder / file_names::scenario)) {
+            if (const std::optional<models::NodeId> node = nodes.find(name)) places.emplace(*node, place);
+        }
+    } catch (const InputError& error) {
+        warnings.push_back(fmt::format("the nodes are not drawn on a map: {}", error.what()));
+    }
+    return places;
+}
+
+LinkReport read_links(const fs::path& folder, const StoredSummary& summary, std::vector<std::string>& warnings) {
     enum { from, to, packets, bytes, drops, marks, queue, pauses, paused, utilization };
     // 0.1.1 measured the load over the whole run only.
     const char* const load = summary.provenance.release.starts_with("0.1.") ? "utilization" : "loaded_utilization";
@@ -91,7 +108,7 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary) {
         ports.back().loaded_utilization = std::max(0.0, rows.number(utilization));
     }
     require_rows(folder / file_names::links, ports.size(), 2 * count_in(summary, "links"));
-    return report_links(links, ports, names, folder / file_names::inputs);
+    return report_links(links, ports, names, read_places(folder, summary, index, warnings));
 }
 
 void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<std::string>& warnings) {
@@ -236,7 +253,7 @@ std::vector<Group> read_groups(const ReportRequest& request, std::size_t detaile
             const StoredSummary summary = read_summary(run.folder / file_names::summary);
             group.runs.push_back(read_flows(run.folder, summary, request.selection));
             if (!group.details && groups.size() <= detailed)
-                group.details = read_details(run.folder, read_links(run.folder, summary));
+                group.details = read_details(run.folder, read_links(run.folder, summary, warnings));
         }
     }
     return groups;

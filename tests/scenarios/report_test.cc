@@ -37,6 +37,7 @@ struct MadeRun {
     std::uint32_t hosts = 4;
     std::uint32_t short_flows = 100;
     std::uint32_t samples = 3;
+    std::optional<Place> place_of_h1;
 };
 
 /// A star. Short flow i starts at i us with a slowdown of seed * (i + 1), and one long flow never finishes.
@@ -85,6 +86,10 @@ void make_run(const fs::path& folder, const MadeRun& run) {
     summary.run = {.wall = 2s, .ranks = {{}, {}}, .reports = {{{1900ms}}, {{100ms, {1800ms}}}}};
     summary.run.owners.resize(spec.nodes.size());
     summary.run.owners.back() = 1;
+    if (run.place_of_h1) {
+        scenario.places[1] = *run.place_of_h1;
+        summary.files = {"inputs/map.gml"};
+    }
     write_summary(folder / "summary.json", scenario, summary);
     RunReport(folder, scenario, results).write();
 }
@@ -234,6 +239,25 @@ TEST_CASE("a large run's page is small, and the same from memory as from the fil
     CHECK((after_label(read_file(write_report({{folder}}).page)) == after_label(written)));
     // Thinning keeps the one peak.
     CHECK(std::ranges::max(read_link_series(folder, 5e7).shown.at(0).values[1]) == 9000);
+}
+
+TEST_CASE("a run's page has its nodes' places from memory, and a stored run's from its map, or else a warning") {
+    const Scratch scratch;
+    const fs::path folder = scratch.path / "run";
+    make_run(folder, {.place_of_h1 = Place{47.125, 8.625}});
+    CHECK_THAT(read_file(folder / "report.html"), ContainsSubstring("8.625,47.125"));
+
+    fs::create_directory(folder / "inputs");
+    std::ofstream(folder / "scenario.yaml", std::ios::app) << "topology: {file: inputs/map.gml}\n";
+    std::ofstream(folder / "inputs/map.gml") << R"(graph [ node [ id 0 label "h1" Latitude 47.125 Longitude 8.625 ] ])";
+    const ReportFiles stored = write_report({{folder}});
+    CHECK(stored.warnings.empty());
+    CHECK_THAT(read_file(stored.page), ContainsSubstring("8.625,47.125"));
+
+    fs::resize_file(folder / "inputs/map.gml", 20);
+    const ReportFiles damaged = write_report({{folder}});
+    CHECK_THAT(damaged.warnings.at(0), ContainsSubstring("not drawn on a map") && ContainsSubstring("map.gml"));
+    CHECK_THAT(read_file(damaged.page), !ContainsSubstring("47.125"));
 }
 
 TEST_CASE("damaged results are refused, and other files are left alone") {
