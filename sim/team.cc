@@ -24,21 +24,22 @@ Protocol choose_protocol(const RankGraph& graph) {
     return at_ease > 1 && at_ease >= hurried ? Protocol::null_message : Protocol::window;
 }
 
-/// How long a survey takes while no rank is busy. Ranks that began apart wait in turns, so several are timed together.
-std::chrono::nanoseconds time_idle_survey(fm::Endpoint& endpoint, Reduction& reduction, WallClock& clock) {
+/// How long a reduction takes while no rank is busy. Ranks that began apart wait in turns, so several are timed
+/// together.
+std::chrono::nanoseconds time_idle_reduction(fm::Endpoint& endpoint, Reduction& reduction, WallClock& clock) {
     constexpr int trials = 3;
-    constexpr int surveys_per_trial = 4;
+    constexpr int reductions_per_trial = 4;
     auto least = std::chrono::nanoseconds::max();
     for (int trial = 0; trial < trials; ++trial) {
         const std::chrono::nanoseconds began = clock.now();
-        for (int survey = 0; survey < surveys_per_trial; ++survey) {
+        for (int i = 0; i < reductions_per_trial; ++i) {
             reduction.start({}, {});
             while (!reduction.advance()) endpoint.wait();
             reduction.finish();
         }
         least = std::min(least, clock.now() - began);
     }
-    return least / surveys_per_trial;
+    return least / reductions_per_trial;
 }
 
 /// Whatever delays messages beyond their idle latency counts as a lack of bandwidth, which it cannot be where no rank
@@ -133,7 +134,7 @@ void Team::start_measuring() {
     // No rank returns from this before every rank has the reduction's handler.
     state.shows_stats = all_gather({std::byte{launched_with_stats()}}).front().front() != std::byte{0};
     if (reduction)
-        state.ledger.meter.start(time_idle_survey(*state.endpoint, *reduction, *state.clock), reduction->steps());
+        state.ledger.meter.start(time_idle_reduction(*state.endpoint, *reduction, *state.clock), reduction->steps());
     else
         state.ledger.meter.start({}, 1);
     state.ledger.bytes_sent = 0;

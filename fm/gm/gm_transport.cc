@@ -108,7 +108,7 @@ private:
         peers_.push_back(peer);
     }
 
-    /// Open ports do not prove that the cards are on one network; messages round a ring of all ranks do.
+    /// Open ports do not prove that the NICs are on one network; messages round a ring of all ranks do.
     void greet_neighbours(int rank) {
         const int ranks = static_cast<int>(peers_.size());
         const int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;

@@ -13,7 +13,7 @@ void check(gm_status_t status, const char* action) {
 
 Port::Port() {
     check(gm_init(), "start GM");
-    // Cards differ in their number of ports and in what they answer for one that is taken, so all are tried.
+    // NICs differ in their number of ports and in what they answer for one that is taken, so all are tried.
     gm_status_t first_failure = GM_SUCCESS;
     for (unsigned id = 2; id <= UINT8_MAX; ++id) {
         if (id == 3) continue;  // Reserved, like 0 and 1.

@@ -10,7 +10,7 @@ namespace fmsim::fm::gm {
 /// Throws std::runtime_error unless `status`, the outcome of `action`, is GM_SUCCESS.
 void check(gm_status_t status, const char* action);
 
-/// The first free port of this machine's first card, and the DMA memory that goes with it.
+/// The first free port of this machine's first NIC, and the DMA memory that goes with it.
 class Port {
 public:
     /// Throws std::runtime_error if none opens.

@@ -21,12 +21,12 @@ public:
     bool marks() const { return settings_.ecn; }
 
     std::uint32_t classify(const QueuedPacket& packet, QueueContext& port) {
-        const auto lane = static_cast<std::uint32_t>(packet.flow_hash % lanes);
-        if (Flow& flow = port.lane_state<Flow>(lane); flow.next == unlisted) {
+        const auto queue = static_cast<std::uint32_t>(packet.flow_hash % lanes);
+        if (Flow& flow = port.lane_state<Flow>(queue); flow.next == unlisted) {
             flow.credit = quantum_;
-            append(new_, lane, port);
+            append(new_, queue, port);
         }
-        return lane;
+        return queue;
     }
 
     std::uint32_t evict(QueueContext& port) const {
@@ -35,10 +35,10 @@ public:
         for (const List& list : {new_, old_}) {
             // Only a damaged checkpoint makes a list longer than that.
             std::uint32_t left = lanes;
-            for (std::uint32_t lane = list.first; lane != no_lane && left-- > 0;
-                 lane = port.lane_state<Flow>(lane).next) {
-                const std::uint64_t bytes = port.backlog(lane).bytes;
-                if (bytes > most_bytes) fattest = lane;
+            for (std::uint32_t queue = list.first; queue != no_lane && left-- > 0;
+                 queue = port.lane_state<Flow>(queue).next) {
+                const std::uint64_t bytes = port.backlog(queue).bytes;
+                if (bytes > most_bytes) fattest = queue;
                 most_bytes = std::max(most_bytes, bytes);
             }
         }
@@ -49,9 +49,9 @@ public:
         for (;;) {
             const bool is_new = new_.first != no_lane;
             List& list = is_new ? new_ : old_;
-            const std::uint32_t lane = list.first;
-            Flow& flow = port.lane_state<Flow>(lane);
-            if (flow.credit > 0 && port.backlog(lane).packets) return lane;
+            const std::uint32_t queue = list.first;
+            Flow& flow = port.lane_state<Flow>(queue);
+            if (flow.credit > 0 && port.backlog(queue).packets) return queue;
             list.first = std::exchange(flow.next, unlisted);
             const bool is_spent = flow.credit <= 0;
             if (is_spent) {
@@ -60,12 +60,12 @@ public:
                 flow.law.rest();
             }
             // An emptied new flow takes a turn among the old, or it could return as new at once and starve them.
-            if (is_spent || is_new) append(old_, lane, port);
+            if (is_spent || is_new) append(old_, queue, port);
         }
     }
 
-    Verdict release(const QueuedPacket& packet, std::uint32_t lane, QueueContext& port) const {
-        Flow& flow = port.lane_state<Flow>(lane);
+    Verdict release(const QueuedPacket& packet, std::uint32_t queue, QueueContext& port) const {
+        Flow& flow = port.lane_state<Flow>(queue);
         const Verdict verdict = flow.law.judge(settings_, packet, port);
         if (verdict != Verdict::drop) flow.credit -= static_cast<std::int32_t>(packet.bytes);
         return verdict;
@@ -92,10 +92,10 @@ private:
         std::uint32_t last = no_lane;
     };
 
-    static void append(List& list, std::uint32_t lane, QueueContext& port) {
-        port.lane_state<Flow>(lane).next = no_lane;
-        (list.first == no_lane ? list.first : port.lane_state<Flow>(list.last).next) = lane;
-        list.last = lane;
+    static void append(List& list, std::uint32_t queue, QueueContext& port) {
+        port.lane_state<Flow>(queue).next = no_lane;
+        (list.first == no_lane ? list.first : port.lane_state<Flow>(list.last).next) = queue;
+        list.last = queue;
     }
 
     CodelSettings settings_;

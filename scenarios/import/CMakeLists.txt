@@ -3,7 +3,6 @@ find_package(pugixml REQUIRED GLOBAL)
 
 target_sources(fmsim_scenarios PRIVATE
   attributed_graph.cc
-  census.cc
   dot.cc
   dot_tokens.cc
   geography.cc
@@ -18,6 +17,7 @@ target_sources(fmsim_scenarios PRIVATE
   link_lists.cc
   node_link.cc
   pair_lists.cc
+  quick_count.cc
   repetita.cc
   rocketfuel.cc
   size_cdf.cc

@@ -5,11 +5,11 @@
 
 #include <array>
 
-#include "scenarios/import/census.h"
 #include "scenarios/import/formats.h"
 #include "scenarios/import/graph_formats.h"
 #include "scenarios/import/limits.h"
 #include "scenarios/import/line_reader.h"
+#include "scenarios/import/quick_count.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"
 
@@ -19,7 +19,7 @@ namespace {
 struct Format {
     std::string_view name;
     ImportedGraph (*read)(const GraphFile& file);
-    GraphCensus (*count)(std::string_view text) = nullptr;
+    GraphCounts (*count)(std::string_view text) = nullptr;
     bool has_places = false;
 };
 
@@ -107,9 +107,9 @@ std::vector<std::string_view> graph_formats() { return format_names(formats); }
 ImportedGraph import_graph(const std::string& file, std::string_view text, const GraphOptions& options) {
     text = plain_text(file, text);
     const Format& known = find_format(formats, options.format.empty() ? recognise(file, text) : options.format, file);
-    const GraphCensus census = known.count ? known.count(text) : GraphCensus{};
-    if (census.nodes > max_imported_nodes) refuse_too_many({file}, "nodes", max_imported_nodes);
-    if (census.links > max_imported_links) refuse_too_many({file}, "links", max_imported_links);
+    const GraphCounts counts = known.count ? known.count(text) : GraphCounts{};
+    if (counts.nodes > max_imported_nodes) refuse_too_many({file}, "nodes", max_imported_nodes);
+    if (counts.links > max_imported_links) refuse_too_many({file}, "links", max_imported_links);
     // This takes the whole file, so it comes after the limits.
     const bool has_counts = options.format.empty() && known.name == "orbis" && first_pair_counts(file, text);
     return (has_counts ? read_counted_list : known.read)({file, text, options});

@@ -23,10 +23,10 @@ ImportedLink between_mentioned(GraphBuilder& builder, const LineReader& words) {
 }
 
 /// What the counts above a list of pairs would have to agree with.
-class PairCensus {
+class PairCounts {
 public:
     /// Reads from the present line to the end.
-    explicit PairCensus(LineReader words) {
+    explicit PairCounts(LineReader words) {
         for (bool more = words.size() > 0; more; more = words.next()) {
             words.expect(words.size() >= 2, "a b");
             const auto [a, b] = pair_at(words);
@@ -65,7 +65,7 @@ bool first_pair_counts(const std::string& file, std::string_view text) {
     const auto [first, second] = pair_at(words);
     const std::size_t line = words.line();
     if (!words.next()) return false;
-    const PairCensus rest(words);
+    const PairCounts rest(words);
     const bool fits = rest.fits(first);
     if (rest.lists(second) && first == rest.nodes()) {
         const bool like_a_link = rest.has(first) ? rest.has(second) || !fits : rest.all_descend() && rest.has(second);
@@ -104,7 +104,7 @@ ImportedGraph read_counted_list(const GraphFile& file) {
             counts.push_back(words.count(i, "the count", max_imported_links));
     } while (words.next() && counts.size() + words.size() == 2);
 
-    const PairCensus rest(words);
+    const PairCounts rest(words);
     if (counts.size() == 2 && !rest.lists(counts[1]) && rest.lists(counts[0])) std::swap(counts[0], counts[1]);
     const std::uint64_t nodes = counts.size() == 2 ? counts[0] : rest.nodes();
     const bool links_agree = rest.lists(counts.back()) || (counts.size() == 1 && counts[0] == rest.nodes());

@@ -6,9 +6,9 @@
 #include <array>
 
 #include "scenarios/import/ambiguous_input.h"
-#include "scenarios/import/census.h"
 #include "scenarios/import/formats.h"
 #include "scenarios/import/line_reader.h"
+#include "scenarios/import/quick_count.h"
 #include "scenarios/import/stated_units.h"
 #include "scenarios/import/tally.h"
 #include "scenarios/import/trace_builder.h"

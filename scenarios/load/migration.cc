@@ -72,10 +72,10 @@ void erase_defaults(Node& root) {
     if (has_value(queue, {"limit"}, "1000p")) queue.erase("limit");
     erase_default_marking(root, queue, "ecn_threshold", "0p");
     erase_default_marking(root, queue, "ecn", "false");
-    Node* ramp = find_at(root, {"defaults", "switch", "ecn"});
-    if (ramp && has_value(*ramp, {"kmin"}, "400KB") && has_value(*ramp, {"kmax"}, "1.6MB")) {
-        ramp->erase("kmin");
-        ramp->erase("kmax");
+    Node* ecn = find_at(root, {"defaults", "switch", "ecn"});
+    if (ecn && has_value(*ecn, {"kmin"}, "400KB") && has_value(*ecn, {"kmax"}, "1.6MB")) {
+        ecn->erase("kmin");
+        ecn->erase("kmax");
     }
 }
 

@@ -34,7 +34,7 @@ std::vector<Use> uses_in(const models::NetworkSpec& spec) {
     for (const models::LinkChange& change : spec.changes) {
         if (change.kind == models::LinkChange::Kind::set) note(change.link, change.profiles);
     }
-    // By switch profile first, for check_ramp.
+    // By switch profile first, for check_marking_curve.
     std::ranges::sort(uses, {}, [](Use use) { return std::pair(use.second, use.first); });
     uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
     return uses;
@@ -73,8 +73,8 @@ public:
                                                    format_size(largest_packet_), bytes));
     }
 
-    /// Returns a warning, or nothing, where only some ports cannot reach the ramp.
-    std::string check_ramp(Node& kmin, std::uint32_t at_switch) {
+    /// Returns a warning, or nothing, where only some ports cannot reach the ECN marking curve.
+    std::string check_marking_curve(Node& kmin, std::uint32_t at_switch) {
         std::string example;
         bool reached = false;
         for (const Use& use : uses_at(at_switch)) {
@@ -169,7 +169,7 @@ void check_queue_sizes(std::span<Node* const> sizes, std::span<const SwitchReade
         const SwitchReader::Written& written = switches[number];
         if (written.buffer->is_scalar()) checks.check_buffer(*written.buffer, profile.buffer_bytes);
         if (!profile.ramp.fits_port && written.kmin && written.kmin->is_scalar())
-            warn(checks.check_ramp(*written.kmin, number));
+            warn(checks.check_marking_curve(*written.kmin, number));
         if (profile.pfc && checks.limits_a_buffer(number))
             warn(written.pfc->remark(
                 "does not prevent drops at a queue's limit; for lossless switches, leave out queue.limit"));

@@ -11,7 +11,7 @@ namespace {
 
 using models::SwitchSpec;
 
-void fill_ramp(Node& keys) {
+void fill_marking_curve(Node& keys) {
     const models::EcnRamp usual;
     Node& kmin = keys.fill("kmin", "auto");
     Node& kmax = keys.fill("kmax", "auto");
@@ -23,25 +23,25 @@ void fill_ramp(Node& keys) {
     keys.fill("per", format_rate(usual.per));
 }
 
-void read_ramp(Node& keys, models::EcnRamp& ramp) {
+void read_marking_curve(Node& keys, models::EcnRamp& curve) {
     keys.allow_keys({"kmin", "kmax", "pmax", "per"});
     const models::EcnRamp usual;
     const Node *kmin = keys.find("kmin"), *kmax = keys.find("kmax");
-    if (kmin) ramp.kmin_bytes = is_auto(*kmin) ? usual.kmin_bytes : read_size(size_in(*kmin));
-    if (kmax) ramp.kmax_bytes = is_auto(*kmax) ? usual.kmax_bytes : read_size(*kmax);
-    ramp.fits_port = (kmin ? is_auto(*kmin) : ramp.fits_port) && (kmax ? is_auto(*kmax) : ramp.fits_port);
-    if (ramp.kmax_bytes < ramp.kmin_bytes) {
-        if (kmax) kmax->refuse("is below kmin, " + format_size(ramp.kmin_bytes));
-        size_in(*kmin).refuse("is above kmax, " + format_size(ramp.kmax_bytes));
+    if (kmin) curve.kmin_bytes = is_auto(*kmin) ? usual.kmin_bytes : read_size(size_in(*kmin));
+    if (kmax) curve.kmax_bytes = is_auto(*kmax) ? usual.kmax_bytes : read_size(*kmax);
+    curve.fits_port = (kmin ? is_auto(*kmin) : curve.fits_port) && (kmax ? is_auto(*kmax) : curve.fits_port);
+    if (curve.kmax_bytes < curve.kmin_bytes) {
+        if (kmax) kmax->refuse("is below kmin, " + format_size(curve.kmin_bytes));
+        size_in(*kmin).refuse("is above kmax, " + format_size(curve.kmax_bytes));
     }
-    if (const Node* pmax = keys.find("pmax")) ramp.pmax = read_probability(*pmax);
-    if (const Node* per = keys.find("per")) ramp.per = read_rate(*per);
+    if (const Node* pmax = keys.find("pmax")) curve.pmax = read_probability(*pmax);
+    if (const Node* per = keys.find("per")) curve.per = read_rate(*per);
 }
 
 void read_marking(Node& ecn, SwitchSpec& profile) {
     if (ecn.is_map()) {
         profile.marking = models::Marking::all;
-        return read_ramp(ecn, profile.ramp);
+        return read_marking_curve(ecn, profile.ramp);
     }
     profile.ramp = {};
     profile.marking = is_auto(ecn)     ? models::Marking::automatic
@@ -83,7 +83,7 @@ SwitchReader::SwitchReader(Node& defaults, Scenario& scenario) : scenario_(scena
     Node& ecn = defaults.fill("ecn", "auto");
     if (ecn.kind == Node::Kind::null || (ecn.is_scalar() && !is_auto(ecn) && read_flag(ecn)))
         ecn.kind = Node::Kind::map;
-    if (ecn.is_map()) fill_ramp(ecn);
+    if (ecn.is_map()) fill_marking_curve(ecn);
     defaults.fill("alpha", format_number(SwitchSpec().alpha));
     defaults.fill("trim", "false");
     defaults.fill("scheduler", "strict");

@@ -54,22 +54,22 @@ void Exchange::send(int to, Time earliest, Time promised, std::span<const std::b
     endpoint_.send(to, handler_.id(), batch, static_cast<int>(reduction_.started() % epochs), round_parity_);
 }
 
-void Exchange::start_survey(Time next, Time granted, bool wants_pause) {
+void Exchange::start_reduction(Time next, Time granted, bool wants_pause) {
     Tally own = std::exchange(sent_, {});
     own.combine(
         {next, saturating_add(next, graph_.least_lookahead[rank_]), granted, wants_pause, rank_, meter_.path()});
     reduction_.start(own, notices_);
     notices_.clear();
-    surveying_ = true;
+    reducing_ = true;
 }
 
-std::optional<Tally> Exchange::poll_survey() {
+std::optional<Tally> Exchange::poll_reduction() {
     std::uint64_t& received = received_[(reduction_.started() - 1) % epochs];
     if (!reduction_.advance() || received < reduction_.batches_expected()) return std::nullopt;
     received = 0;
-    surveying_ = false;
+    reducing_ = false;
     const Tally all = reduction_.finish();
-    meter_.hear(all.path, WaitMeter::Route::survey);
+    meter_.hear(all.path, WaitMeter::Route::reduction);
     return all;
 }
 

@@ -9,10 +9,11 @@
 
 namespace fmsim::sim {
 
-/// What both protocols share: it carries batches, and surveys the ranks for a lower bound on all that is still to come.
+/// What both protocols share: it carries batches, and runs reductions over the ranks for a lower bound on all that is
+/// still to come.
 ///
-/// Starting a survey closes this rank's epoch. Its tally covers its own next event and the batches that it sent in that
-/// epoch, so batches in transit are counted by their senders. A rank may go on working and sending meanwhile.
+/// Starting a reduction closes this rank's epoch. Its tally covers its own next event and the batches that it sent in
+/// that epoch, so batches in transit are counted by their senders. A rank may go on working and sending meanwhile.
 class Exchange {
 public:
     Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGraph& graph);
@@ -45,12 +46,12 @@ public:
     /// `promised` is the time before which the receiver has been told to expect nothing.
     void send(int to, Time earliest, Time promised, std::span<const std::byte> batch);
 
-    void start_survey(Time next, Time granted, bool wants_pause);
-    bool surveying() const { return surveying_; }
-    /// Whether another rank waits for this one to start a survey.
+    void start_reduction(Time next, Time granted, bool wants_pause);
+    bool reducing() const { return reducing_; }
+    /// Whether another rank waits for this one to start a reduction.
     bool called() const { return reduction_.called(); }
     /// Gives the result once every rank has started, and every batch of the closed epochs has reached this rank.
-    std::optional<Tally> poll_survey();
+    std::optional<Tally> poll_reduction();
 
     /// Lets in the batches that other ranks have sent since the round ended for them.
     void begin_round() { round_parity_ ^= 1; }
@@ -58,7 +59,7 @@ public:
     std::uint64_t arrivals() const { return arrivals_ + reduction_.arrivals(); }
 
 private:
-    /// A batch can be from two epochs after the one being surveyed.
+    /// A batch can be from two epochs after the one being reduced.
     static constexpr int epochs = 4;
 
     struct HeldBatches {
@@ -89,7 +90,7 @@ private:
     std::uint64_t arrivals_ = 0;
     int round_parity_ = 0;
     bool in_request_ = false;
-    bool surveying_ = false;
+    bool reducing_ = false;
     ScopedHandler handler_;
 };
 

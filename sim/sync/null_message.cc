@@ -1,17 +1,17 @@
 // Chandy, Misra and Bryant's protocol: a rank promises each receiver a time before which it will send nothing more, and
-// may go as far as the least promise that it holds. Surveys, which stop nobody, skip idle time and end rounds.
+// may go as far as the least promise that it holds. Reductions, which stop nobody, skip idle time and end rounds.
 #include "sim/sync/exchange.h"
 
 namespace fmsim::sim {
 namespace {
 
-/// Promises that lead to no event are creeping through idle time. After so many, a survey is the quicker way.
-constexpr int promises_before_survey = 3;
-/// After so many, the rank stays silent until the survey is back.
-constexpr int promises_during_survey = 8;
+/// Promises that lead to no event are creeping through idle time. After so many, a reduction is the quicker way.
+constexpr int promises_before_reduction = 3;
+/// After so many, the rank stays silent until the reduction is back.
+constexpr int promises_during_reduction = 8;
 
-/// How far a rank that no promise holds back may lead. Going further takes a survey, so it must span many lookaheads;
-/// but it also bounds the events that wait for the slowest rank, and the time that a pause takes.
+/// How far a rank that no promise holds back may lead. Going further takes a reduction, so it must span many
+/// lookaheads; but it also bounds the events that wait for the slowest rank, and the time that a pause takes.
 Time longest_lead(const RankGraph& graph, Time longest_step) {
     static constexpr int lookaheads = 64;
     const auto many = [](Time lookahead) { return std::min(lookahead, max_time / lookaheads) * lookaheads; };
@@ -46,23 +46,23 @@ public:
         int idle_promises = 0;
         for (;;) {
             const auto arrivals_before = arrivals();
-            const auto all = exchange_.surveying() ? exchange_.poll_survey() : std::nullopt;
+            const auto all = exchange_.reducing() ? exchange_.poll_reduction() : std::nullopt;
             if (const auto end = all ? learn(*all, limit) : std::nullopt) return end_round(*end, all->next);
 
             const Time cap = std::min({limit, horizon_, pause_at_});
             const Time reach = std::min(safe(), cap);
             const Time next = std::max(setup_.participant.next_event(), granted_);
-            const bool silent = exchange_.surveying() && idle_promises > promises_during_survey;
+            const bool silent = exchange_.reducing() && idle_promises > promises_during_reduction;
             if (!silent && promise(std::min(next, reach))) ++idle_promises;
             if (std::exchange(unflushed_, false)) endpoint_.flush();
 
             const bool runnable = next < reach && !agreeing_on_pause_;
-            const bool stuck = !runnable && (reach == cap || idle_promises > promises_before_survey);
+            const bool stuck = !runnable && (reach == cap || idle_promises > promises_before_reduction);
             const bool asked = wants_pause || agreeing_on_pause_ || exchange_.called();
-            // A rank without work also returns after each survey, or its caller could never ask for a pause.
+            // A rank without work also returns after each reduction, or its caller could never ask for a pause.
             if (all && !runnable) return {granted_ = std::max(granted_, std::min(reach, all->next))};
-            if (!all && !exchange_.surveying() && (stuck || asked)) {
-                exchange_.start_survey(next, granted_, wants_pause);
+            if (!all && !exchange_.reducing() && (stuck || asked)) {
+                exchange_.start_reduction(next, granted_, wants_pause);
             } else if (runnable) {
                 return grant(next, reach);
             } else if (arrivals() == arrivals_before) {
@@ -82,7 +82,7 @@ private:
         return std::ranges::min(graph_.senders, {}, [&](int sender) { return held_[sender]; });
     }
 
-    Time safe() const { return graph_.senders.empty() ? never : std::max(held_[least_promising()], surveyed_bound_); }
+    Time safe() const { return graph_.senders.empty() ? never : std::max(held_[least_promising()], reduced_bound_); }
 
     /// No longer than the lookahead: two ranks that each took all they could would take turns, and never work at once.
     Grant grant(Time next, Time reach) {
@@ -93,7 +93,7 @@ private:
 
     /// Returns whether any receiver got a better promise. `earliest` bounds this rank's events from now on.
     bool promise(Time earliest) {
-        // Until the round's first survey is back, a receiver may not have forgotten the last round's promises.
+        // Until the round's first reduction is back, a receiver may not have forgotten the last round's promises.
         if (horizon_ == round_start_ || earliest <= promised_from_) return false;
         promised_from_ = earliest;
         for (const Neighbour& to : graph_.receivers) {
@@ -113,14 +113,14 @@ private:
         setup_.ledger.meter.hear(promise.path, WaitMeter::Route::message);
     }
 
-    /// Returns where the round ends, if it does. Ranks have different grants, so a pause takes two surveys: one tells
-    /// all to take no more, and the next finds the furthest, up to which all then run.
+    /// Returns where the round ends, if it does. Ranks have different grants, so a pause takes two reductions: one
+    /// tells all to take no more, and the next finds the furthest, up to which all then run.
     std::optional<Time> learn(const Tally& all, Time limit) {
         if (all.next >= limit) return limit == never ? all.granted : std::max(limit, all.granted);
         if (std::exchange(agreeing_on_pause_, false)) pause_at_ = all.granted;
         if (all.next >= pause_at_) return pause_at_;
         agreeing_on_pause_ = all.pause != 0 && pause_at_ == never && all.granted > round_start_;
-        surveyed_bound_ = std::max(surveyed_bound_, all.bound);
+        reduced_bound_ = std::max(reduced_bound_, all.bound);
         horizon_ = std::max(horizon_, horizon(all.next, setup_.longest_step));
         return std::nullopt;
     }
@@ -130,14 +130,14 @@ private:
         WaitMeter& meter = setup_.ledger.meter;
         meter.settle();
         endpoint_.barrier();
-        meter.hear(meter.path(), WaitMeter::Route::survey);
+        meter.hear(meter.path(), WaitMeter::Route::reduction);
         exchange_.begin_round();
         reset(end);
         return {end, true, next_anywhere};
     }
 
     void reset(Time start) {
-        round_start_ = granted_ = surveyed_bound_ = horizon_ = start;
+        round_start_ = granted_ = reduced_bound_ = horizon_ = start;
         promised_from_ = Time::min();
         pause_at_ = never;
         agreeing_on_pause_ = false;
@@ -155,7 +155,7 @@ private:
     Time promised_from_{};
     Time round_start_{};
     Time granted_{};
-    Time surveyed_bound_{};  ///< Every batch with an event before it has been received.
+    Time reduced_bound_{};  ///< Every batch with an event before it has been received.
     Time horizon_{};
     Time pause_at_{};
     bool agreeing_on_pause_ = false;

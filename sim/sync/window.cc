@@ -1,4 +1,4 @@
-// Every request is one survey, so all ranks get the same grants.
+// Every request is one reduction, so all ranks get the same grants.
 #include "sim/sync/exchange.h"
 
 namespace fmsim::sim {
@@ -19,9 +19,9 @@ public:
 
     Grant request(Time limit, bool wants_pause) override {
         Exchange::Request request(exchange_);
-        exchange_.start_survey(std::max(setup_.participant.next_event(), grants_.granted()), {}, wants_pause);
+        exchange_.start_reduction(std::max(setup_.participant.next_event(), grants_.granted()), {}, wants_pause);
         std::optional<Tally> all;
-        while (!(all = exchange_.poll_survey())) endpoint_.wait();
+        while (!(all = exchange_.poll_reduction())) endpoint_.wait();
         const Grant grant = grants_.next(all->next, all->bound, limit, all->pause != 0);
         if (grant.ends_round) {
             exchange_.begin_round();

@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 /// Asking the system more often would cost more than a few thousandths of the time.
 constexpr WaitMeter::Duration cpu_delay_interval = 500us;
-/// Amid work, with cold caches and a receiver to wake, even an empty message takes longer than in an idle survey.
+/// Amid work, with cold caches and a receiver to wake, even an empty message takes longer than in an idle reduction.
 constexpr WaitMeter::Duration most_jitter = 20us;
 
 }  // namespace
@@ -17,7 +17,7 @@ constexpr WaitMeter::Duration most_jitter = 20us;
 void WaitMeter::start(Duration latency, int steps) {
     const Duration step = latency / steps;
     message_time_ = step + std::min(2 * step, most_jitter);
-    survey_time_ = steps * message_time_;
+    reduction_time_ = steps * message_time_;
     started_ = settled_ = clock_.now();
     take_cpu_delay(started_);
     work_ = waited_ = arrival_ = unexplained_ = {};

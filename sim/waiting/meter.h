@@ -29,15 +29,15 @@ struct CriticalPath {
 class WaitMeter {
 public:
     using Duration = std::chrono::nanoseconds;
-    /// What a rank has waited for: one message, or a survey of all ranks.
-    enum class Route { message, survey };
+    /// What a rank has waited for: one message, or a reduction of all ranks.
+    enum class Route { message, reduction };
 
     /// Reading the clock would cost more than handling fewer bytes does.
     static constexpr std::size_t bytes_worth_timing = 1024;
 
     explicit WaitMeter(WallClock& clock) : clock_(clock) { start({}, 1); }
 
-    /// Counts from 0 again. All ranks do so together, and an idle survey of theirs takes `latency` for its `steps`.
+    /// Counts from 0 again. All ranks do so together, and an idle reduction of theirs takes `latency` for its `steps`.
     void start(Duration latency, int steps);
 
     /// All time is work, but for that between these two.
@@ -58,7 +58,8 @@ public:
     /// Takes in the path that came with a message.
     void hear(const CriticalPath& path, Route route) {
         heard_.catch_up(path);
-        arrival_ = std::max(arrival_, path.with_latency + (route == Route::survey ? survey_time_ : message_time_));
+        arrival_ =
+            std::max(arrival_, path.with_latency + (route == Route::reduction ? reduction_time_ : message_time_));
     }
     /// For a message to carry. It reads no clock, and so has the work up to the last begin_wait, and all that was
     /// heard.
@@ -79,7 +80,7 @@ private:
     Duration take_cpu_delay(Duration now);
 
     WallClock& clock_;
-    Duration survey_time_{};
+    Duration reduction_time_{};
     Duration message_time_{};
     Duration started_{};
     Duration settled_{};

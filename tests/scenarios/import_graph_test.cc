@@ -1,10 +1,10 @@
 #include <cmath>
 #include <random>
 
-#include "scenarios/import/census.h"
 #include "scenarios/import/geography.h"
 #include "scenarios/import/graph.h"
 #include "scenarios/import/limits.h"
+#include "scenarios/import/quick_count.h"
 #include "scenarios/text/csv.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/strings.h"

@@ -47,7 +47,7 @@ struct Arrival {
     Buffer buffer;
 };
 
-/// What a Myrinet card's firmware does: it cuts messages into packets, finds each message a buffer of its size and
+/// What a Myrinet NIC's firmware does: it cuts messages into packets, finds each message a buffer of its size and
 /// priority, and tells the sender how that went. libfabric alone would let sizes overtake each other, store messages
 /// without a buffer in unbounded memory, and report success for both.
 ///

@@ -21,9 +21,9 @@ namespace {
 // As in GM 2.0.21.
 constexpr unsigned least_send_tokens = 61, receive_tokens = 254;
 constexpr std::size_t max_fast_bytes = 128;
-/// A card completes a send by itself. Here that takes a call by the receiver, so a busy one keeps its tokens.
+/// A NIC completes a send by itself. Here that takes a call by the receiver, so a busy one keeps its tokens.
 constexpr unsigned send_tokens_per_peer = 8;
-/// Myrinet cards had 16 ports, too few for a rank on each of today's cores.
+/// Myrinet NICs had 16 ports, too few for a rank on each of today's cores.
 constexpr unsigned last_port = 255;
 
 using HostName = std::array<char, GM_MAX_HOST_NAME_LEN>;

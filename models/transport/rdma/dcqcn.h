@@ -9,7 +9,8 @@ namespace fmsim::models {
 
 /// Zhu et al., "Congestion Control for Large-Scale RDMA Deployments" (SIGCOMM 2015), section 3.1, with the values of
 /// its section 5 but for the steps of rate. A step or timer left at 0 follows the line rate. The paper's additive step
-/// is 0.1% of its line rate, for a much lower ramp; under our default ramp that lets two flows drift a third apart.
+/// is 0.1% of its line rate, for a much lower ECN marking curve; under our default one that lets two flows drift a
+/// third apart.
 class Dcqcn : public CongestionControl {
 public:
     static constexpr const char* name = "dcqcn";
@@ -43,12 +44,12 @@ public:
     void on_start(Connection& connection, Context&) { connection.pacing_rate = target_ = line_rate(connection); }
 
     void on_notification(Connection& connection, Context& context) {
-        // The alpha timer needs no event: its expiries since the last notification are applied now.
-        if (notified_at_ != sim::never) {
-            const std::int64_t quiet_periods = (context.now() - notified_at_) / period(alpha_period_, connection);
+        // The alpha timer needs no event: its expiries since the last CNP are applied now.
+        if (last_cnp_at_ != sim::never) {
+            const std::int64_t quiet_periods = (context.now() - last_cnp_at_) / period(alpha_period_, connection);
             if (quiet_periods) alpha_ *= context.pow(1 - gain_, static_cast<double>(quiet_periods));
         }
-        notified_at_ = context.now();
+        last_cnp_at_ = context.now();
         target_ = std::min(connection.pacing_rate, line_rate(connection));
         connection.pacing_rate = std::max(target_ * (1 - alpha_ / 2), step(least_rate_, 1e-3, connection));
         alpha_ += gain_ * (1 - alpha_);
@@ -76,7 +77,7 @@ public:
     void fields(Fields& field) {
         field("alpha", alpha_);
         field("target_rate", target_);
-        field("notified_at", notified_at_);
+        field("notified_at", last_cnp_at_);
         field("timer_steps", timer_steps_);
         field("byte_steps", byte_steps_);
         field("counted_bytes", counted_bytes_);
@@ -116,7 +117,7 @@ private:
 
     double alpha_ = 1;
     double target_ = 0;
-    Time notified_at_ = sim::never;
+    Time last_cnp_at_ = sim::never;
     std::uint64_t timer_steps_ = 0;
     std::uint64_t byte_steps_ = 0;
     std::uint64_t counted_bytes_ = 0;

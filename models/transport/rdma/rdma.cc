@@ -50,7 +50,7 @@ std::string Rdma::capture(const Packet& packet, std::uint64_t message_bytes) con
     constexpr std::uint16_t udp_port = 4791;
     constexpr std::uint32_t first_queue_pair = 2;  // 0 and 1 are for management.
     constexpr std::uint8_t acknowledge_opcode = 0x11, cnp_opcode = 0x81;
-    constexpr std::uint8_t ack_without_credits = 0x1f, nak_for_sequence_error = 0x60, backward_notification = 0x40;
+    constexpr std::uint8_t ack_without_credits = 0x1f, nak_for_sequence_error = 0x60, becn = 0x40;
     const bool is_data = !packet.is_reply(), is_cnp = !is_data && packet.type() == cnp;
     const bool is_ack = !is_data && packet.type() == ack;
     const std::uint32_t payload = packet.has_payload() ? packet.bytes - header_bytes : 0, padding = -payload % 4;
@@ -63,7 +63,7 @@ std::string Rdma::capture(const Packet& packet, std::uint64_t message_bytes) con
             1);
     out.put(padding << 4, 1);
     out.put(0xffff, 2);  // The default partition.
-    out.put(is_cnp || packet.has(flag::ecn_echo) ? backward_notification : 0, 1);
+    out.put(is_cnp || packet.has(flag::ecn_echo) ? becn : 0, 1);
     out.put(first_queue_pair + packet.connection % (0xffffff - first_queue_pair), 3);
     out.put(0, 1);
     // An ACK names the last packet that arrived, and a NAK the one that is missing.

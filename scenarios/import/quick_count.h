@@ -11,16 +11,16 @@ namespace fmsim::scenarios {
 std::uint64_t count_rows(std::string_view text, std::uint64_t limit);
 
 /// What a format does not show at a glance, or what cannot be past its limit, may be 0.
-struct GraphCensus {
+struct GraphCounts {
     std::uint64_t nodes = 0;
     std::uint64_t links = 0;
 };
 
-GraphCensus count_gml(std::string_view text);
-GraphCensus count_graphml(std::string_view text);
-GraphCensus count_dot(std::string_view text);
-GraphCensus count_node_link(std::string_view text);
-GraphCensus count_rocketfuel_cch(std::string_view text);
-GraphCensus count_link_list(std::string_view text);
+GraphCounts count_gml(std::string_view text);
+GraphCounts count_graphml(std::string_view text);
+GraphCounts count_dot(std::string_view text);
+GraphCounts count_node_link(std::string_view text);
+GraphCounts count_rocketfuel_cch(std::string_view text);
+GraphCounts count_link_list(std::string_view text);
 
 }  // namespace fmsim::scenarios

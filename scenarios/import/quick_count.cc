@@ -1,4 +1,4 @@
-#include "scenarios/import/census.h"
+#include "scenarios/import/quick_count.h"
 
 #include <algorithm>
 #include <bit>
@@ -12,15 +12,15 @@ namespace {
 
 /// Counts the nodes and edges among the words that `word_at` finds at each `mark`.
 template <typename WordAt>
-GraphCensus count_elements(std::string_view text, char mark, WordAt word_at) {
-    GraphCensus census;
+GraphCounts count_elements(std::string_view text, char mark, WordAt word_at) {
+    GraphCounts counts;
     for (std::size_t at = text.find(mark); at != text.npos; at = text.find(mark, at + 1)) {
         const std::string_view word = word_at(at);
-        census.nodes += word == "node";
-        census.links += word == "edge";
-        if (census.nodes > max_imported_nodes || census.links > max_imported_links) break;
+        counts.nodes += word == "node";
+        counts.links += word == "edge";
+        if (counts.nodes > max_imported_nodes || counts.links > max_imported_links) break;
     }
-    return census;
+    return counts;
 }
 
 /// Calls `visit` with each line that has a digit and is no comment, for as long as it returns true.
@@ -63,7 +63,7 @@ std::uint64_t count_rows(std::string_view text, std::uint64_t limit) {
     return rows;
 }
 
-GraphCensus count_gml(std::string_view text) {
+GraphCounts count_gml(std::string_view text) {
     return count_elements(text, '[', [&](std::size_t end) {
         while (end > 0 && is_blank(text[end - 1])) --end;
         std::size_t begin = end;
@@ -72,7 +72,7 @@ GraphCensus count_gml(std::string_view text) {
     });
 }
 
-GraphCensus count_graphml(std::string_view text) {
+GraphCounts count_graphml(std::string_view text) {
     return count_elements(text, '<', [&](std::size_t at) {
         std::size_t end = at + 1;
         while (end < text.size() && is_letter(text[end])) ++end;
@@ -80,32 +80,32 @@ GraphCensus count_graphml(std::string_view text) {
     });
 }
 
-GraphCensus count_dot(std::string_view text) {
-    GraphCensus census;
-    for (std::size_t at = text.find('-'); at != text.npos && census.links <= max_imported_links;) {
+GraphCounts count_dot(std::string_view text) {
+    GraphCounts counts;
+    for (std::size_t at = text.find('-'); at != text.npos && counts.links <= max_imported_links;) {
         const std::size_t end = std::min(text.find_first_not_of("->", at), text.size());
         // A longer run is a rule in a comment.
-        census.links += end - at == 2;
+        counts.links += end - at == 2;
         at = text.find('-', end);
     }
-    return census;
+    return counts;
 }
 
-GraphCensus count_node_link(std::string_view text) {
-    GraphCensus census;
+GraphCounts count_node_link(std::string_view text) {
+    GraphCounts counts;
     constexpr std::string_view key = "\"target\"";
-    for (std::size_t at = text.find(key); at != text.npos && census.links <= max_imported_links; ++census.links)
+    for (std::size_t at = text.find(key); at != text.npos && counts.links <= max_imported_links; ++counts.links)
         at = text.find(key, at + 1);
-    return census;
+    return counts;
 }
 
-GraphCensus count_rocketfuel_cch(std::string_view text) {
+GraphCounts count_rocketfuel_cch(std::string_view text) {
     // A router has an @ before its place, and a < before each neighbour.
     return {static_cast<std::uint64_t>(std::ranges::count(text, '@')),
             static_cast<std::uint64_t>(std::ranges::count(text, '<'))};
 }
 
-GraphCensus count_link_list(std::string_view text) {
+GraphCounts count_link_list(std::string_view text) {
     const std::uint64_t links = count_rows(text, max_imported_links);
     const bool nodes_in_doubt = 2 * links > max_imported_nodes && links <= max_imported_links;
     return {nodes_in_doubt ? count_link_ends(text) : 0, links};
