@@ -168,6 +168,7 @@ FMSIM_FIGURE(std::uint32_t, _ZNK3ns39QueueBase33GetTotalDroppedBytesBeforeEnqueu
 FMSIM_FIGURE(std::uint32_t, _ZNK3ns39QueueBase34GetTotalDroppedPacketsAfterDequeueEv)
 FMSIM_FIGURE(std::uint32_t, _ZNK3ns39QueueBase32GetTotalDroppedBytesAfterDequeueEv)
 FMSIM_FIGURE(SizeBits, _ZN3ns39QueueDisc14GetCurrentSizeEv)
+FMSIM_FIGURE(SizeBits, _ZNK3ns39QueueDisc14GetCurrentSizeEv)
 FMSIM_FIGURE(std::uint32_t, _ZNK3ns39QueueDisc11GetNPacketsEv)
 FMSIM_FIGURE(std::uint32_t, _ZNK3ns39QueueDisc9GetNBytesEv)
 

@@ -46,12 +46,15 @@ FMSIM_REPLACE_VIRTUAL(_ZN3ns314ListErrorModel9DoCorruptENS_3PtrINS_6PacketEEE, b
     return FMSIM_ORIGINAL(_ZN3ns314ListErrorModel9DoCorruptENS_3PtrINS_6PacketEEE)(model, packet);
 }
 
-// GlobalRouteManager::BuildGlobalRoutingDatabase, which reads every node's interfaces.
-FMSIM_REPLACE(_ZN3ns318GlobalRouteManager26BuildGlobalRoutingDatabaseEv, void) {
-    if (in_node_event()) fall_back("a node's event recomputes the routes of all nodes");
-    if (Simulator::placed() && writer().voice == Voice::alike) NodeParts::describe_interfaces(deeds_of_main());
-    FMSIM_ORIGINAL(_ZN3ns318GlobalRouteManager26BuildGlobalRoutingDatabaseEv)();
-}
+// GlobalRouteManager::BuildGlobalRoutingDatabase, which reads every node's interfaces. It has become a template.
+#define FMSIM_ROUTE(symbol)                                                                                         \
+    FMSIM_REPLACE(symbol, void) {                                                                                   \
+        if (in_node_event()) fall_back("a node's event recomputes the routes of all nodes");                        \
+        if (Simulator::placed() && writer().voice == Voice::alike) NodeParts::describe_interfaces(deeds_of_main()); \
+        FMSIM_ORIGINAL(symbol)();                                                                                   \
+    }
+FMSIM_ROUTE(_ZN3ns318GlobalRouteManager26BuildGlobalRoutingDatabaseEv)
+FMSIM_ROUTE(_ZN3ns318GlobalRouteManagerINS_11Ipv4ManagerEE26BuildGlobalRoutingDatabaseEv)
 
 // Simulator::Run
 FMSIM_REPLACE(_ZN3ns39Simulator3RunEv, void) {
@@ -96,6 +99,10 @@ FMSIM_NIX(_ZN3ns316NixVectorRoutingINS_19Ipv4RoutingProtocolEE17NotifyInterfaceU
 FMSIM_NIX(_ZN3ns316NixVectorRoutingINS_19Ipv4RoutingProtocolEE19NotifyInterfaceDownEj)
 FMSIM_NIX(_ZN3ns316NixVectorRoutingINS_19Ipv6RoutingProtocolEE17NotifyInterfaceUpEj)
 FMSIM_NIX(_ZN3ns316NixVectorRoutingINS_19Ipv6RoutingProtocolEE19NotifyInterfaceDownEj)
+
+// GlobalRouteManager::BuildGlobalRoutingDatabase for IPv6, whose interfaces are not compared.
+FMSIM_REFUSE_IF(Simulator::placed() && writer().voice != Voice::muted, "IPv6 routes are recomputed during the run",
+                _ZN3ns318GlobalRouteManagerINS_11Ipv6ManagerEE26BuildGlobalRoutingDatabaseEv)
 
 // std::random_device::operator()
 FMSIM_REFUSE_IF(runs_program() && runs_in_parallel(), "the program draws from std::random_device",
