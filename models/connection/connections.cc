@@ -51,6 +51,7 @@ Source& Connections::open(FlowIndex flow) {
     source.index_ = flow;
     source.from_ = spec.from;
     source.to_ = spec.to;
+    source.at_host_ = !forwarding_.topology().forwards(spec.from);
     source.needs_introduction_ = !flows.is_planned(flow);
     return source;
 }

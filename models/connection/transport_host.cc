@@ -129,6 +129,29 @@ bool TransportHost::request_turn(Source& source, Time from) {
     return true;
 }
 
+bool TransportHost::wait_for_room(Source& source) {
+    const Port* port = connections_.forwarding_.sole_port(source.from_);
+    if (port && !port->queued && !connections_.nics_.any() &&
+        connections_.forwarding_.ports.is_far_from_full(*port, largest_packet_bytes_)) [[likely]] {
+        return false;
+    }
+    return wait_if_blocked(source);
+}
+
+[[gnu::noinline]] bool TransportHost::wait_if_blocked(Source& source) {
+    Forwarding& forwarding = connections_.forwarding_;
+    Nics& nics = connections_.nics_;
+    const std::uint32_t bytes = traits_.full_packet_bytes();
+    const auto is_blocked = [&](Port& port) {
+        return nics.has_waiting(port, slot_) || forwarding.is_full(port, slot_, bytes);
+    };
+    const Packet like_its_own = make_packet(source.connection_, source.from_, source.to_, 0, bytes);
+    if (!std::ranges::any_of(forwarding.possible_ports(like_its_own), is_blocked) || !request_turn(source, now()))
+        return false;
+    nics.wait_until_drained(source.nic_);
+    return true;
+}
+
 Time TransportHost::send_in_turn(const Source& source, Packet packet) {
     const Nics::Number nic = std::exchange(connections_.nic_in_turn_, 0);
     if (!nic) throw std::logic_error("a transport sends out of its turn");

@@ -43,6 +43,7 @@ private:
     void send_from(const Source& source, const Packet& packet, std::span<const std::byte> options) override;
     void send_from(const Packet& packet, std::span<const std::byte> options, bool is_answer) override;
     bool request_turn(Source& source, Time from) override;
+    bool wait_for_room(Source& source) override;
     Time send_in_turn(const Source& source, Packet packet) override;
     bool is_paused(const Source& source) const override;
     void set_timer(const Source& source) override;
@@ -51,6 +52,7 @@ private:
     void* receiver_state(Sink& sink) override { return receiver_state(sink.progress_); }
     void drop_receiver_state(Sink& sink) override;
 
+    bool wait_if_blocked(Source& source);
     /// A copy that has an extension of its own, if it needs one.
     Packet with_options(Packet packet, std::span<const std::byte> options);
     void introduce(const Source& source, Packet& packet);

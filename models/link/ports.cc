@@ -198,6 +198,12 @@ void Ports::grow(Port& port) {
     if (old.capacity) memory_.deallocate(old.sizes, old.capacity * sizeof *old.sizes, 64);
 }
 
+bool Ports::is_full(Port& port, std::uint32_t bytes) {
+    if (port.free_at <= rank_.now() || is_far_from_full(port, bytes)) return false;
+    forget_departed(port, profiles_[port.profile], rank_.now());
+    return !is_far_from_full(port, bytes);
+}
+
 PortReading Ports::read(const Port& port, Time time) {
     PortReading reading{sent(port), {}};
     if (port.free_at < time) return reading;

@@ -60,6 +60,14 @@ public:
         size = bytes;
     }
 
+    /// Whether a FIFO port would refuse a packet now.
+    bool is_full(Port& port, std::uint32_t bytes);
+    /// Quicker, and false also where only packets that have left would fill it.
+    bool is_far_from_full(const Port& port, std::uint32_t bytes) const {
+        const PortProfile& link = profiles_[port.profile];
+        return !link.overflows({port.waiting_packets(), port.waiting_bytes}, bytes + link.overhead_bytes);
+    }
+
     /// At its source, where the NIC asked for it because the link was free. It is never refused there.
     bool is_pulled(const Packet& packet) const {
         return packet.ingress == Packet::pulled && packet.source == rank_.here;

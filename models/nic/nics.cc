@@ -8,6 +8,13 @@ void Nics::leave(Number nic, std::uint32_t connection) {
     std::ranges::make_heap(waiting, std::greater{});
 }
 
+void Nics::wait_until_drained(Number number) {
+    Nic& nic = nics_[number];
+    // With classes the port's backlog is also that of others, so the NIC's next packet waits in the queue.
+    const Time drained = forwarding_.queued.is_classed() ? nic.port->free_at : forwarding_.drained_at(*nic.port);
+    nic.free_at = std::max(nic.free_at, drained);
+}
+
 Nics::Number Nics::on_timer(const Event& event) {
     const Number number = of(forwarding_.ports.of(rank_.here, event.tag), static_cast<std::uint32_t>(event.sequence));
     Nic& nic = nics_[number];

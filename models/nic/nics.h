@@ -25,11 +25,18 @@ public:
     Number find(const Port& port, std::uint32_t slot) const {
         return numbers_.empty() ? 0 : numbers_[position_of(port, slot)];
     }
+    bool any() const { return !numbers_.empty(); }
+    bool has_waiting(const Port& port, std::uint32_t slot) const {
+        const Number nic = find(port, slot);
+        return nic && !nics_[nic].waiting.empty();
+    }
     const Port& port(Number nic) const { return *nics_[nic].port; }
     bool is_paused(Number nic) const { return forwarding_.queued.is_paused(*nics_[nic].port, nics_[nic].slot); }
 
     void join(Number nic, std::uint32_t connection, Time due);
     void leave(Number nic, std::uint32_t connection);
+    /// Gives no turn before what has been pushed into the port's queue has left.
+    void wait_until_drained(Number nic);
     /// Takes out the connection whose turn has come. If it comes later, sets a timer for that.
     std::optional<std::uint32_t> next_turn(Number nic);
     /// Returns when the packet will have left, if it need not wait.

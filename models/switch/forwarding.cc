@@ -83,6 +83,14 @@ void Forwarding::route(const Packet& packet) {
     }
 }
 
+std::span<Port> Forwarding::possible_ports(const Packet& packet) {
+    const NodeId here = rank_.here;
+    Port* port = sole_port(here);
+    if (!port && !hashes_ && !topology_.edges(here).empty()) return {&ports.of(here, 0), topology_.edges(here).size()};
+    if (!port) port = hashed_port(here, packet);
+    return {port, port ? 1U : 0U};
+}
+
 Port* Forwarding::ask_chooser(Packet& packet) {
     const NodeId here = rank_.here;
     const auto hops = routes_.next_hops(here, packet.destination);

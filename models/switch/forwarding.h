@@ -28,6 +28,13 @@ public:
         return hashed_port(packet.target, packet);
     }
 
+    /// The ports of this node among which is the one that `packet` would take. Asks no load balancer.
+    std::span<Port> possible_ports(const Packet& packet);
+    /// Whether the queue of a class at a host would refuse a packet now.
+    bool is_full(Port& port, std::uint32_t slot, std::uint32_t bytes) {
+        return port.queued ? queued.is_full(port, slot, bytes) : ports.is_full(port, bytes);
+    }
+
     /// The port of a host that has just one, on a link that never changes; else null.
     Port* sole_port(NodeId node) const { return sole_ports_[node]; }
 

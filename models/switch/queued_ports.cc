@@ -150,6 +150,14 @@ bool QueuedPorts::make_room(QueuedPort& queued, const Packet& packet, std::uint3
                    : queued.buffer->admit_lossy(bytes, waiting.bytes);
 }
 
+bool QueuedPorts::is_full(const Port& port, std::uint32_t slot, std::uint32_t bytes) {
+    QueuedPort& queued = queued_[port.queued_number];
+    const PortProfile& link = ports_.profile(port.profile);
+    const Backlog waiting = classed_ ? waiting_in<true>(queued, slot) : waiting_in<false>(queued, slot);
+    const bool leaves_at_once = port.free_at <= rank_.now() && !is_paused(port, slot) && queued.backlog.packets == 0;
+    return !leaves_at_once && link.overflows(waiting, bytes + link.overhead_bytes);
+}
+
 template <bool classed>
 void QueuedPorts::release_room(QueuedPort& queued, const Packet& packet) {
     if (!queued.buffer || is_control(packet)) return;

@@ -49,6 +49,8 @@ public:
     bool is_paused(const Port& port, std::uint32_t slot) const {
         return port.queued && (queued_[port.queued_number].paused & only(slot));
     }
+    /// Whether a packet would find the queue of its class at its limit.
+    bool is_full(const Port& port, std::uint32_t slot, std::uint32_t bytes);
     Backlog backlog(const Port& port) const { return queued_[port.queued_number].backlog; }
     /// When `bytes` that begin to leave at `from` have left. That is `at_present_rate`, unless the rate changes sooner.
     Time sent_by(const Port& port, Time from, std::uint64_t bytes, Time at_present_rate) const {

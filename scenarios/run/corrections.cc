@@ -91,6 +91,14 @@ constexpr Entry entries[] = {
     {{"0.2.0", "A queue's limit holds at switches with a shared buffer too."}, limits_a_buffer},
     {{"0.2.0", "The default ECN marking thresholds fit each port's rate and room."}, has_default_ramp},
     {{"0.2.0", "ecn: false and ecn_threshold: 0 turn off the default marking of RoCE."}, turns_marks_off},
+    {{"0.2.0", "A host's TCP waits for room in its own queue, and takes turns with the other senders of its NIC."},
+     [](const Run& run) { return run.carries("tcp") && std::ranges::count(run.spec.nodes, models::Role::host) > 0; }},
+    {{"0.2.0", "HPCC's telemetry covers every switch of a path, and not only the first eight."},
+     [](const Run& run) {
+         return std::ranges::count(run.spec.nodes, models::Role::forwarder) > 8 &&
+                std::ranges::any_of(run.spec.transports,
+                                    [](const models::TransportSpec& each) { return each.traits.wants_telemetry; });
+     }},
     {{"0.2.0", "DCTCP gets ECN marks by default."},
      [](const Run& run) {
          return run.spec.switches.front().marking == Marking::automatic && run.carries("tcp", {"cubic", "newreno"});

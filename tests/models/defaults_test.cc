@@ -37,12 +37,33 @@ TEST_CASE("a lone flow under any control runs at its link's rate") {
     for (const CongestionControlType& control : registry.congestion_controls()) {
         CAPTURE(rate.bits_per_second, control.name);
         Builder star = Builder::star(2, {rate});
-        // Too short to overflow its own host's queue in slow start.
-        star.flow(0, 1, 1'000'000, control.for_tcp ? tcp(control.name) : rdma(control.name));
+        star.flow(0, 1, flow_bytes, control.for_tcp ? tcp(control.name) : rdma(control.name));
         const FlowResult flow = run_alone(star).flows[0];
         CHECK(flow.retransmits == 0);
         CHECK(flow.finish < flow.ideal_fct * 12 / 10 + 7 * flow.base_rtt);
     }
+}
+
+TEST_CASE("TCP waits for room in its own host's queue, and its flows share the link") {
+    const std::uint32_t flows = GENERATE(1, 3, 1500);
+    const QueueSpec queue = GENERATE(QueueSpec{}, QueueSpec{.limit = {30'000, false}});
+    const std::string way = GENERATE("plain", "with a buffer", "with classes", "with a change", "under spray");
+    CAPTURE(flows, queue.limit.amount, way);
+    Builder star = Builder::star(3, {gbps(10)}, queue);
+    for (std::uint32_t flow = 0; flow < flows; ++flow) star.flow(0, 1, 15'000'000 / flows, tcp("cubic"));
+    if (way == "with a buffer") star.switches[0].buffer_bytes = 32'000'000;
+    if (way == "with classes") star.flow(2, 1, 1000, in_class(1, tcp()), 1s);
+    if (way == "with a change" || way == "under spray") star.changes.push_back({1s, 0, LinkChange::Kind::down});
+    if (way == "under spray") star.routing.multipath = choose("spray");
+    const Outcome outcome = run_alone(star);
+    CHECK(outcome.totals.packets_dropped == 0);
+    Time last{};
+    for (std::uint32_t flow = 0; flow < flows; ++flow) last = std::max(last, outcome.flows[flow].finish);
+    const double all_bytes = in_seconds(flows * outcome.flows[0].ideal_send);
+    CHECK(in_seconds(last) < 1.02 * all_bytes);
+    if (flows == 3)
+        CHECK(in_seconds(std::ranges::min(outcome.flows, {}, &FlowResult::finish).finish) > 0.8 * all_bytes);
+    CHECK(fault_in(star, flows, outcome).empty());
 }
 
 TEST_CASE("DCTCP's packets are marked before the queue is full") {

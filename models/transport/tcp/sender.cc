@@ -32,9 +32,14 @@ void Tcp::on_start(Sender& sender, Source& source, const Route& route) const {
 }
 
 void Tcp::send_syn(Sender& sender, Source& source) {
-    source.send(source.packet(syn, header_bytes));
-    sender.deadline = source.now() + sender.backed_off(sender.timeout);
+    sender.deadline = sim::never;
+    if (!source.wait_for_room()) source.send(make_syn(sender, source));
     sender.arm(source);
+}
+
+Packet Tcp::make_syn(Sender& sender, Source& source) {
+    sender.deadline = source.now() + sender.backed_off(sender.timeout);
+    return source.packet(syn, header_bytes);
 }
 
 void Tcp::on_syn_ack(Sender& sender, Source& source, const Packet& packet) const {
@@ -90,7 +95,8 @@ void Tcp::on_reply(Sender& sender, Source& source, const Packet& packet) const {
         board.sack({sack.first, std::min(sack.end, source.sent())});
     if (packet.type() == ack_of_loss && source.acked() < source.sent()) [[unlikely]] {
         // Where the copy that was trimmed is a resent one, the scoreboard would leave it to the timer.
-        if (board.first_is_resent() && packet.has(flag::retransmitted)) send(sender, source, source.acked());
+        if (board.first_is_resent() && packet.has(flag::retransmitted))
+            source.send(make_data(sender, source, source.acked()));
         board.declare_lost_below(source.acked() + 1);
     }
     const bool recovered = sender.connection.recovering && source.acked() >= sender.recovery_point;
@@ -130,9 +136,12 @@ void Tcp::begin_recovery(Sender& sender, Source& source) {
     connection.recovering = true;
     sender.partly_recovered = false;
     sender.recovery_point = source.sent();
-    // The first retransmission does not wait for room, and restarts the timer as RFC 6675, section 6, allows: on a
-    // steady path the timeout is little more than the round trip that its answer needs.
-    if (sender.board.has_resend()) send(sender, source, sender.board.take_resend());
+    // The first retransmission does not wait for the window, and restarts the timer as RFC 6675, section 6, allows: on
+    // a steady path the timeout is little more than the round trip that its answer needs.
+    if (sender.board.has_resend()) {
+        sender.resend_is_due = source.wait_for_room();
+        if (!sender.resend_is_due) source.send(make_next(sender, source));
+    }
     sender.deadline = source.now() + sender.timeout;
 }
 
@@ -160,27 +169,48 @@ void Tcp::time_out(Sender& sender, Source& source) const {
     sender.deadline = sim::never;
 }
 
-void Tcp::send_what_fits(Sender& sender, Source& source) const {
+/// Also tells the congestion control whether it is the window that holds the sender back.
+[[gnu::always_inline]] inline bool Tcp::has_packet_to_send(Sender& sender, const Source& source) const {
     Connection& connection = sender.connection;
     Scoreboard& board = sender.board;
-    connection.window_limited = true;
-    while (sender.window_allows(board.pipe(source.sent()))) {
-        const bool is_new = !board.has_resend() && Sender::has_new_data(source, most_outstanding_);
-        if (!is_new && !board.has_resend() && !(connection.recovering && board.suspect_next_hole())) {
-            connection.window_limited = false;
-            break;
+    connection.window_limited = !sender.window_allows(board.pipe(source.sent()));
+    return !connection.window_limited && (board.has_resend() || Sender::has_new_data(source, most_outstanding_) ||
+                                          (connection.recovering && board.suspect_next_hole()));
+}
+
+void Tcp::send_what_fits(Sender& sender, Source& source) const {
+    while (has_packet_to_send(sender, source)) {
+        if (sender.paced_until > source.now()) {
+            sender.connection.window_limited = true;
+            return sender.arm(source, sender.paced_until);
         }
-        if (sender.paced_until > source.now()) return sender.arm(source, sender.paced_until);
-        send(sender, source, is_new ? source.sent() : board.take_resend());
+        if (source.wait_for_room()) break;
+        source.send(make_next(sender, source));
     }
     sender.arm(source);
 }
 
-void Tcp::send(Sender& sender, Source& source, std::uint64_t number) {
+void Tcp::on_turn(Sender& sender, Source& source, const Turn&) const {
+    if (!sender.established) {
+        source.send_in_turn(make_syn(sender, source));
+        return sender.arm(source);
+    }
+    const auto is_ready = [&] { return has_packet_to_send(sender, source) && sender.paced_until <= source.now(); };
+    if ((std::exchange(sender.resend_is_due, false) && sender.board.has_resend()) || is_ready())
+        source.send_in_turn(make_next(sender, source));
+    if (is_ready()) source.request_turn(source.now());
+    send_what_fits(sender, source);
+}
+
+[[gnu::always_inline]] inline Packet Tcp::make_next(Sender& sender, Source& source) {
+    return make_data(sender, source, sender.board.has_resend() ? sender.board.take_resend() : source.sent());
+}
+
+[[gnu::always_inline]] inline Packet Tcp::make_data(Sender& sender, Source& source, std::uint64_t number) {
     const Packet packet = sender.data(source, number);
     if (sender.connection.pacing_rate > 0) sender.pace(source.now(), packet.bytes);
     if (sender.deadline == sim::never) sender.deadline = source.now() + sender.backed_off(sender.timeout);
-    source.send(packet);
+    return packet;
 }
 
 SenderStatus Tcp::status(const Sender& sender, const Source& source) const {
@@ -208,6 +238,7 @@ void TcpSender::fields(Fields& field) {
     field("arrived_early", arrived_early);
     field("established", established);
     field("partly_recovered", partly_recovered);
+    field("resend_is_due", resend_is_due);
     field("scoreboard", board);
 }
 

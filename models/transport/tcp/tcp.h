@@ -12,6 +12,8 @@ namespace fmsim::models {
 struct TcpSender : ControlledSender {
     bool established = false;
     bool partly_recovered = false;
+    /// A retransmission that need not wait for the window waits for room at its host.
+    bool resend_is_due = false;
     Time timeout{};
     Time rtt_variation{};
     /// The next measurement is of this packet or a later one, so there is one in each round trip.
@@ -48,6 +50,9 @@ struct TcpReceiver {
 
 /// The handshake, loss recovery by RFC 6675 (RFC 6582 without SACK), and the timer of RFC 6298. The window is the
 /// congestion control's. Each acknowledgement says whether its own packet was marked, as DCTCP needs.
+///
+/// A sender pushes its packets into its host's queue. Once that is full, it takes turns at the NIC instead, for as long
+/// as it has packets to send.
 class Tcp : public Transport<TcpSender, TcpReceiver> {
 public:
     static constexpr const char* name = "tcp";
@@ -62,6 +67,7 @@ public:
     void on_start(Sender& sender, Source& source, const Route& route) const;
     void on_reply(Sender& sender, Source& source, const Packet& packet) const;
     void on_timer(Sender& sender, Source& source) const;
+    void on_turn(Sender& sender, Source& source, const Turn&) const;
     SenderStatus status(const Sender& sender, const Source& source) const;
     bool is_possible(const Sender& sender, const Source& source) const;
 
@@ -77,6 +83,7 @@ private:
     static constexpr std::uint8_t syn = 1, ack = 0, syn_ack = 1, ack_of_loss = 2;
 
     static void send_syn(Sender& sender, Source& source);
+    static Packet make_syn(Sender& sender, Source& source);
     void on_syn_ack(Sender& sender, Source& source, const Packet& packet) const;
     void establish(Sender& sender, Source& source) const;
     void measure(Sender& sender, const Source& source, Time rtt) const;
@@ -84,7 +91,9 @@ private:
     static void begin_recovery(Sender& sender, Source& source);
     void time_out(Sender& sender, Source& source) const;
     void send_what_fits(Sender& sender, Source& source) const;
-    static void send(Sender& sender, Source& source, std::uint64_t number);
+    bool has_packet_to_send(Sender& sender, const Source& source) const;
+    static Packet make_next(Sender& sender, Source& source);
+    static Packet make_data(Sender& sender, Source& source, std::uint64_t number);
 
     void receive_with_state(Sink& sink, const Packet& packet) const;
     static void send_delayed(Sink& sink, Receiver& receiver);
