@@ -63,6 +63,13 @@ struct LinkSpec {
 
 enum class Role : std::uint8_t { host, forwarder };
 
+/// What a node can send and receive over all its links together; 0 for no limit. What it forwards does not count.
+struct NodeBandwidth {
+    BitRate up{};
+    BitRate down{};
+    friend bool operator==(const NodeBandwidth&, const NodeBandwidth&) = default;
+};
+
 struct EcnRamp {
     std::uint64_t kmin_bytes = 400'000;
     std::uint64_t kmax_bytes = 1'600'000;
@@ -173,6 +180,7 @@ struct NetworkSpec {
     std::uint64_t seed = 1;
     Time duration = sim::never;
     std::vector<Role> nodes;
+    std::vector<NodeBandwidth> bandwidths;  ///< By node, or empty.
     std::vector<QueueSpec> queues;
     std::vector<LinkProfile> profiles;
     std::vector<LinkSpec> links;

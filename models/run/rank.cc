@@ -51,8 +51,9 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
     if (onward) [[likely]]
         return forwarding.send_by(*onward, event);
     if (!is_packet(event)) return handle_other(event);
-    if (event.destination == event.target) return connections.deliver(event);
-    forwarding.forward(event);
+    if (event.destination != event.target) return forwarding.forward(event);
+    if (!forwarding.bandwidths.any() || forwarding.bandwidths.download(event)) [[likely]]
+        connections.deliver(event);
 }
 
 void Rank::handle_other(const Event& event) {
@@ -101,6 +102,7 @@ void Rank::change_link(std::size_t change) {
         context.here = context.spec.source_of(id);
         if (!context.owns(context.here)) continue;
         Port& port = forwarding.ports.find(id);
+        forwarding.bandwidths.follow_links(context.here);
         forwarding.queued.on_link_change(port, change);
         connections.on_unpaused(port);
     }
@@ -162,6 +164,7 @@ void Rank::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
     sampler.load(saved, inherits_counts);
     context.kernel.for_each_pending([&](const Event& event) {
         if (!can_handle(event)) Archive::refuse();
+        if (is_packet(event)) forwarding.bandwidths.count_if_waiting(event);
     });
 }
 

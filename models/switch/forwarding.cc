@@ -49,7 +49,8 @@ private:
 
 Forwarding::Forwarding(RankContext& rank, const Topology& topology, const Routes& routes, const Registry& registry)
     : ports(rank, topology, registry),
-      queued(rank, topology, ports),
+      bandwidths(rank, topology, ports),
+      queued(rank, topology, ports, bandwidths),
       rank_(rank),
       topology_(topology),
       routes_(routes),
@@ -130,6 +131,7 @@ PortResult Forwarding::result(const Port& port, Time end) {
 
 void Forwarding::save(Archive& archive) {
     ports.save(archive);
+    bandwidths.save(archive);
     queued.save(archive);
     for (NodeId node = 0; node < chooser_states_.size(); ++node) {
         if (!chooser_states_[node]) continue;
@@ -142,6 +144,7 @@ void Forwarding::save(Archive& archive) {
 
 void Forwarding::load(Archive& archive) {
     ports.load(archive);
+    bandwidths.load(archive);
     queued.load(archive);
     archive.each("chooser", [&] {
         NodeId node = none;

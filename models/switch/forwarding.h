@@ -16,6 +16,7 @@ public:
     Forwarding(RankContext& rank, const Topology& topology, const Routes& routes, const Registry& registry);
 
     Ports ports;
+    NodeBandwidths bandwidths;
     QueuedPorts queued;
 
     /// The port by which `packet` should leave this node; null if there is no way. A load balancer may stamp it.

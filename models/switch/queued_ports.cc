@@ -319,14 +319,16 @@ void QueuedPorts::transmit(QueuedPort& queued, const Packet& packet) {
     const Time now = rank_.now();
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
     if (classed) release_nic(queued, packet, now);
-    port.free_at = sent_by(queued, now, bytes, now + link.time_to_send(bytes));
+    const Time at_link_rate = port.free_at = sent_by(queued, now, bytes, now + link.time_to_send(bytes));
+    if (classed && bandwidths_.any() && packet.source == rank_.here)
+        port.free_at = std::max(at_link_rate, bandwidths_.uploaded_by(bytes));
     ++port.packets;
     port.bytes += bytes;
     const Time arrival = port.free_at + link.delay;
     if (arrival >= queued.fails_at || (link.loss > 0 && rank_.random().chance(link.loss)))
         return ports_.lose_on_wire(port, packet, bytes);
     if (port.watched) {
-        ports_.ledger(port).sending_until = port.free_at;
+        ports_.ledger(port).sending_until = at_link_rate;
         ports_.capture(port, packet, packet.flags, now);
     }
     Packet& sent = rank_.send(packet, arrival, port.peer);

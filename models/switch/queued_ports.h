@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/link/node_bandwidths.h"
 #include "models/link/ports.h"
 #include "models/link/rate_schedule.h"
 #include "models/switch/deadlock.h"
@@ -11,13 +12,14 @@
 namespace fmsim::models {
 
 /// The ports that cannot know a packet's departure when it arrives: those with a queue model, classes, a shared buffer,
-/// pause, telemetry or a place in the schedule. They keep their packets, and pay an event for each that had to wait.
+/// pause, telemetry, a node bandwidth or a place in the schedule. They keep their packets, and pay an event for each
+/// that had to wait.
 ///
 /// A packet is admitted, marked, queued, scheduled and sent, in that order. The functions of those steps are templates
-/// on `classed`, so that a network with one class and no trimming pays for neither.
+/// on `classed`, so that a network with one class, no trimming and no node bandwidths pays for none of them.
 class QueuedPorts {
 public:
-    QueuedPorts(RankContext& rank, const Topology& topology, Ports& ports);
+    QueuedPorts(RankContext& rank, const Topology& topology, Ports& ports, NodeBandwidths& bandwidths);
 
     void enqueue(Port& port, const Packet& packet) {
         if (classed_) [[unlikely]]
@@ -176,6 +178,7 @@ private:
     RankContext& rank_;
     const Topology& topology_;
     Ports& ports_;
+    NodeBandwidths& bandwidths_;
     const ClassSlots slots_;
     const bool classed_;
     /// flag::control, in a network that honours it.

@@ -20,12 +20,13 @@ bool switches_inspect(const NetworkSpec& spec) {
 
 }  // namespace
 
-QueuedPorts::QueuedPorts(RankContext& rank, const Topology& topology, Ports& ports)
+QueuedPorts::QueuedPorts(RankContext& rank, const Topology& topology, Ports& ports, NodeBandwidths& bandwidths)
     : rank_(rank),
       topology_(topology),
       ports_(ports),
+      bandwidths_(bandwidths),
       slots_(rank.spec.classes_in_use()),
-      classed_(slots_.size() > 1 || any_trims(rank.spec)),
+      classed_(slots_.size() > 1 || any_trims(rank.spec) || bandwidths.any()),
       control_flag_(any_buffer(rank.spec) || any_trims(rank.spec) ? flag::control : 0),
       rates_(rank.spec) {
     const NetworkSpec& spec = rank.spec;

@@ -31,6 +31,14 @@ std::vector<std::uint64_t> headroom_bytes(const NetworkSpec& spec) {
                     std::min(port.slowest, profile.rate.bits_per_second)};
         }
     }
+    // A node's own packet may wait for one on each of its other ports.
+    std::vector<std::uint32_t> degrees(spec.bandwidths.size());
+    for (PortId id = 0; id < ports.size() && !degrees.empty(); ++id) ++degrees[spec.source_of(id)];
+    for (PortId id = 0; id < ports.size() && !degrees.empty(); ++id) {
+        const NodeId node = spec.source_of(id);
+        if (const std::uint64_t up = spec.bandwidths[node].up.bits_per_second)
+            ports[id].slowest = std::clamp<std::uint64_t>(up / degrees[node], 1, ports[id].slowest);
+    }
     const std::uint32_t largest = largest_packet_bytes(spec);
     std::vector<std::uint64_t> headroom;
     for (PortId id = 0; id < ports.size(); ++id) {

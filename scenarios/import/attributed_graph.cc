@@ -80,6 +80,11 @@ public:
         tell_hosts_from_switches("function");
         if (graph_.whole.text_of({"multigraph"}) == "1") builder_.expect_parallel_links();
         for (const Element& edge : graph_.edges) add_edge(edge);
+        for (std::uint32_t node = 0; node < access_.size(); ++node) {
+            if (access_[node].edges < 2) continue;
+            builder_.node(node).upload = access_[node].up.value_or(BitRate{});
+            builder_.node(node).download = access_[node].down.value_or(BitRate{});
+        }
         builder_.warn(off_the_globe_, "ignored the coordinates of", "node", "where they are not degrees");
         builder_.warn(jitters_, "ignored the jitter of", "link", "as delays are constant");
         return builder_.finish();
@@ -90,6 +95,7 @@ private:
     struct Access {
         std::optional<BitRate> up;
         std::optional<BitRate> down;
+        std::uint32_t edges = 0;  ///< Those that take their rates from here.
     };
 
     /// `parser` of the first of `keys` that has a value.
@@ -161,6 +167,7 @@ private:
         links_.read_rate_and_delay(edge, link);
         if (!link.rate) {
             link.rate = rate_between(link.a, link.b);
+            if (link.a != link.b) ++access_[link.a].edges, ++access_[link.b].edges;
             if (const auto back = rate_between(link.b, link.a); back != link.rate)
                 link.different_reverse = std::make_unique<LinkValues>(LinkValues{.rate = back});
         }

@@ -24,6 +24,9 @@ struct ImportedNode {
     std::string name;  ///< Unique and not empty: the label where that tells the node from all others, else the id.
     Kind kind = Kind::both;
     std::optional<Place> place;
+    /// Over all its links together, where several of them take their rates from these; else 0.
+    BitRate upload{};
+    BitRate download{};
 };
 
 /// What a file says of one direction of a link.

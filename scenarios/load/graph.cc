@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "scenarios/load/limits.h"
@@ -32,6 +33,12 @@ NodeId Graph::add_nodes(std::string_view prefix, std::uint32_t count, models::Ro
 void Graph::add_ids(std::span<const std::pair<std::string, NodeId>> ids, bool number_nodes) {
     nodes_by_id_.insert(ids.begin(), ids.end());
     ids_number_nodes_ = number_nodes;
+}
+
+void Graph::set_bandwidth(NodeId node, models::NodeBandwidth bandwidth) {
+    if (bandwidth == models::NodeBandwidth{}) return;
+    scenario_.spec.bandwidths.resize(spec().nodes.size());
+    scenario_.spec.bandwidths[node] = bandwidth;
 }
 
 void Graph::name_link(LinkId link, const Node& name) {
@@ -118,15 +125,29 @@ std::span<const PortId> Graph::ports_of(NodeId node) {
     return std::span(ports_).subspan(first_port_[node], first_port_[node + 1] - first_port_[node]);
 }
 
-Capacity Graph::capacity_of(std::span<const NodeId> nodes) {
-    if (capacities_.empty()) {
-        capacities_.resize(spec().nodes.size());
-        for (PortId port = 0; port < 2 * spec().links.size(); ++port) {
-            const auto rate = static_cast<double>(spec().profile_of(port).rate.bits_per_second);
-            capacities_[spec().source_of(port)].outward_bps += rate;
-            capacities_[spec().peer_of(port)].inward_bps += rate;
-        }
+void Graph::index_capacities() {
+    const auto bps = [](BitRate rate) { return static_cast<double>(rate.bits_per_second); };
+    capacities_.resize(spec().nodes.size());
+    std::vector<Capacity> most;
+    for (const auto& [up, down] : spec().bandwidths)
+        most.push_back({up == BitRate{} ? HUGE_VAL : bps(up), down == BitRate{} ? HUGE_VAL : bps(down)});
+    for (PortId port = 0; port < 2 * spec().links.size(); ++port) {
+        const NodeId from = spec().source_of(port), to = spec().peer_of(port);
+        const double rate = bps(spec().profile_of(port).rate);
+        capacities_[from].outward_bps += rate;
+        capacities_[to].inward_bps += rate;
+        if (most.empty()) continue;
+        most[from].outward_bps = std::max(most[from].outward_bps, rate);
+        most[to].inward_bps = std::max(most[to].inward_bps, rate);
     }
+    for (NodeId node = 0; node < most.size(); ++node) {
+        capacities_[node] = {std::min(capacities_[node].outward_bps, most[node].outward_bps),
+                             std::min(capacities_[node].inward_bps, most[node].inward_bps)};
+    }
+}
+
+Capacity Graph::capacity_of(std::span<const NodeId> nodes) {
+    if (capacities_.empty()) index_capacities();
     Capacity sum;
     for (const NodeId node : nodes) {
         sum.outward_bps += capacities_[node].outward_bps;

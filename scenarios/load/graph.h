@@ -29,6 +29,8 @@ public:
     /// Gives nodes second names: their ids in a file. `number_nodes` says that a trace's numbers mean these too.
     void add_ids(std::span<const std::pair<std::string, NodeId>> ids, bool number_nodes);
     void set_place(NodeId node, Place place) { scenario_.places[node] = place; }
+    /// Once all nodes are there.
+    void set_bandwidth(NodeId node, models::NodeBandwidth bandwidth);
     /// For a host, in the order in which they are added.
     void keep_out_of_patterns(NodeId node) { out_of_patterns_.push_back(node); }
     LinkId next_link() const { return static_cast<LinkId>(spec().links.size()); }
@@ -63,6 +65,7 @@ public:
 private:
     std::optional<NodeId> find_by_name(std::string_view name);
     void index_ports();
+    void index_capacities();
 
     Scenario& scenario_;
     std::optional<NameIndex> nodes_by_name_;

@@ -72,6 +72,8 @@ void add_nodes(const ImportedGraph& imported, Graph& graph) {
         if (node.place) graph.set_place(added, *node.place);
         if (node.kind == Kind::management) graph.keep_out_of_patterns(added);
     }
+    for (NodeId node = 0; node < imported.nodes.size(); ++node)
+        graph.set_bandwidth(node, {imported.nodes[node].upload, imported.nodes[node].download});
     graph.add_ids(imported.ids, !imported.labels_name_all);
 }
 

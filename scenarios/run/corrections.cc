@@ -81,6 +81,8 @@ constexpr Entry entries[] = {
       "Maps are read as they say: each direction's own values, delay attributes, stated units, count lines, "
       "links listed both ways, and the labels that are unique."},
      [](const Run& run) { return run.has_map; }},
+    {{"0.2.0", "A Shadow host's bandwidth is that of all its links together."},
+     [](const Run& run) { return !run.spec.bandwidths.empty(); }},
     {{"0.2.0", "A unit in a trace's header, such as size_KB, counts."}, [](const Run& run) { return run.has_trace; }},
     {{"0.2.0", "A distribution's stated unit counts, and a discrete one, as Homa's are, is not interpolated."},
      [](const Run& run) { return run.has_distribution; }},

@@ -1,3 +1,5 @@
+#include <fmsim/models/wire_time.h>
+
 #include <algorithm>
 #include <set>
 
@@ -329,4 +331,44 @@ TEST_CASE("a switch may have thousands of ports, and one link may be far longer 
     for (const FlowResult& flow : alone.flows) REQUIRE(flow.delivered_bytes == 10'000);
     CHECK(alone.flows[7].finish == alone.flows[7].ideal_fct);
     CHECK(fault_in(star, 2, alone).empty());
+}
+
+TEST_CASE("a node's bandwidth holds over all its links together, and not for what it forwards") {
+    const TransportSpec transport = GENERATE(tcp("cubic"), rdma("none"), cbr(mbps(10), 1000));
+    const std::string way = GENERATE("up", "down", "through");
+    CAPTURE(transport.model.name, way);
+    Builder star = Builder::star(4, {mbps(10), 1ms}, {.limit = {10'000, true}});
+    const NodeId hub = 4;
+    star.bandwidths.resize(5);
+    star.bandwidths[hub] = {mbps(10), mbps(10)};
+    for (NodeId peer = 0; peer < 2; ++peer)
+        star.flow(way == "up" ? hub : peer, way == "up" ? peer : way == "down" ? hub : peer + 2, 1'000'000, transport);
+    if (transport.model.name == "rdma") {
+        for (TransportSpec& each : star.transports) set(each, "timeout", 10s);
+    }
+    const Outcome outcome = run_alone(star);
+    CHECK(outcome.totals.packets_dropped == 0);
+    const double sharers = way == "through" ? 1 : 2;
+    for (const FlowResult& flow : outcome.flows)
+        CHECK(in_seconds(flow.finish) == Approx(sharers * in_seconds(flow.ideal_send)).epsilon(0.02));
+    CHECK(fault_in(star, 3, outcome).empty());
+}
+
+TEST_CASE("a node's bandwidth costs a lone flow nothing, even on a link that is faster") {
+    Builder star = Builder::star(2, {mbps(GENERATE(10, 100)), 1ms});
+    star.flow(2, 0, 100'000, tcp());
+    const Time unlimited = run_alone(star).flows[0].finish;
+    star.bandwidths.assign(3, {mbps(10), mbps(10)});
+    CHECK(run_alone(star).flows[0].finish == unlimited);
+}
+
+TEST_CASE("what a node cannot download waits up to its queue's limit") {
+    Builder star = Builder::star(2, {gbps(1)}, {.limit = {10, true}});
+    star.bandwidths.assign(3, {gbps(1), gbps(1)});
+    for (NodeId peer = 0; peer < 2; ++peer) star.flow(peer, 2, 100 * payload, cbr(every(8us), payload));
+    const Outcome outcome = run_alone(star);
+    // One packet in each of the 100 times of 8 us, and then those that wait.
+    CHECK(outcome.totals.packets_delivered == Approx(110).margin(1));
+    CHECK(outcome.flows[0].dropped_packets + outcome.flows[1].dropped_packets ==
+          200 - outcome.totals.packets_delivered);
 }

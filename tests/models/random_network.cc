@@ -22,6 +22,7 @@ public:
         if (random_.chance(0.4)) spec_.duration = moment() + 50us;
         for (std::uint64_t flows = 1 + random_.below(12); flows-- > 0;) add_flow();
         if (random_.chance(0.4)) add_changes();
+        if (random_.chance(0.1)) add_bandwidths();
         if (random_.chance(0.5)) add_switch_profiles();
         if (random_.chance(0.5)) add_recording();
     }
@@ -191,6 +192,14 @@ private:
             if (random_.chance(0.7)) spec_.changes.push_back({at + moment(), link, up});
         }
         std::ranges::stable_sort(spec_.changes, {}, &LinkChange::at);
+    }
+
+    void add_bandwidths() {
+        spec_.bandwidths.resize(spec_.nodes.size());
+        for (NodeBandwidth& node : spec_.bandwidths) {
+            node.up = one_of({BitRate{}, gbps(1), gbps(12)});
+            node.down = one_of({BitRate{}, gbps(1), gbps(12)});
+        }
     }
 
     SwitchSpec any_switch() {

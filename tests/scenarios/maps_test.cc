@@ -71,5 +71,21 @@ TEST_CASE("an incast's load is a share of what its receiver can take in") {
     CHECK(spec.flows.size() == Approx(1000).epsilon(0.15));
 }
 
+TEST_CASE("a Shadow node's bandwidth is that of all its links, and a load is a share of it") {
+    const Loader loader;
+    loader.write("map.gml", R"(graph [
+        node [ id 0 label "server" host_bandwidth_up "10 Mbit" host_bandwidth_down "20 Mbit" ]
+        node [ id 1 host_bandwidth_up "1 Gbit" host_bandwidth_down "1 Gbit" ]
+        node [ id 2 host_bandwidth_up "1 Gbit" host_bandwidth_down "1 Gbit" ]
+        edge [ source 0 target 1 latency "1 ms" ] edge [ source 0 target 2 latency "1 ms" ] ])");
+    const auto spec = loader
+                          .load(
+                              "topology: {file: map.gml}\n"
+                              "traffic: [{kind: incast, to: server, senders: 1, size: 1250B, load: 50%, stop: 1s}]")
+                          .spec;
+    CHECK(spec.bandwidths.at(0) == models::NodeBandwidth{{10'000'000}, {20'000'000}});
+    CHECK(spec.flows.size() == Approx(1000).epsilon(0.15));
+}
+
 }  // namespace
 }  // namespace fmsim::test

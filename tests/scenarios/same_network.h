@@ -13,7 +13,7 @@ inline bool same_network(const models::NetworkSpec& a, const models::NetworkSpec
         return std::ranges::equal(x, y, {}, fields, fields);
     };
     const auto whole = [](const models::NetworkSpec& s) {
-        return std::tuple(s.seed, s.duration, s.nodes, s.queues, s.profiles, s.transports, s.switches,
+        return std::tuple(s.seed, s.duration, s.nodes, s.bandwidths, s.queues, s.profiles, s.transports, s.switches,
                           s.switch_profiles, s.routing.metric, s.routing.multipath, s.routing.convergence,
                           s.record.interval, s.record.ports, s.record.flows, s.record.captures);
     };
