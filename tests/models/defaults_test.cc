@@ -94,6 +94,20 @@ TEST_CASE("HPCC keeps an incast near its ideal time, and lossless where the firs
     CHECK(stretch(outcome) < 1.25);
 }
 
+TEST_CASE("HPCC sees a bottleneck at any switch of a long path") {
+    const std::size_t switches = GENERATE(8, 9, 40);
+    CAPTURE(switches);
+    std::vector<LinkProfile> links(switches + 1, {gbps(100)});
+    links.back().rate = gbps(25);
+    Builder chain = Builder::chain(links);
+    chain.switches[0] = {32'000'000, all_classes};
+    chain.flow(0, static_cast<NodeId>(switches + 1), 10 * flow_bytes, rdma("hpcc"));
+    const Outcome outcome = run_alone(chain);
+    // With an empty queue, a packet takes half of the round trip.
+    CHECK(outcome.flows[0].mean_delay < outcome.flows[0].base_rtt * 6 / 10);
+    CHECK(outcome.flows[0].finish < outcome.flows[0].ideal_fct * 12 / 10);
+}
+
 TEST_CASE("without marks, or without a control, RoCE runs on pauses alone") {
     const bool has_marks = GENERATE(true, false);
     Builder star = incast(gbps(10), rdma(has_marks ? "none" : "dcqcn"));
