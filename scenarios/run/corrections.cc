@@ -64,6 +64,14 @@ bool may_change_paths(const Run& run) {
     return chooser != "ecmp" && chooser != "none";
 }
 
+/// Without a drop, TCP waits only for RoCE, for room that a short packet did not need, or for a port that it did not
+/// take.
+bool may_have_waited_for_room(const Run& run) {
+    if (!run.carries("tcp") || std::ranges::count(run.spec.nodes, models::Role::host) == 0) return false;
+    return figure(run.summary.outcome, "packets_dropped") != "0" || run.carries("rdma") || may_change_paths(run) ||
+           std::ranges::any_of(run.spec.queues, [](const models::QueueSpec& queue) { return !queue.limit.in_packets; });
+}
+
 bool left_flows_unfinished(const Run& run) {
     return figure(run.summary.outcome, "flows_completed") != figure(run.summary.outcome, "flows");
 }
@@ -94,7 +102,7 @@ constexpr Entry entries[] = {
     {{"0.2.0", "The default ECN marking thresholds fit each port's rate and room."}, has_default_ramp},
     {{"0.2.0", "ecn: false and ecn_threshold: 0 turn off the default marking of RoCE."}, turns_marks_off},
     {{"0.2.0", "A host's TCP waits for room in its own queue, and takes turns with the other senders of its NIC."},
-     [](const Run& run) { return run.carries("tcp") && std::ranges::count(run.spec.nodes, models::Role::host) > 0; }},
+     may_have_waited_for_room},
     {{"0.2.0", "HPCC's telemetry covers every switch of a path, and not only the first eight."},
      [](const Run& run) {
          return std::ranges::count(run.spec.nodes, models::Role::forwarder) > 8 &&

@@ -103,6 +103,9 @@ TEST_CASE(
     "a replay that differs from an earlier release's results names the corrections that can apply, and no other") {
     const Sandbox box;
     box.write("map.txt", "a s 1\ns b 1\n");
+    box.write("shadow.gml", R"(graph [ node [ id 0 label "a" ] node [ id 1 label "b" ]
+        node [ id 2 host_bandwidth_up "1 Gbit" host_bandwidth_down "1 Gbit" ]
+        edge [ source 0 target 2 latency "1 ms" ] edge [ source 1 target 2 latency "1 ms" ] ])");
     box.write("sizes.cdf", "1000 0\n2000 1\n");
     box.write("trace.csv", "from,to,size,start\na,b,1KB,0s\n");
     box.write("s.yaml",
@@ -119,7 +122,9 @@ TEST_CASE(
         {{"traffic.0.kind=rdma"}, {"thresholds", "CNP"}},
         {{"traffic.0.kind=rdma", "traffic.0.cc=hpcc", "defaults.switch.ecn=false"}, {"turn off"}},
         {{"traffic.0.cc=dctcp"}, {"DCTCP"}},
-        {{"routing.multipath=spray"}, {"ideal time"}},
+        {{"routing.multipath=spray"}, {"ideal time", "waits for room"}},
+        {{"defaults.link.queue.limit=20KB"}, {"waits for room"}},
+        {{"topology=null", "topology={file: shadow.gml}"}, {"Maps", "Shadow"}},
         {{"record={interval: 1us, links: all, flows: all}"}, {"link's series", "flow's series"}},
         {{"duration=5us"}, {"did not finish"}},
         {{"traffic=[{kind: cbr, from: a, to: b, rate: 1Gbps, stop: 1ms}]"}, {"streams"}},

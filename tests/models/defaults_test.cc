@@ -54,7 +54,7 @@ TEST_CASE("TCP waits for room in its own host's queue, and its flows share the l
     if (way == "with a buffer") star.switches[0].buffer_bytes = 32'000'000;
     if (way == "with classes") star.flow(2, 1, 1000, in_class(1, tcp()), 1s);
     if (way == "with a change" || way == "under spray") star.changes.push_back({1s, 0, LinkChange::Kind::down});
-    if (way == "under spray") star.routing.multipath = choose("spray");
+    if (way == "under spray") star.routing.multipath = {"spray"};
     const Outcome outcome = run_alone(star);
     CHECK(outcome.totals.packets_dropped == 0);
     Time last{};
