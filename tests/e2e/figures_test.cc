@@ -108,7 +108,7 @@ TEST_CASE("no series passes its link's rate") {
     CHECK(highest(box.table("r/link_series.csv"), "throughput_bps") == 1e6);
     CHECK(highest(box.table("r/flow_series.csv"), "rate_bps") == 1460 * 8 / 1e-3);
     // The last sample comes before the last acknowledgement.
-    CHECK(highest(box.table("r/flow_series.csv"), "acked_bytes") == 300'000 / 1460 * 1460);
+    CHECK(highest(box.table("r/flow_series.csv"), "acked_bytes") == 300'000 - 300'000 % 1460);
 }
 
 TEST_CASE("a sprayed flow does not beat its ideal time") {

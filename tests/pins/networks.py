@@ -176,7 +176,7 @@ class Network:
     def events(self) -> list[Keys]:
         pair, at = self.one_of(*self.pairs), self.moment()
         if self.chance(0.4):
-            change = self.one_of({"rate": "2Gbps"}, {"rate": "5Gbps"}, {"delay": "3us"}, {"loss": 0.01})
+            change: Keys = self.one_of({"rate": "2Gbps"}, {"rate": "5Gbps"}, {"delay": "3us"}, {"loss": 0.01})
             return [{"at": f"{at}ns", "set_link": {"between": pair} | change}]
         return [{"at": f"{at}ns", "link_down": pair}, {"at": f"{at + self.moment()}ns", "link_up": pair}]
 

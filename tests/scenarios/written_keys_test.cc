@@ -7,7 +7,6 @@ namespace fmsim::test {
 namespace {
 
 using namespace std::chrono_literals;
-using models::BitRate;
 using models::Marking;
 using scenarios::Scenario;
 
