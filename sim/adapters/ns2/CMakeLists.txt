@@ -12,7 +12,7 @@ if(NOT FMSIM_TCL_INCLUDE_DIR OR NOT FMSIM_TCL_LIBRARY)
 endif()
 
 fmsim_adapter(ns2
-  calls.cc classes.cc crossings.cc ending.cc engine.cc headers.cc hooks.cc host.cc objects.cc output.cc outside.cc
-  packet_uids.cc peers.cc placement.cc serial_order.cc session.cc statics.cc tcl_values.cc)
+  calls.cc classes.cc crossings.cc ending.cc engine.cc event_queue.cc headers.cc hooks.cc host.cc objects.cc output.cc
+  outside.cc packet_uids.cc peers.cc placement.cc serial_order.cc session.cc statics.cc tcl_values.cc)
 target_include_directories(fmsim_ns2 SYSTEM PRIVATE ${FMSIM_TCL_INCLUDE_DIR}/tcl8.6)
 target_link_libraries(fmsim_ns2 PRIVATE ${FMSIM_TCL_LIBRARY})

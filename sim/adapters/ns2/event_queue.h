@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -11,8 +12,9 @@ namespace fmsim::sim::ns2 {
 /// Events by time and then by uid, which is the order of all of ns-2's schedulers. Theirs cannot serve, as they order
 /// ties by insertion, and a packet from another rank is inserted late.
 ///
-/// Events lie far apart in memory, so the heap leaves them alone: it has its own copy of their keys, and knows each by
-/// a ticket, which the event keeps.
+/// Events lie far apart in memory, so the queue leaves them alone: it has its own copy of their keys, and knows each by
+/// a ticket, which the event keeps. Only the first few are in a heap, as ns-2 clears 4 KB for each packet and so leaves
+/// little in the cache. The others wait unsorted in the buckets of a calendar, whose last takes all that are later.
 class EventQueue {
 public:
     using Ticket = std::uint32_t;
@@ -43,21 +45,73 @@ public:
         free_tickets_.pop_back();
         events_[ticket] = &event;
         event.ticket = ticket;
-        heap_.emplace_back();
-        rise(heap_.size() - 1, {event.time + 0.0, event.uid, ticket});
+        file({event.time + 0.0, event.uid, ticket});
+        if (heap_.empty()) refill();
         return ticket;
     }
 
     /// Null for an event that is not here.
     const Slot* find(const Event& event) const {
         const bool is_here = event.ticket < events_.size() && events_[event.ticket] == &event;
-        return is_here ? &heap_[places_[event.ticket]] : nullptr;
+        if (!is_here) return nullptr;
+        const Place place = places_[event.ticket];
+        return &(place.bucket == in_heap ? heap_ : buckets_[place.bucket])[place.index];
     }
 
     void remove(const Slot& slot) {
-        std::size_t hole = &slot - heap_.data();
+        const Place place = places_[slot.ticket];
         events_[slot.ticket] = nullptr;
         free_tickets_.push_back(slot.ticket);
+        if (place.bucket == in_heap) {
+            ++taken_;
+            remove_from_heap(place.index);
+            if (heap_.empty()) refill();
+            return;
+        }
+        std::vector<Slot>& bucket = buckets_[place.bucket];
+        places_[bucket.back().ticket] = place;
+        bucket[place.index] = bucket.back();
+        bucket.pop_back();
+    }
+
+    /// The order must stay as it is.
+    void change_uid(Ticket ticket, std::int64_t uid) {
+        const Place place = places_[ticket];
+        (place.bucket == in_heap ? heap_ : buckets_[place.bucket])[place.index].uid = uid;
+    }
+
+    /// In no particular order.
+    std::vector<Event*> all() const {
+        std::vector<Event*> events = events_;
+        std::erase(events, nullptr);
+        return events;
+    }
+
+private:
+    struct Place {
+        std::uint32_t bucket;
+        std::uint32_t index;
+    };
+    static constexpr std::uint32_t in_heap = ~0U;
+
+    void file(const Slot& slot) {
+        const double position = (slot.time - origin_) * buckets_per_second_;
+        if (!(position >= next_bucket_)) return add_to_heap(slot);
+        const auto number = static_cast<std::uint32_t>(std::min<double>(position, last_bucket_));
+        places_[slot.ticket] = {number, static_cast<std::uint32_t>(buckets_[number].size())};
+        buckets_[number].push_back(slot);
+    }
+    /// Moves the next bucket that has events into the heap.
+    void refill();
+    /// Spreads the last bucket over the calendar, at the pace of the events that were taken from the one before.
+    void turn_calendar();
+
+    void add_to_heap(const Slot& slot) {
+        heap_.emplace_back();
+        rise(heap_.size() - 1, slot);
+    }
+
+    void remove_from_heap(std::size_t hole) {
         const Slot last = heap_.back();
         heap_.pop_back();
         if (hole == heap_.size()) return;
@@ -69,20 +123,9 @@ public:
         rise(hole, last);
     }
 
-    /// The order must stay as it is.
-    void change_uid(Ticket ticket, std::int64_t uid) { heap_[places_[ticket]].uid = uid; }
-
-    /// In no particular order.
-    std::vector<Event*> all() const {
-        std::vector<Event*> events;
-        for (const Slot& slot : heap_) events.push_back(&event(slot));
-        return events;
-    }
-
-private:
-    void put(std::size_t place, const Slot& slot) {
-        heap_[place] = slot;
-        places_[slot.ticket] = static_cast<std::uint32_t>(place);
+    void put(std::size_t index, const Slot& slot) {
+        heap_[index] = slot;
+        places_[slot.ticket] = {in_heap, static_cast<std::uint32_t>(index)};
     }
 
     void rise(std::size_t hole, const Slot& slot) {
@@ -91,10 +134,17 @@ private:
         put(hole, slot);
     }
 
+    /// Empty only if the buckets are too.
     std::vector<Slot> heap_;
+    std::vector<std::vector<Slot>> buckets_{1};
+    std::uint32_t next_bucket_ = 0;
+    std::uint32_t last_bucket_ = 0;
+    double origin_ = 0;
+    double buckets_per_second_ = 1000;
+    std::uint64_t taken_ = 0;  ///< Since the calendar was turned.
     // By ticket.
     std::vector<Event*> events_;
-    std::vector<std::uint32_t> places_;
+    std::vector<Place> places_;
     std::vector<Ticket> free_tickets_;
 };
 

@@ -70,23 +70,26 @@ private:
         std::vector<Draw> draws;
         std::string printed;  ///< On rank 0.
         std::size_t entries_merged = 0, draws_merged = 0, printed_merged = 0;
-        /// Of the provisional uids from `first_uid` on.
+        /// Of the provisional uids from `first_uid` on, with room to spare.
         std::vector<std::int64_t> true_uids;
+        std::size_t uids_known = 0;
         std::int64_t first_uid = first_provisional_uid;
+        /// During a merge: the time and the true uid of the next entry.
+        EventQueue::Slot head{};
 
         bool done() const { return entries_merged == entries.size(); }
         const Entry& next() const { return entries[entries_merged]; }
         std::optional<std::int64_t> true_uid(std::int64_t uid) const {
             if (uid < first_provisional_uid) return uid;
             const auto index = static_cast<std::size_t>(uid - first_uid);
-            return index < true_uids.size() ? std::optional(true_uids[index]) : std::nullopt;
+            return index < uids_known ? std::optional(true_uids[index]) : std::nullopt;
         }
+        void begin_merge();
+        void find_head();
         void forget_merged();
     };
 
     Journal& own() { return journals_[world_.peers.rank()]; }
-    /// Of that rank's next entry.
-    std::int64_t next_uid(int rank) const;
     void account_for_next(int rank);
 
     World& world_;
