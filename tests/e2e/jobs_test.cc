@@ -265,7 +265,7 @@ TEST_CASE("neither a busy rank nor a job that was stopped as a whole is lost") {
     const Words start{"env", "FMSIM_TIMEOUT_MS=1000", FM_RANKS, "--start", "3"};
     Process busy = sandbox.start(start + Words{"slow"}), stopped = sandbox.start(start + Words{"await-signal"});
     await_pids(sandbox, stopped, 3);
-    ::kill(-stopped.pid(), SIGSTOP);
+    stopped.suspend();
     require_passed(busy.wait(), 3, "shm");
     ::kill(-stopped.pid(), SIGCONT);
     std::this_thread::sleep_for(200ms);

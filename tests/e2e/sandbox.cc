@@ -84,6 +84,13 @@ bool Process::running() {
     return status_ < 0;
 }
 
+void Process::suspend() {
+    ::kill(-pid_, SIGSTOP);
+    siginfo_t change{};
+    REQUIRE(::waitid(P_PID, static_cast<id_t>(pid_), &change, WSTOPPED | WEXITED | WNOWAIT) == 0);
+    REQUIRE(change.si_code == CLD_STOPPED);
+}
+
 bool Process::runs_until(const std::function<bool()>& condition) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(5);
     while (running()) {

@@ -37,6 +37,9 @@ public:
     bool running();
     /// Polls `condition`. False if the process ends first.
     bool runs_until(const std::function<bool()>& condition);
+    /// Sends SIGSTOP to the group, and waits until the program has stopped. A SIGCONT that came sooner, while the
+    /// program was still in `fork`, could leave the new child stopped.
+    void suspend();
     Outcome wait();
 
 private:

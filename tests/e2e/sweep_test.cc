@@ -109,7 +109,7 @@ TEST_CASE("a sweep uses its scenario and inputs as they were when it began") {
     Process sweep = box.start_fmsim({"sweep", "edited.yaml", "--vary", "traffic.t.file=first.csv,second.csv", "--seeds",
                                      "1..2", "-j", "1", "--out", "out"});
     REQUIRE(sweep.runs_until([&] { return box.has("out/sweep.csv"); }));
-    ::kill(-sweep.pid(), SIGSTOP);
+    sweep.suspend();
     REQUIRE_FALSE(box.has("out/traffic.t.file=second.csv+seed=2"));
     box.edit("edited.yaml", "10Gbps", "40Gbps");
     box.edit("first.csv", "500MB", "1MB");
