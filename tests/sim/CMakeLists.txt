@@ -6,7 +6,7 @@ target_link_libraries(fmsim_fake_job PUBLIC fmsim::sim)
 fmsim_test(sync_test SOURCES federate_test.cc partition_test.cc simulated_cluster.cc synchronizer_test.cc
   waiting_test.cc ns2/event_queue_test.cc ${PROJECT_SOURCE_DIR}/sim/adapters/ns2/event_queue.cc LIBRARIES fmsim_fake_job)
 
-add_executable(launched_program launched_program.cc)
+add_executable(launched_program launched_program.cc ../support/no_leak_check_after_fork.cc)
 fmsim_configure(launched_program)
 target_compile_options(launched_program PRIVATE -O0)
 target_link_libraries(launched_program PRIVATE fmsim::scenarios)

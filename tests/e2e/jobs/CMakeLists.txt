@@ -1,4 +1,4 @@
-add_executable(job_program job_program.cc)
+add_executable(job_program job_program.cc ../../support/no_leak_check_after_fork.cc)
 fmsim_configure(job_program)
 target_compile_options(job_program PRIVATE -O0)
 target_link_libraries(job_program PRIVATE fmsim_fm fmt::fmt)
