@@ -75,7 +75,8 @@ gives_one_answer() {
 
 starts() {
     gives_one_answer "${with_key[@]}"
-    ends_with 2 1 srun -N 2 fmsim run short.yaml
+    # Or Slurm may kill the slower task, and give that as the status.
+    ends_with 2 1 srun -N 2 --kill-on-bad-exit=0 fmsim run short.yaml
     says "FMSIM_JOB_KEY"
     [ "$has_mpi" = 1 ] || return 0
     gives_one_answer srun --mpi=pmix -N 2 -n 3
