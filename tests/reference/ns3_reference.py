@@ -202,11 +202,12 @@ def queue_plan(queue: Fields) -> list[object]:
 
 
 def build() -> Path:
-    digest = hashlib.sha256(SOURCE.read_bytes() + repr(FLAGS + LIBRARIES).encode()).hexdigest()[:16]
+    text = b"".join(file.read_bytes() for file in [SOURCE, *sorted(SOURCE.parent.glob("ns3/*.h"))])
+    digest = hashlib.sha256(text + repr(FLAGS + LIBRARIES).encode()).hexdigest()[:16]
     program = Path(tempfile.gettempdir(), f"ns3_reference-{os.getuid()}-{digest}")
     if not program.exists():
         partial = program.with_suffix(f".{os.getpid()}")
-        subprocess.run(["g++", *FLAGS, SOURCE, "-o", partial, *LIBRARIES], check=True)
+        subprocess.run(["g++", *FLAGS, f"-I{SOURCE.parents[2]}", SOURCE, "-o", partial, *LIBRARIES], check=True)
         partial.replace(program)
     return program
 
