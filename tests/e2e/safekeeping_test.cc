@@ -57,11 +57,11 @@ TEST_CASE("a run whose folder another has taken writes nothing more there") {
     const Sandbox box;
     Process first = box.start_fmsim(long_run() + often + Words{"-n", "1", "--out", "out"});
     REQUIRE(first.runs_until([&] { return box.has(checkpoint); }));
-    ::kill(first.pid(), SIGSTOP);
+    first.suspend();
     fs::rename(box / "out", box / "moved");
     box.succeed(small_run);
     const Files second = box.files("out");
-    ::kill(first.pid(), SIGCONT);
+    ::kill(-first.pid(), SIGCONT);
     CHECK(first.wait().status == 1);
     Files now = box.files("out");
     // The first may have been stopped between its look at the folder and a write to its recording.
