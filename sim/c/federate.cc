@@ -17,16 +17,19 @@ namespace {
 
 thread_local std::string last_error;
 
+/// Not inline: g++ 16 takes the address of `last_error` before it enters the handlers, and so loses the exception.
+[[gnu::noinline]] void remember(const std::exception& error) { last_error = error.what(); }
+
 template <class Call>
 fmsim_status guarded(Call call) noexcept {
     try {
         call();
         return FMSIM_OK;
     } catch (const FederateError& error) {
-        last_error = error.what();
+        remember(error);
         return FMSIM_REFUSED;
     } catch (const std::exception& error) {
-        last_error = error.what();
+        remember(error);
         return FMSIM_FAILED;
     }
 }
