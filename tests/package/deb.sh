@@ -3,6 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
+dpkg-query --search "$(realpath "$CXX")" >/dev/null 2>&1 || skip "a .deb needs Debian's own compiler and libraries"
 cpack --config "$BUILD/CPackConfig.cmake" -B "$work"
 depends=$(dpkg-deb --field fmsim_*.deb Depends)
 echo "Depends: $depends"
