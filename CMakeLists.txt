@@ -11,6 +11,8 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+find_package(Sodium REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 

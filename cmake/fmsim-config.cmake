@@ -13,6 +13,7 @@ find_dependency(pugixml)
 find_dependency(yaml-cpp)
 list(PREPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
 find_dependency(METIS)
+find_dependency(Sodium)
 list(POP_FRONT CMAKE_MODULE_PATH)
 
 include("${CMAKE_CURRENT_LIST_DIR}/fmsim-targets.cmake")

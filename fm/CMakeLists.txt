@@ -1,6 +1,4 @@
 find_package(OpenSSL 3 REQUIRED)
-find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
-find_library(SODIUM_LIBRARY sodium REQUIRED)
 
 fmsim_library(fm
   clock.cc deadlock.cc endpoint.cc engine.cc inbox.cc job_key.cc long_messages.cc outbox.cc outgoing.cc
@@ -12,8 +10,7 @@ fmsim_library(fm
   shm/bulk_copier.cc shm/doorbell.cc shm/shm_transport.cc
   buffer_pool.cc tcp/address.cc tcp/connections.cc tcp/greeting.cc tcp/sockets.cc tcp/stream.cc tcp/tcp_transport.cc
 )
-target_include_directories(fmsim_fm SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
-target_link_libraries(fmsim_fm PRIVATE OpenSSL::SSL ${SODIUM_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(fmsim_fm PRIVATE OpenSSL::SSL Sodium::Sodium Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(gm)
 add_subdirectory(mpi)

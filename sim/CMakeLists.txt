@@ -1,4 +1,3 @@
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(METIS REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 

@@ -20,8 +20,7 @@ target_sources(fmsim_scenarios PRIVATE
   tables.cc
   unfinished.cc
 )
-target_include_directories(fmsim_scenarios SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(fmsim_scenarios PRIVATE
-  $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${SODIUM_LIBRARY})
+  $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Sodium::Sodium)
 set_source_files_properties(provenance.cc TARGET_DIRECTORY fmsim_scenarios
   PROPERTIES COMPILE_DEFINITIONS FMSIM_VERSION="${PROJECT_VERSION}")

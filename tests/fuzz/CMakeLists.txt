@@ -39,4 +39,4 @@ fmsim_fuzzer(wire_frames SOURCES fm/deadlock.cc fm/endpoint.cc fm/engine.cc fm/i
 fmsim_fuzzer(checkpoint
   SOURCES models/core/archive.cc scenarios/results/encoding.cc scenarios/results/output_file.cc
           scenarios/run/checkpoint.cc
-  LIBRARIES ${SODIUM_LIBRARY})
+  LIBRARIES Sodium::Sodium)
