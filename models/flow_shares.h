@@ -1,0 +1,52 @@
+// What single ranks know of flows. Added up in any order, all shares of a flow give its FlowResult.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/spec.h"
+
+namespace fmsim::models {
+
+/// A flow that has started has exactly one.
+struct SourceShare {
+    std::uint64_t flow = 0;
+    Time start = sim::never;
+    /// When the source was done, whether or not it succeeded.
+    Time ended = sim::never;
+    Time ideal_fct = sim::never;
+    Time ideal_send = sim::never;
+    Time base_rtt = sim::never;
+    std::uint64_t sent_packets = 0;
+    std::uint64_t retransmits = 0;
+    std::uint64_t acked_packets = 0;
+    std::uint64_t timeouts = 0;
+};
+
+/// A flow has several if duplicates arrived after its end. Their delays and deliveries add up; of `received` and
+/// `max_delay` the greatest holds, and of `finish` the earliest.
+struct SinkShare {
+    sim::Uint128 total_delay = 0;
+    std::uint64_t flow = 0;
+    /// Different packets, where `delivered_packets` counts duplicates too.
+    std::uint64_t received = 0;
+    std::uint64_t delivered_packets = 0;
+    Time max_delay{};
+    Time finish = sim::never;
+    std::uint64_t unused = 0;  ///< In place of padding, whose bytes would be undefined.
+};
+
+/// Payloads that were dropped or trimmed. A flow may have any number of these, from any rank.
+struct LossShare {
+    std::uint64_t flow = 0;
+    std::uint64_t packets = 0;
+};
+
+/// Each list is in no particular order.
+struct FlowShares {
+    std::vector<SourceShare> sources;
+    std::vector<SinkShare> sinks;
+    std::vector<LossShare> losses;
+};
+
+}  // namespace fmsim::models
