@@ -31,6 +31,7 @@ fmsim_library(models
   run/rank.cc
   run/sampler.cc
   run/schedule.cc
+  run/wire.cc
   run/workload.cc
   switch/deadlock.cc
   switch/forwarding.cc

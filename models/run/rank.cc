@@ -1,7 +1,5 @@
 #include "models/run/rank.h"
 
-#include <cstring>
-
 namespace fmsim::models {
 namespace {
 
@@ -18,7 +16,8 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
       forwarding(started(context, time_of(saved)), schedule.topology(), schedule.routes(), registry),
       connections(context, forwarding, registry, application),
       sampler(context, forwarding, connections),
-      schedule_(schedule) {
+      schedule_(schedule),
+      wire_(context, team) {
     if (saved.empty()) {
         connections.programs.schedule_first_starts();
     } else {
@@ -105,32 +104,6 @@ void Rank::change_link(std::size_t change) {
         forwarding.bandwidths.follow_links(context.here);
         forwarding.queued.on_link_change(port, change);
         connections.on_unpaused(port);
-    }
-}
-
-// A batch is events, each followed by the used part of its extension if it has one.
-Time Rank::take_batch(int rank, sim::Bytes& batch) {
-    const auto append = [&](const void* from, std::size_t bytes) {
-        batch.insert(batch.end(), static_cast<const std::byte*>(from), static_cast<const std::byte*>(from) + bytes);
-    };
-    return context.kernel.take_from_outbox(rank, [&](std::span<const Event> events) {
-        if (context.extensions.in_use() == 0) return append(events.data(), events.size_bytes());
-        for (const Event& event : events) {
-            append(&event, sizeof event);
-            if (!event.extension) continue;
-            context.extensions[event.extension].append_to(batch);
-            context.discard_extension(event);
-        }
-    });
-}
-
-void Rank::receive(int, std::span<const std::byte> batch) {
-    for (const std::byte *at = batch.data(), *end = at + batch.size(); at < end;) {
-        Event arrived;
-        std::memcpy(&arrived, at, sizeof arrived);
-        at += sizeof arrived;
-        Event& event = context.kernel.accept(arrived);
-        if (std::exchange(event.extension, 0)) at = context.extend(event).read_from(at);
     }
 }
 

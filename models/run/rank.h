@@ -4,6 +4,7 @@
 
 #include "models/run/sampler.h"
 #include "models/run/schedule.h"
+#include "models/run/wire.h"
 #include "sim/kernel/rounds.h"
 
 namespace fmsim::models {
@@ -23,8 +24,8 @@ public:
 
     Time run_before(Time limit, std::uint64_t budget) override;
     Time next_event() override;
-    Time take_batch(int rank, sim::Bytes& batch) override;
-    void receive(int from, std::span<const std::byte> batch) override;
+    Time take_batch(int rank, sim::Bytes& batch) override { return wire_.take_batch(rank, batch); }
+    void receive(int, std::span<const std::byte> batch) override { wire_.receive(batch); }
     std::uint64_t events_run() const override { return context.kernel.events_run(); }
 
     /// For the kernel. What is prepared is the port by which a packet goes on, if that is known.
@@ -44,6 +45,7 @@ private:
     void change_link(std::size_t change);
 
     Schedule& schedule_;
+    Wire wire_;
 };
 
 }  // namespace fmsim::models
