@@ -64,6 +64,7 @@ struct Network::State {
     const bool has_application;
     bool running = false;
     std::uint64_t rounds_run = 0;
+    std::uint64_t nodes_moved = 0;
     Schedule schedule;
     std::vector<std::int32_t> owners;
     Rank rank;
@@ -119,6 +120,7 @@ void Network::set_timer(NodeId node, Time at, std::uint64_t tag) {
 }
 
 const std::vector<std::int32_t>& Network::owners() const { return state_->owners; }
+std::uint64_t Network::nodes_moved() const { return state_->nodes_moved; }
 sim::Protocol Network::protocol() const { return state_->rounds.protocol(); }
 std::uint64_t Network::events() const { return state_->rank.events_run(); }
 std::uint64_t Network::flows_completed() const { return state_->rank.connections.programs.flows_completed(); }

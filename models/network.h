@@ -28,10 +28,14 @@ public:
     std::vector<PortId> cycle;
 };
 
+/// Whether nodes may move between ranks while the run goes on.
+enum class Balance { automatic, off };
+
 struct NetworkOptions {
     sim::Protocol protocol = sim::Protocol::automatic;
     /// Each node's rank, the same on every rank. Empty: rank 0 partitions.
     std::vector<std::int32_t> owners;
+    Balance balance = Balance::off;
     /// What save() gave on every rank of an earlier run of the same spec, to continue from. Every rank needs them all.
     std::span<const sim::Bytes> saved;
     /// A host program's hooks, which come in time order within a rank, and get no state. With them, every host is a
@@ -67,6 +71,8 @@ public:
     void set_timer(NodeId node, Time at, std::uint64_t tag);
 
     const std::vector<std::int32_t>& owners() const;
+    /// How often a node has changed its rank. The same on every rank.
+    std::uint64_t nodes_moved() const;
     sim::Protocol protocol() const;
     /// The events that this rank has run, and the flows of the spec whose last byte has arrived here.
     std::uint64_t events() const;

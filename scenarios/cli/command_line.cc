@@ -228,6 +228,9 @@ private:
         add_ranks(app, arguments_.job);
         add_transport(app, arguments_.job);
         add_sync(app, arguments_.sync);
+        app.add_option("--balance", arguments_.balance, "Whether nodes may move between ranks (default: auto)")
+            ->check(CLI::IsMember({"auto", "off"}).description(""))
+            ->type_name("auto|off");
         add_plugins_and_quiet(app);
     }
 

@@ -23,6 +23,7 @@ struct Arguments {
 
     JobArguments job;
     sim::Protocol sync = sim::Protocol::automatic;
+    std::string balance;  ///< "auto", "off", or empty where not given.
 
     std::string out;
     bool force = false;

@@ -112,6 +112,7 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
     say(fmt::format("  packets  {} sent, {} delivered, {} dropped, {} in flight", grouped(totals.packets_sent),
                     grouped(totals.packets_delivered), grouped(totals.packets_dropped),
                     grouped(totals.packets_in_flight)));
+    if (run.nodes_moved > 0) say(fmt::format("  balance  {} moved between ranks", counted(run.nodes_moved, "node")));
     if (const std::optional<WaitingNote> note = waiting_note(run)) {
         say("  waiting  " + note->finding);
         say("  try      " + note->advice);

@@ -64,6 +64,7 @@ private:
         plan_ = make_plan();
         folder_ = plan_.output->folder().path();
         plan_.protocol = arguments_.sync;
+        if (arguments_.balance == "off") plan_.balance = models::Balance::off;
         if (job_ || plan_.finished) return;
         if (ranks.ranks == 0) ranks.ranks = models::choose_ranks(plan_.scenario.spec, fm::usable_cpus());
         if (ranks.ranks > 1) job_ = fm::Job::start(ranks, options);

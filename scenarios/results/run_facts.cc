@@ -87,6 +87,7 @@ Json run_json(const Scenario& scenario, const RunFacts& run) {
     json["resumed_from_ns"] = nanoseconds_json(run.resumed_from);
     json["cut_links"] = std::ranges::count_if(
         scenario.spec.links, [&](const models::LinkSpec& link) { return run.owners[link.a] != run.owners[link.b]; });
+    json["nodes_moved"] = run.nodes_moved;
     Json& waiting = json["waiting"];
     if (const std::optional<WaitingNote> note = waiting_note(run)) {
         waiting["cause"] = std::string(key_of(note->cause));

@@ -40,7 +40,8 @@ struct RunFacts {
     sim::Time resumed_from{};
     std::vector<RankFacts> ranks;
     std::vector<sim::RankReport> reports;  ///< Where each rank's time went.
-    std::vector<std::int32_t> owners;      ///< Each node's rank.
+    std::vector<std::int32_t> owners;      ///< Each node's rank at the end.
+    std::uint64_t nodes_moved = 0;
 
     std::uint64_t events() const;
 };

@@ -215,11 +215,12 @@ void share_plan(RunPlan& plan, bool has_plan, const models::Registry& registry, 
 
     sim::Bytes block;
     if (team.rank() == 0)
-        block = encode(plan.scenario.resolved, plan.from, plan.protocol, plan.finished, plan.throwaway);
+        block = encode(plan.scenario.resolved, plan.from, plan.protocol, plan.owners, plan.balance, plan.finished,
+                       plan.throwaway);
     team.broadcast(block);
     if (has_plan) return;
     ResolvedScenario resolved;
-    decode(block, resolved, plan.from, plan.protocol, plan.finished, plan.throwaway);
+    decode(block, resolved, plan.from, plan.protocol, plan.owners, plan.balance, plan.finished, plan.throwaway);
     if (!plan.finished) plan.scenario = load_scenario(std::move(resolved), registry);
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "models/network.h"
 #include "scenarios/run/output.h"
 #include "scenarios/run/sources.h"
 
@@ -12,6 +13,9 @@ struct RunPlan {
     Scenario scenario;
     SavedRun from;
     sim::Protocol protocol = sim::Protocol::automatic;
+    /// Each node's rank at the start. Empty: the ranks work it out.
+    std::vector<std::int32_t> owners;
+    models::Balance balance = models::Balance::automatic;
     std::unique_ptr<RunOutput> output;
     /// The folder holds this run's results already, and there is nothing to do.
     bool finished = false;

@@ -43,7 +43,11 @@ public:
           team_(team),
           job_(job),
           control_(control),
-          network_(plan.scenario.spec, registry, team, {.protocol = plan.protocol, .saved = plan.from.states}) {
+          network_(plan.scenario.spec, registry, team,
+                   {.protocol = plan.protocol,
+                    .owners = std::move(plan.owners),
+                    .balance = plan.balance,
+                    .saved = plan.from.states}) {
         plan.from.states = {};
     }
 
@@ -57,6 +61,7 @@ public:
         run.sync = network_.protocol();
         run.resumed_from = plan_.from.at;
         run.owners = network_.owners();
+        run.nodes_moved = network_.nodes_moved();
         gather_rank_facts(run, network_.events(), team_, job_);
         return run;
     }
