@@ -13,8 +13,14 @@ fmsim_library(sim
   kernel/rounds.cc
   kernel/simulation.cc
   kernel/slot_sorter.cc
+  partition/graph.cc
+  partition/groups.cc
+  partition/lookahead.cc
   partition/metis_cut.cc
+  partition/packing.cc
   partition/partition.cc
+  partition/refiner.cc
+  partition/repartition.cc
   portable_math.cc
   rough_figures.cc
   sync/collectives.cc

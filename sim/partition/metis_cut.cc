@@ -1,3 +1,5 @@
+#include "sim/partition/metis_cut.h"
+
 #include <metis.h>
 
 #include <algorithm>
@@ -8,15 +10,12 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "sim/partition/graph.h"
-
 namespace fmsim::sim {
 namespace {
 
 /// METIS sums weights in 32 bits.
 constexpr double total_weight = 1 << 24;
 constexpr real_t tolerated_imbalance = 1.015F;
-constexpr std::size_t most_groups_to_polish = 1000;
 
 /// METIS seeds the C library's generator, and treats SIGTERM and SIGABRT as its own errors (GKlib's gk_sigtrap). This
 /// keeps both from the host. It raises SIGABRT when memory runs out and leaves the handler by longjmp, so that one
@@ -51,13 +50,17 @@ private:
 /// Asked for many parts at once, METIS prints complaints when one comes out empty. So it only ever makes two.
 class Bisector {
 public:
-    explicit Bisector(const GroupGraph& graph) : graph_(graph), rank_(graph.load.size()), index_(graph.load.size()) {}
+    Bisector(const GroupGraph& graph, std::span<const double> shares, int seed)
+        : graph_(graph), shares_(shares), seed_(seed), rank_(graph.size()), index_(graph.size()) {}
 
     /// Spreads `groups`, which are all those that now have rank `first`, over `ranks` ranks from there.
     void spread(std::span<std::uint32_t> groups, int first, int ranks) {
         if (ranks == 1 || groups.size() <= 1) return;
         const int lower = ranks / 2;
-        const auto side = bisect(groups, static_cast<real_t>(lower) / static_cast<real_t>(ranks));
+        const auto share_of = [&](int count) { return std::accumulate(&shares_[first], &shares_[first] + count, 0.0); };
+        // METIS refuses a part without a share.
+        const auto side =
+            bisect(groups, std::clamp(static_cast<real_t>(share_of(lower) / share_of(ranks)), 1e-4F, 1 - 1e-4F));
         for (std::size_t i = 0; i < groups.size(); ++i)
             if (side[i] != 0) rank_[groups[i]] = first + lower;
         const auto upper = std::stable_partition(groups.begin(), groups.end(),
@@ -77,18 +80,23 @@ private:
     Adjacency adjacency(std::span<const std::uint32_t> groups) {
         for (std::size_t i = 0; i < groups.size(); ++i) index_[groups[i]] = static_cast<idx_t>(i);
         Adjacency result;
-        std::vector<double> traffic;
+        std::size_t most_edges = 0;
+        double total = 0;
         for (const auto group : groups) {
-            for (const auto& edge : graph_.edges[group]) {
+            most_edges += graph_.edges(group).size();
+            for (const auto& edge : graph_.edges(group)) total += edge.cost;
+        }
+        const double scale = total > 0 ? total_weight / total : 0;
+        result.to.reserve(most_edges);
+        result.weight.reserve(most_edges);
+        for (const auto group : groups) {
+            for (const auto& edge : graph_.edges(group)) {
                 if (rank_[edge.to] != rank_[group]) continue;
                 result.to.push_back(index_[edge.to]);
-                traffic.push_back(edge.traffic);
+                result.weight.push_back(1 + static_cast<idx_t>(edge.cost * scale));
             }
             result.first.push_back(static_cast<idx_t>(result.to.size()));
         }
-        const double total = std::accumulate(traffic.begin(), traffic.end(), 0.0);
-        for (const double share : traffic)
-            result.weight.push_back(1 + (total > 0 ? static_cast<idx_t>(share / total * total_weight) : 0));
         return result;
     }
 
@@ -117,11 +125,9 @@ private:
         std::vector<real_t> imbalance(tiers, tolerated_imbalance);
         std::array<idx_t, METIS_NOPTIONS> options{};
         METIS_SetDefaultOptions(options.data());
-        options[METIS_OPTION_SEED] = 1;
-        // All ranks wait for this, so only a small graph is worth several tries and a long refinement.
-        const bool small = graph_.load.size() <= most_groups_to_polish;
-        options[METIS_OPTION_NCUTS] = small ? 3 : 1;
-        if (!small) options[METIS_OPTION_NITER] = 2;
+        options[METIS_OPTION_SEED] = seed_;
+        // All ranks wait for this, and the Refiner follows.
+        options[METIS_OPTION_NITER] = 2;
         idx_t parts = 2;
         idx_t cut = 0;
         std::vector<idx_t> side(groups.size());
@@ -134,18 +140,20 @@ private:
     }
 
     const GroupGraph& graph_;
+    std::span<const double> shares_;
+    int seed_;
     std::vector<std::int32_t> rank_;
     std::vector<idx_t> index_;  ///< A group's place among those being bisected.
 };
 
 }  // namespace
 
-std::vector<std::int32_t> cut_with_metis(const GroupGraph& graph, int ranks) {
+std::vector<std::int32_t> cut_with_metis(const GroupGraph& graph, std::span<const double> shares, int seed) {
     const HostState restored_on_return;
     std::vector<std::uint32_t> groups(graph.load.size());
     std::iota(groups.begin(), groups.end(), 0);
-    Bisector bisector(graph);
-    bisector.spread(groups, 0, ranks);
+    Bisector bisector(graph, shares, seed);
+    bisector.spread(groups, 0, static_cast<int>(shares.size()));
     return std::move(bisector).ranks();
 }
 
