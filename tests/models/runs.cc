@@ -249,7 +249,8 @@ Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_en
     std::vector<sim::Bytes> saved;
     for (const Time stop : stops) {
         const int ranks = static_cast<int>(stops.size() == 1 ? 2 + random.below(4) : 1 + random.below(5));
-        NetworkOptions options{random.chance(0.5) ? sim::Protocol::window : sim::Protocol::null_message, {}, saved};
+        NetworkOptions options{.protocol = random.chance(0.5) ? sim::Protocol::window : sim::Protocol::null_message,
+                               .saved = saved};
         if (random.chance(0.7)) options.owners = random_owners(spec, ranks, random);
         std::vector<sim::Bytes> next;
         run_ranks(ranks, random.bits(), [&](sim::Team& team) {
