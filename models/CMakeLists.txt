@@ -12,6 +12,7 @@ fmsim_library(models
   core/counters.cc
   core/extension.cc
   core/rank_context.cc
+  flow_list.cc
   link/node_bandwidths.cc
   link/ports.cc
   link/rate_schedule.cc

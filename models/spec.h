@@ -10,14 +10,13 @@
 #include <string>
 #include <vector>
 
+#include "models/flow_list.h"
+
 namespace fmsim::models {
 
 using LinkId = std::uint32_t;
-using FlowId = std::uint32_t;
 /// One direction of a link: 2 * link leaves its end `a`, and 2 * link + 1 its end `b`.
 using PortId = std::uint32_t;
-
-inline constexpr std::uint32_t none = 0xffffffff;
 
 inline constexpr std::uint32_t max_overhead_bytes = 10'000;
 
@@ -127,18 +126,6 @@ struct TransportSpec {
     friend bool operator==(const TransportSpec&, const TransportSpec&) = default;
 };
 
-struct FlowSpec {
-    NodeId from;
-    NodeId to;            ///< Not `from`.
-    std::uint64_t bytes;  ///< 0 for endless. For a stream, a whole number of packets.
-    Time start;           ///< With a trigger, the earliest start.
-    std::uint32_t transport;
-    std::uint32_t trigger = none;  ///< A trigger at `from` that the flow waits for, or `by_program`.
-
-    /// Its program's hooks start it.
-    static constexpr std::uint32_t by_program = none - 1;
-};
-
 /// Fires `gap` after `needs` of its dependencies are met (at least one), and so starts the flows that wait for it.
 struct Trigger {
     NodeId node;
@@ -191,7 +178,7 @@ struct NetworkSpec {
     RoutingSpec routing;
     std::vector<LinkChange> changes;  ///< In time order. Repeating a link's present state does nothing.
     std::vector<TransportSpec> transports;
-    std::vector<FlowSpec> flows;
+    FlowList flows;
     std::vector<Trigger> triggers;
     std::vector<Dependency> dependencies;
     std::vector<ProgramSpec> programs;

@@ -9,12 +9,8 @@ namespace fmsim::models {
 
 /// From the first flow's start to the last start that the spec plans. Gaps between those arrivals are part of the load.
 inline Period arrival_period(const NetworkSpec& spec) {
-    Period period{sim::never, {}};
-    for (const FlowSpec& flow : spec.flows) {
-        if (flow.trigger == none && flow.start < spec.duration)
-            period = {std::min(period.from, flow.start), std::max(period.to, flow.start)};
-    }
-    return period;
+    const FlowList::Starts starts = spec.flows.timed_starts_before(spec.duration);
+    return {starts.first, starts.last};
 }
 
 /// When a rank's senders were busy, which is to say not waiting for a timeout. Only what follows the arrivals is kept.

@@ -68,9 +68,7 @@ public:
     FlowId planned() const { return planned_; }
     bool is_planned(FlowIndex flow) const { return flow < planned_; }
     const UnplannedMessage& unplanned(FlowIndex flow) const { return unplanned_[flow - planned_]; }
-    const FlowSpec& spec(FlowIndex flow) const {
-        return is_planned(flow) ? rank_.spec.flows[flow] : unplanned(flow).spec;
-    }
+    FlowSpec spec(FlowIndex flow) const { return is_planned(flow) ? rank_.spec.flows[flow] : unplanned(flow).spec; }
     const TransportTraits& traits(FlowIndex flow) const { return rank_.spec.traits_of(spec(flow)); }
     SourceRecord& source(FlowIndex flow) { return sources_[flow]; }
     SinkRecord& sink(FlowIndex flow) { return sinks_[flow]; }

@@ -53,7 +53,8 @@ public:
 
     NodeId host() const override { return rank_.here; }
     void start(std::uint32_t number) override {
-        const FlowSpec* flow = spec && number < spec->flows ? &rank_.spec.flows[spec->first_flow + number] : nullptr;
+        std::optional<FlowSpec> flow;
+        if (spec && number < spec->flows) flow = rank_.spec.flows[spec->first_flow + number];
         if (!flow || flow->from != host() || flow->trigger != FlowSpec::by_program)
             throw std::logic_error(
                 fmt::format("a program starts message {}, which is not its host's to start", number));

@@ -34,7 +34,8 @@ Workload::Workload(const Topology& topology, const Routes& routes)
     std::vector<Topology::Edge> path;
     for (std::size_t first = 0; first < spec.flows.size(); first += stride) {
         // Not every stride-th flow, which could follow a pattern in the traffic.
-        const auto id = static_cast<FlowId>(std::min(first + sim::mix(first) % stride, spec.flows.size() - 1));
+        const auto id =
+            static_cast<FlowId>(std::min(first + sim::mix(first) % stride, spec.flows.size() - std::size_t{1}));
         const FlowSpec& flow = spec.flows[id];
         const TransportTraits& transport = spec.traits_of(flow);
         const auto follow = [&](const Topology::Edge& edge) { path.push_back(edge); };

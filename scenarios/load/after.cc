@@ -135,7 +135,7 @@ void chain_collectives(TrafficContext& context) {
             if (spec.dependencies.size() == dependencies) wait.name->refuse("has none of this entry's hosts");
         }
         for (FlowId id = collective.first_flow; id < collective.first_step_end; ++id) {
-            models::FlowSpec& flow = spec.flows[id];
+            models::FlowSpec& flow = spec.flows.stored(id);
             flow.trigger = triggers.trigger_of(flow.from);
             if (flow.trigger == none) flow.start += collective.gap;
         }

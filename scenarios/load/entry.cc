@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "scenarios/load/limits.h"
 
@@ -50,8 +51,7 @@ void Entry::check_total(double total) const {
 
 void Entry::make_room(double flows) {
     check_total(static_cast<double>(spec.flows.size()) + flows);
-    const std::size_t needed = spec.flows.size() + static_cast<std::size_t>(flows);
-    if (needed > spec.flows.capacity()) spec.flows.reserve(std::max(needed, spec.flows.size() * 3 / 2));
+    spec.flows.reserve_more(static_cast<std::size_t>(flows));
 }
 
 std::optional<std::string> Entry::why_no_path(NodeId from, NodeId to) const {
@@ -66,12 +66,26 @@ void Entry::require_path(NodeId from, NodeId to) const {
     if (const auto reason = why_no_path(checked(from), checked(to))) keys.fail(*reason);
 }
 
-std::uint32_t Entry::add_checked(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger) {
+void Entry::check(const models::TimedMessage& message) const {
+    const auto [from, to, bytes, at] = message;
     require_of_program(checked(from) != checked(to), "sends from a node to itself");
     require_of_program(bytes <= models::max_flow_bytes && (bytes > 0 || spec.duration != sim::never),
                        "plans a message that would never end");
     require_of_program(at >= Time{} && at <= sim::max_time, "plans a message outside the limits of time");
-    if (spec.flows.size() == spec.flows.capacity()) make_room(1);
+}
+
+void Entry::add_all(models::MessageStream& messages) {
+    Time latest{};
+    spec.flows.append(messages, transport_, [&](const models::TimedMessage& message, std::uint64_t total) {
+        check(message);
+        require_of_program(std::exchange(latest, message.at) <= message.at, "streams messages out of order");
+        check_total(static_cast<double>(total));
+    });
+}
+
+std::uint32_t Entry::add_checked(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger) {
+    check({from, to, bytes, at});
+    make_room(1);
     add_flow(from, to, bytes, at, trigger);
     return next_flow() - 1 - first_flow_;
 }
@@ -99,7 +113,8 @@ models::Plan::Trigger Entry::add_trigger(NodeId node, Time gap) {
 
 void Entry::await(Trigger trigger, std::uint32_t message, models::Completion when) {
     models::Trigger& waiting = spec.triggers.at(static_cast<std::uint32_t>(trigger));
-    const models::FlowSpec& flow = spec.flows.at(std::size_t{first_flow_} + message);
+    require_of_program(message < next_flow() - first_flow_, "names a message that it lacks");
+    const models::FlowSpec flow = spec.flows[first_flow_ + message];
     require_of_program(waiting.node == (when == models::Completion::received ? flow.to : flow.from),
                        "lets a trigger await what another node sees");
     ++waiting.needs;

@@ -71,7 +71,7 @@ public:
     void check_total(double total) const;
     /// Why a flow between these cannot be, if it cannot, as a predicate.
     std::optional<std::string> why_no_path(NodeId from, NodeId to) const;
-    FlowId next_flow() const { return static_cast<FlowId>(spec.flows.size()); }
+    FlowId next_flow() const { return spec.flows.size(); }
     void add_flow(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger) {
         spec.flows.push_back({from, to, bytes, at, transport_, trigger});
     }
@@ -96,9 +96,11 @@ public:
     void await(Trigger trigger, std::uint32_t message, models::Completion when) override;
     void run_on(std::vector<NodeId> hosts) override;
     void set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) override;
+    void add_all(models::MessageStream& messages) override;
 
 private:
     NodeId checked(NodeId node) const;
+    void check(const models::TimedMessage& message) const;
     std::uint32_t add_checked(NodeId from, NodeId to, std::uint64_t bytes, Time at, std::uint32_t trigger);
 
     std::string_view kind_;

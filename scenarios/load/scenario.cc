@@ -71,12 +71,11 @@ std::string resolved_text(Node& root) {
 /// Of the flows that start too late to run, and of entries whose span has no arrival.
 void warn_of_idle_traffic(Node& traffic, Scenario& scenario) {
     const models::NetworkSpec& spec = scenario.spec;
-    const auto is_late = [&](const models::FlowSpec& flow) { return flow.start >= spec.duration; };
     const Node *first_late = nullptr, *first_empty = nullptr;
     std::size_t late = 0, empty = 0;
     auto keys = traffic.children.begin();
     for (const TrafficEntry& entry : scenario.entries) {
-        late += std::ranges::count_if(std::span(spec.flows).subspan(entry.first_flow, entry.flows), is_late);
+        late += spec.flows.count_from(spec.duration, entry.first_flow, entry.flows);
         empty += entry.flows == 0;
         if (late && !first_late) first_late = &*keys;
         if (empty && !first_empty) first_empty = &*keys;

@@ -153,7 +153,7 @@ TEST_CASE("more ranks are chosen only where they will help") {
     for (NodeId host = 0; host < 128; ++host) tree.flow(host, (host + 37) % 128, 20'000'000, tcp());
     CHECK(choose_ranks(tree, 2) == 2);
     CHECK(choose_ranks(tree, 1) == 1);
-    for (FlowSpec& flow : tree.flows) flow.bytes = 10'000;
+    for (FlowId flow = 0; flow < tree.flows.size(); ++flow) tree.flows.stored(flow).bytes = 10'000;
     CHECK(choose_ranks(tree, 64) == 1);
 
     Builder thin = Builder::chain({{gbps(1)}, {gbps(1)}, {gbps(1)}});

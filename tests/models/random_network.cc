@@ -164,7 +164,7 @@ private:
         const FlowId earlier = below(flow + 1);
         const FlowSpec& cause = spec_.flows[earlier];
         if (earlier == flow || (cause.to != from && cause.from != from)) return;
-        spec_.flows[flow].trigger = static_cast<std::uint32_t>(spec_.triggers.size());
+        spec_.flows.stored(flow).trigger = static_cast<std::uint32_t>(spec_.triggers.size());
         spec_.dependencies.push_back(
             {earlier, cause.to == from ? Completion::received : Completion::acknowledged, spec_.flows[flow].trigger});
         spec_.triggers.push_back({from, 1, one_of<Time>({0us, 7us})});

@@ -102,9 +102,9 @@ TEST_CASE("state that was saved from another network is refused") {
     const sim::Bytes saved = network.save();
     const auto restore = [&] { Network(chain, registry, team, {.saved = {&saved, 1}}); };
     CHECK_NOTHROW(restore());
-    SECTION("with fewer flows") { chain.flows.clear(); }
-    SECTION("whose flow goes elsewhere") { chain.flows[0].to = 1; }
-    SECTION("whose flow is shorter than what was sent") { chain.flows[0].bytes = 1; }
+    SECTION("with fewer flows") { chain.flows = {}; }
+    SECTION("whose flow goes elsewhere") { chain.flows.stored(0).to = 1; }
+    SECTION("whose flow is shorter than what was sent") { chain.flows.stored(0).bytes = 1; }
     SECTION("with another protocol") { chain.transports[0] = cbr(gbps(1), 1000); }
     SECTION("with fewer nodes") {
         chain = Builder::chain({{}});

@@ -188,7 +188,7 @@ TEST_CASE("a trigger opens after all of its dependencies and its gap") {
     Builder star = Builder::star(3);
     star.flow(0, 2, 1000, tcp());
     star.flow(1, 2, 1000, tcp(), 1ms);
-    star.flows[star.flow(2, 0, 1000, tcp())].trigger = 0;
+    star.flows.stored(star.flow(2, 0, 1000, tcp())).trigger = 0;
     star.triggers = {{2, 2, 5us}};
     star.dependencies = {{0, Completion::received, 0}, {1, Completion::received, 0}};
     const Outcome outcome = run_alone(star);

@@ -297,7 +297,8 @@ TEST_CASE_METHOD(Loader, "copies of inputs get plain, distinct names") {
     std::vector<std::string> names;
     for (const auto& input : scenario.resolved.inputs) names.push_back(input.name);
     CHECK(names == std::vector<std::string>{"t.csv", "2-T.csv", "3-2-T.csv", "_.h___id_.csv"});
-    for (std::size_t i = 0; i < paths.size(); ++i) CHECK(scenario.spec.flows.at(i).bytes == std::uint64_t(paths[i][0]));
+    for (models::FlowId i = 0; i < paths.size(); ++i)
+        CHECK(scenario.spec.flows.at(i).bytes == std::uint64_t(paths[i][0]));
 
     const std::string outside =
         fmt::format("topology: {{file: '{}'}}", write("g.gml", "graph [ node [ id 0 ] ]").string());

@@ -32,13 +32,13 @@ using Arrival = std::tuple<NodeId, NodeId, std::uint64_t, std::int64_t>;
 std::vector<Arrival> arrivals_of(const Scenario& scenario, std::size_t entry) {
     std::vector<Arrival> arrivals;
     const scenarios::TrafficEntry& range = scenario.entries.at(entry);
-    for (const FlowSpec& flow : std::span(scenario.spec.flows).subspan(range.first_flow, range.flows)) {
+    for (const FlowSpec& flow : scenario.spec.flows.range(range.first_flow, range.flows)) {
         arrivals.emplace_back(flow.from, flow.to, flow.bytes, flow.start.count());
     }
     return arrivals;
 }
 
-std::set<NodeId> ends_of(std::span<const FlowSpec> flows, NodeId FlowSpec::*end) {
+std::set<NodeId> ends_of(const auto& flows, NodeId FlowSpec::*end) {
     std::set<NodeId> nodes;
     for (const FlowSpec& flow : flows) nodes.insert(flow.*end);
     return nodes;
@@ -139,16 +139,16 @@ TEST_CASE_METHOD(Loader, "incasts") {
     const auto once = load(on_fabric("{kind: incast, to: h3, senders: 15, size: 1KB, start: 1ms}")).spec.flows;
     CHECK(ends_of(once, &FlowSpec::to) == std::set<NodeId>{3});
     CHECK(ends_of(once, &FlowSpec::from) == std::set<NodeId>{0, 1, 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
-    CHECK(once.back().start == 1ms);
+    CHECK(once[once.size() - 1].start == 1ms);
 
     const Scenario recurring =
         load(on_fabric("{kind: incast, to: random, senders: 5, size: 100KB, load: 0.1, stop: 1s}"));
     CHECK(total_bytes(recurring) == Approx(0.1 * 16 * 10e9 / 8).epsilon(0.06));
-    const std::span flows(recurring.spec.flows);
+    const models::FlowList& flows = recurring.spec.flows;
     CHECK(ends_of(flows, &FlowSpec::to).size() == 16);
     std::size_t wrong = 0;
-    for (std::size_t i = 0; i < flows.size(); i += 5) {
-        const std::set<NodeId> senders = ends_of(flows.subspan(i, 5), &FlowSpec::from);
+    for (models::FlowId i = 0; i < flows.size(); i += 5) {
+        const std::set<NodeId> senders = ends_of(flows.range(i, 5), &FlowSpec::from);
         wrong += senders.size() != 5 || senders.contains(flows[i].to) || flows[i].start != flows[i + 4].start;
     }
     CHECK(wrong == 0);
@@ -162,7 +162,8 @@ TEST_CASE_METHOD(Loader, "random flows offer their load, as a Poisson process") 
 
     for (const Scenario& each :
          {scenario, load(on_fabric("{kind: flows, sizes: 1KB, count: 32000, start: 1s, stop: 1.2s}"))}) {
-        const std::vector<FlowSpec>& flows = each.spec.flows;
+        std::vector<FlowSpec> flows;
+        std::ranges::copy(each.spec.flows, std::back_inserter(flows));
         CHECK(std::ranges::is_sorted(flows, {}, &FlowSpec::start));
         CHECK((flows.front().start >= 1s && flows.back().start < 1200ms && flows.back().start > 1199ms));
         // A share of 1/e of exponential gaps is above the mean.
@@ -258,7 +259,7 @@ TEST_CASE_METHOD(Loader, "traces") {
         load(on_fabric("{kind: allgather, hosts: 3, size: 3}, {kind: trace, file: t.csv, start: 1ms}, {kind: trace, "
                        "file: t.cm, start: 5s}"));
     CHECK(arrivals_of(scenario, 1) == std::vector<Arrival>{{1, 0, 2000, 1'005'000'000}});
-    CHECK(scenario.spec.flows.back().from == 9);
+    CHECK(scenario.spec.flows[scenario.spec.flows.size() - 1].from == 9);
     CHECK(makespan(scenario.spec) == 7s);
 
     write("t.csv", "from,to,size,start\na,b,1,0\na,c,1,0\n");

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,6 +51,26 @@ public:
     virtual std::uint32_t main_zone(NodeId host) const = 0;
     /// One of the others that a connected host reaches, each as likely as the next.
     virtual NodeId draw_peer(NodeId host, sim::Random& random) const = 0;
+};
+
+struct TimedMessage {
+    NodeId from;
+    NodeId to;
+    std::uint64_t bytes;  ///< 0 for endless.
+    Time at;
+};
+
+/// Messages in order of time, which fmsim draws again from copies instead of storing them. So a copy must go on as its
+/// original does. Copies outlive the plan, and may be used by different threads. They may keep a HostPool for its
+/// members(), main_zone() and draw_peer(), and the lists that with_peers() gave during the plan.
+class MessageStream {
+public:
+    virtual ~MessageStream() = default;
+    /// None after the last.
+    virtual std::optional<TimedMessage> next() = 0;
+    virtual std::unique_ptr<MessageStream> copy() const = 0;
+    /// About the most memory that a copy takes. The larger they are, the fewer are kept.
+    virtual std::size_t copy_bytes() const { return 128; }
 };
 
 /// The moments at which a message is complete: at its receiver, and at its sender.
@@ -101,6 +122,9 @@ public:
     /// For a collective, after its last message. `after` delays the first `opening` messages, by `gap` too, and makes a
     /// host wait for what it receives of those from `closing` on in another collective.
     virtual void set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) = 0;
+
+    /// Adds all of a stream's messages, in almost no memory.
+    virtual void add_all(MessageStream& messages) = 0;
 
 protected:
     ~Plan() = default;
