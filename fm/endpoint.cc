@@ -60,6 +60,11 @@ Endpoint::~Endpoint() = default;
 int Endpoint::rank() const { return engine_->rank_; }
 int Endpoint::size() const { return engine_->size(); }
 
+bool Endpoint::shares_memory_with(int peer) const {
+    check_rank(peer, size());
+    return peer == rank() || engine_->peers_[peer].transport->shares_memory();
+}
+
 void Endpoint::set_handler(int id, Handler handler) {
     check_handler(id);
     if (engine_->in_handler_) refuse(ErrorCode::bad_call, "set_handler within a handler");

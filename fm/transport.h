@@ -62,6 +62,8 @@ public:
 
     /// Static text.
     virtual std::string_view name() const = 0;
+    /// Whether a byte costs no more than to copy it.
+    virtual bool shares_memory() const { return false; }
     /// At least 64.
     virtual std::size_t max_frame_bytes() const = 0;
     /// The longest frame that has to wait for no rank but `to`. It is less than the most while busy peers tie up memory

@@ -29,6 +29,8 @@ fmsim_library(models
   routing/routes.cc
   routing/topology.cc
   run/collect.cc
+  run/event_block.cc
+  run/packed_batch.cc
   run/rank.cc
   run/sampler.cc
   run/schedule.cc

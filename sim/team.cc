@@ -81,6 +81,9 @@ Team::~Team() = default;
 
 int Team::rank() const { return state_->endpoint ? state_->endpoint->rank() : 0; }
 int Team::size() const { return state_->endpoint ? state_->endpoint->size() : 1; }
+bool Team::shares_memory_with(int other) const {
+    return !state_->endpoint || state_->endpoint->shares_memory_with(other);
+}
 
 void Team::enter(const char* call) { state_->ledger.call = call; }
 

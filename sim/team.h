@@ -32,6 +32,8 @@ public:
 
     int rank() const;
     int size() const;
+    /// See fm::Endpoint.
+    bool shares_memory_with(int other) const;
 
     /// Notes the public call that this rank is in from now on, as static text such as "Network::run". If the ranks
     /// come to wait for each other, the error names it.

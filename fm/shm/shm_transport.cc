@@ -24,6 +24,7 @@ public:
     }
 
     std::string_view name() const override { return "shm"; }
+    bool shares_memory() const override { return true; }
     std::size_t max_frame_bytes() const override { return size_classes.back().frame_bytes; }
     std::size_t frame_bytes_for(int to) override { return pool_.frame_bytes_for(member_of_rank_[to]); }
     std::string address() const override { return doorbell_.address(); }

@@ -1,7 +1,6 @@
 #include "models/core/extension.h"
 
 #include <cstring>
-#include <utility>
 
 namespace fmsim::models {
 namespace {
@@ -27,18 +26,24 @@ void Extension::append_to(sim::Bytes& batch) const {
     append(stamp.bytes.data(), sizes.stamp);
 }
 
-const std::byte* Extension::read_from(const std::byte* at) {
-    const auto read = [&](void* to, std::size_t bytes) {
-        if (bytes) std::memcpy(to, std::exchange(at, at + bytes), bytes);
+std::span<const std::byte> Extension::read_from(std::span<const std::byte> bytes) {
+    const auto read = [&](void* to, std::size_t count) {
+        if (count > bytes.size()) throw DamagedBatch();
+        if (count) std::memcpy(to, bytes.data(), count);
+        bytes = bytes.subspan(count);
     };
     Sizes sizes{};
     read(&sizes, sizeof sizes);
+    if (sizes.hops > bytes.size() / sizeof(HopRecord) || sizes.introduction > sizeof introduction ||
+        sizes.options > options.bytes.size() || sizes.stamp > stamp.bytes.size()) {
+        throw DamagedBatch();
+    }
     hops.resize(sizes.hops);
     read(hops.data(), hops.size() * sizeof(HopRecord));
     read(&introduction, sizes.introduction);
     read(options.bytes.data(), options.size = sizes.options);
     read(stamp.bytes.data(), stamp.size = sizes.stamp);
-    return at;
+    return bytes;
 }
 
 void Extension::fields(Fields& field) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <stdexcept>
 #include <vector>
 
 #include "models/core/pool.h"
@@ -42,6 +43,10 @@ struct ShortBytes {
     }
 };
 
+struct DamagedBatch : std::runtime_error {
+    DamagedBatch() : std::runtime_error("the events that another rank sent are damaged") {}
+};
+
 /// What few packets carry, kept outside their events. Each part has its own user, and none displaces another.
 struct Extension {
     std::vector<HopRecord> hops;
@@ -56,8 +61,8 @@ struct Extension {
 
     /// For another rank of the same build: only the parts that are in use.
     void append_to(sim::Bytes& batch) const;
-    /// Returns the end of what it has read.
-    const std::byte* read_from(const std::byte* at);
+    /// Returns what follows it. Throws a DamagedBatch.
+    std::span<const std::byte> read_from(std::span<const std::byte> bytes);
     void fields(Fields& field);
 };
 

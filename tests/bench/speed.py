@@ -155,8 +155,21 @@ class Bench:
             sys.exit("the rank counts disagree")
         one, shm, tcp, eight = (run.seconds for run in runs)
         self.judge("k=16: two ranks over shm, times one", one / shm, f"{shm:.2f} s against {one:.2f} s", least=1.8)
-        self.judge("k=16: two ranks over tcp, times one", one / tcp, f"{tcp:.2f} s", least=1.5)
+        self.judge("k=16: two ranks over tcp, times one", one / tcp, f"{tcp:.2f} s", least=1.6)
         self.judge("k=16: eight ranks on two cores, time over two's", eight / shm, f"{eight:.2f} s", most=1.5)
+
+    def wire(self) -> None:
+        frame_bytes = 20
+        cases = [(each.stem, each, {}, 32) for each in (FAT_TREE, ROCE, SHORT_FLOWS, WAN)]
+        for name, scenario, sets, most in (*cases, ("roce with HPCC", ROCE, {"defaults__rdma__cc": "hpcc"}, 56)):
+            run = self.once(scenario, 2, ["--transport", "tcp"], **sets)
+            first = set(run.summary["run"]["partition"][0])
+            with open(run.out / "links.csv", newline="") as rows:
+                crossed = sum(int(row["packets"]) for row in csv.DictReader(rows)
+                              if (row["from"] in first) != (row["to"] in first))
+            sent = [rank["transports"]["tcp"] for rank in run.summary["run"]["per_rank"]]
+            total = sum(each["bytes_sent"] + frame_bytes * each["messages_sent"] for each in sent)
+            self.judge(f"{name}: bytes over tcp for a packet", total / crossed, f"{crossed:,} crossed", most=most)
 
     def other_networks(self) -> None:
         tree, wan, roce = self.medians(*(partial(self.once, each) for each in (K8, WAN, ROCE)))
@@ -198,7 +211,8 @@ def absolute(text: str) -> Path:
 
 
 def main() -> int:
-    parts = ["fat_tree", "short_flows", "htsim", "phold", "ranks", "other_networks", "large", "growth", "chosen_ranks"]
+    parts = ["fat_tree", "short_flows", "htsim", "phold", "ranks", "wire", "other_networks", "large", "growth",
+             "chosen_ranks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fmsim", type=absolute, default=CHECKOUT / "build/fmsim")
     parser.add_argument("--python", default="/usr/bin/python3", help="a Python that has PyYAML")

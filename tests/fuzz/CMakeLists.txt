@@ -40,3 +40,5 @@ fmsim_fuzzer(checkpoint
   SOURCES models/core/archive.cc scenarios/results/encoding.cc scenarios/results/output_file.cc
           scenarios/run/checkpoint.cc
   LIBRARIES Sodium::Sodium)
+fmsim_fuzzer(packed_batch SOURCES models/core/extension.cc models/run/event_block.cc models/run/packed_batch.cc
+  LIBRARIES fmsim_sim)

@@ -96,6 +96,8 @@ public:
 
     int rank() const;
     int size() const;
+    /// Whether messages to `peer` are only copied through memory, so that it does not pay to compress them.
+    bool shares_memory_with(int peer) const;
 
     /// Sets the handler with this number, or with an empty function removes it. Not allowed within a handler.
     void set_handler(int id, Handler handler);
