@@ -6,15 +6,19 @@ fmsim_library(models
   connection/connections.cc
   connection/connections_archive.cc
   connection/flow_table.cc
+  connection/flow_table_archive.cc
   connection/ideal_times.cc
   connection/transport_host.cc
+  connection/unplanned_messages.cc
   core/archive.cc
   core/counters.cc
   core/extension.cc
+  core/losses.cc
   core/rank_context.cc
   flow_list.cc
   link/node_bandwidths.cc
   link/ports.cc
+  link/ports_archive.cc
   link/rate_schedule.cc
   network.cc
   nic/nics.cc
@@ -24,14 +28,18 @@ fmsim_library(models
   program/common_keys.cc
   program/patterns.cc
   program/programs.cc
+  program/timed_starts.cc
   registry.cc
   routing/all_paths.cc
   routing/routes.cc
   routing/topology.cc
+  run/balancing.cc
   run/collect.cc
   run/event_block.cc
+  run/load_survey.cc
   run/packed_batch.cc
   run/rank.cc
+  run/rank_archive.cc
   run/sampler.cc
   run/schedule.cc
   run/wire.cc

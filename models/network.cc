@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/run/balancing.h"
 #include "models/run/collect.h"
 #include "models/run/rank.h"
 #include "models/run/workload.h"
@@ -34,7 +35,19 @@ struct Network::State {
           owners(options.owners.empty() ? partition(schedule, team) : options.owners),
           rank(spec, registry, schedule, {owners, channels_of(spec), sim::never, has_application}, team,
                options.application, options.saved),
-          rounds(team, options.protocol, rank, rank.context.kernel.placement(), rank.context.now()) {}
+          rounds(team, options.protocol, rank, rank.context.kernel.placement(), rank.context.now()) {
+        if (options.balance == Balance::automatic && team.size() > 1 && !has_application)
+            balancing.emplace(rank, rounds, team, owners, [this](auto next) { move_nodes(std::move(next)); });
+    }
+
+    void move_nodes(std::vector<std::int32_t> next) {
+        if (has_application) throw std::logic_error("the nodes of a network with an application cannot move");
+        for (NodeId node = 0; node < owners.size(); ++node) nodes_moved += next.at(node) != owners[node];
+        rank.change_owners(owners, {next, channels_of(spec)}, team);
+        owners = std::move(next);
+        rounds.follow(rank.context.kernel.placement(), rank.context.now(), sim::Part::resting);
+        if (balancing) balancing->begin_survey();
+    }
 
     /// A failure still to come may break a cycle, so until the last one there is no verdict.
     void check_for_deadlock() {
@@ -69,6 +82,7 @@ struct Network::State {
     std::vector<std::int32_t> owners;
     Rank rank;
     sim::Rounds rounds;
+    std::optional<Balancing> balancing;
 };
 
 Network::Network(const NetworkSpec& spec, const Registry& registry, sim::Team& team, const NetworkOptions& options)
@@ -80,8 +94,8 @@ bool Network::advance(Time limit) {
     State& state = *state_;
     const Time duration = state.spec.duration;
     state.running = true;
-    const auto [reached, has_events] =
-        state.rounds.run(std::max(now(), std::min({limit, duration, state.rank.sampler.end_of_round()})));
+    limit = std::max(now(), std::min({limit, duration, state.rank.sampler.end_of_round()}));
+    const auto [reached, has_events] = state.balancing ? state.balancing->run(limit) : state.rounds.run(limit);
     state.running = false;
     const bool goes_on = duration == sim::never ? has_events : reached < duration;
     // A deadlock lasts, so the look at the end decides the outcome, and the others only save time.
@@ -105,6 +119,8 @@ sim::Bytes Network::save() {
 }
 
 Results Network::collect() { return collect_results(state_->rank, state_->team); }
+
+void Network::move_nodes(std::vector<std::int32_t> owners) { state_->move_nodes(std::move(owners)); }
 
 std::uint32_t Network::start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint32_t transport,
                                       std::uint64_t tag) {

@@ -43,7 +43,8 @@ struct NetworkOptions {
     RunningProgram* application = nullptr;
 };
 
-/// One rank's part of a running network. The constructor, advance and collect are called by all ranks together.
+/// One rank's part of a running network. The constructor, advance, move_nodes and collect are called by all ranks
+/// together.
 class Network {
 public:
     /// `spec`, `registry` and `team` must outlive the network.
@@ -63,6 +64,10 @@ public:
     sim::Bytes save();
     /// The outcome up to now(): whole on rank 0, and only the totals elsewhere.
     Results collect();
+
+    /// Moves nodes to these ranks, between calls of advance, which changes no outcome. Nodes that a link of zero delay
+    /// joins must stay together, and a network with an application cannot do this.
+    void move_nodes(std::vector<std::int32_t> owners);
 
     /// Starts a transfer at the time of the running callback, or at now() between calls of advance. Requires an
     /// application, and that this rank owns `from`. Returns Message::number.

@@ -2,6 +2,9 @@ find_package(METIS REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 
 fmsim_library(sim
+  balance/balancer.cc
+  balance/machine.cc
+  balance/memory.cc
   c/federate.cc
   c/rti.cc
   disjoint_sets.cc

@@ -32,6 +32,15 @@ struct Neighbour {
     Time margin{0};
 };
 
+/// A rank that has no events need not keep step with the others. It then has no neighbour, is nobody's, and each of its
+/// requests waits for the end of the round. At least one rank must be working.
+enum class Part {
+    working,
+    idle,
+    /// Idle, as there was no CPU for it.
+    resting,
+};
+
 struct Grant {
     /// Every batch with an event before this time has been received, so those events may run. Never decreases.
     Time before;
@@ -55,6 +64,8 @@ public:
     virtual Grant request(Time limit, bool wants_pause) = 0;
     /// The protocol in use: never `automatic`.
     virtual Protocol protocol() const = 0;
+    /// Another is about to take over the run, so the end of this one is not the end of that.
+    virtual void give_way() {}
 };
 
 }  // namespace fmsim::sim

@@ -1,6 +1,7 @@
 #include "sim/team.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 
@@ -109,8 +110,13 @@ std::vector<Bytes> Team::all_gather(Bytes block) {
     return state_->collectives ? state_->collectives->all_gather(std::move(block)) : gather(std::move(block));
 }
 
+void Team::send(int to, std::span<const std::byte> block) { state_->collectives.value().send(to, block); }
+
+Bytes Team::receive(int from) { return state_->collectives.value().receive(from); }
+
 std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& participant,
-                                                std::span<const Neighbour> neighbours, Time start, Time longest_step) {
+                                                std::span<const Neighbour> neighbours, Time start, Time longest_step,
+                                                Part part) {
     State& state = *state_;
     const SyncSetup setup{participant, state.ledger, start, longest_step};
     const auto synchronizer_for = [&](RankGraph graph) {
@@ -119,7 +125,7 @@ std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& 
         return (protocol == Protocol::window ? make_window : make_null_message)(*state.endpoint, setup,
                                                                                 std::move(graph));
     };
-    auto synchronizer = synchronizer_for(RankGraph(*this, neighbours));
+    auto synchronizer = synchronizer_for(RankGraph(*this, neighbours, part));
     if (state.endpoint) {
         // No rank may send before every rank has its handlers.
         const Waiting waiting(*state.endpoint, state.ledger);
@@ -133,7 +139,9 @@ std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& 
 void Team::start_measuring() {
     State& state = *state_;
     std::optional<Reduction> reduction;
-    if (state.endpoint) reduction.emplace(*state.endpoint);
+    std::vector<int> everyone(size());
+    std::iota(everyone.begin(), everyone.end(), 0);
+    if (state.endpoint) reduction.emplace(*state.endpoint, std::move(everyone));
     // No rank returns from this before every rank has the reduction's handler.
     state.shows_stats = all_gather({std::byte{launched_with_stats()}}).front().front() != std::byte{0};
     if (reduction)
@@ -143,9 +151,19 @@ void Team::start_measuring() {
     state.ledger.bytes_sent = 0;
 }
 
+Effort Team::effort() {
+    WaitMeter& meter = state_->ledger.meter;
+    const TimeSplit time = meter.split();
+    return {time.total(), time.work, meter.cpu_delay()};
+}
+
 std::vector<RankReport> Team::gather_reports() {
     Ledger& ledger = state_->ledger;
-    const RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, ledger.longest_channel_wait()};
+    RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, ledger.longest_channel_wait()};
+    // To the meter, a resting rank waits for those that took over its work.
+    const std::chrono::nanoseconds rested = std::min(ledger.rested, own.time.waiting_for(WaitCause::slower_rank));
+    own.time.waiting_for(WaitCause::slower_rank) -= rested;
+    own.time.waiting_for(WaitCause::cpu) += rested;
     Bytes bytes;
     append_plain(bytes, own);
     std::vector<RankReport> ranks;

@@ -17,6 +17,7 @@ namespace fmsim::sim {
 using Bytes = std::vector<std::byte>;
 
 class WallClock;
+struct Effort;
 struct RankReport;
 
 /// The ranks of one simulation, as the layers above messaging see them. Every rank makes the same calls in the same
@@ -46,12 +47,19 @@ public:
     /// Gives rank 0 every rank's block, by rank, and the others nothing.
     std::vector<Bytes> gather(Bytes block);
     std::vector<Bytes> all_gather(Bytes block);
+    /// Between two ranks, which make the matching calls at the same place among their others. Sending does not wait
+    /// for that.
+    void send(int to, std::span<const std::byte> block);
+    Bytes receive(int from);
 
     /// Starts synchronising at `start`. No grant lies further beyond the earliest event of any rank than `longest_step`
     /// or, with null messages, 64 of the shortest lookahead if that is more: so ranks without a channel between them
     /// still pause together. One synchronizer exists at a time.
     std::unique_ptr<Synchronizer> synchronize(Protocol protocol, Participant& participant,
-                                              std::span<const Neighbour> neighbours, Time start, Time longest_step);
+                                              std::span<const Neighbour> neighbours, Time start, Time longest_step,
+                                              Part part = Part::working);
+    /// This rank's, since the first synchronize.
+    Effort effort();
     /// Gives rank 0 where every rank's time has gone since the first synchronize, and the others nothing.
     std::vector<RankReport> gather_reports();
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "fm/job/control_groups.h"
+
 namespace fmsim::fm {
 namespace {
 
@@ -39,16 +41,8 @@ std::string cpu_mask() {
 
 std::optional<int> cpu_quota() {
     std::optional<int> least;
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string id, controllers, path;
-         std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-        if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos) continue;
-        // Every group above limits this one too, and a container sees its own as the root.
-        for (path += '/'; path.find('/') != std::string::npos;) {
-            path.erase(path.rfind('/'));
-            const std::optional<int> quota = quota_in("/sys/fs/cgroup/" + controllers + path);
-            if (quota) least = std::min(*quota, least.value_or(*quota));
-        }
+    for (const std::string& folder : control_groups("cpu")) {
+        if (const std::optional<int> quota = quota_in(folder)) least = std::min(*quota, least.value_or(*quota));
     }
     return least;
 }

@@ -7,6 +7,7 @@ namespace fmsim::models {
 Connections::Connections(RankContext& rank, Forwarding& forwarding, const Registry& registry, RunningProgram* embedded)
     : flows(rank),
       programs(rank, flows, registry, embedded),
+      timed_starts(rank, flows),
       rank_(rank),
       forwarding_(forwarding),
       nics_(rank, forwarding),
@@ -18,22 +19,22 @@ Connections::Connections(RankContext& rank, Forwarding& forwarding, const Regist
                                                               host_states_[transport.model.name]));
     }
     if (rank.spec.record.interval == Time{} || rank.spec.record.flows.empty()) return;
-    recorded_.resize(flows.planned());
+    recorded_.resize(rank.spec.flows.size());
     for (const FlowId flow : rank.spec.record.flows) recorded_[flow] = true;
 }
 
 Connections::~Connections() {
     if (!any_open()) return;
-    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
-        if (Source* source = flows.source(flow).source) TransportHost::of(*source).free_source(*source);
-    }
+    flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
+        if (Source* source = flows.open_source(flow)) TransportHost::of(*source).free_source(*source);
+    });
 }
 
 void Connections::start(FlowIndex flow) {
-    SourceRecord& record = flows.source(flow);
-    if (record.start != sim::never) throw std::logic_error("a message is started twice");
-    record.start = rank_.now();
-    if (flow < recorded_.size() && recorded_[flow]) recorded_starts.push_back(flow);
+    if (!flows.has_source(flow) || flows.source(flow).start != sim::never)
+        throw std::logic_error("a message is started twice");
+    flows.source(flow).start = rank_.now();
+    if (is_recorded(flow)) recorded_starts.push_back(flow);
     const Route route = ideal_times_.note(flow).route;
     Source& source = open(flow);
     TransportHost::of(source).model().on_start(TransportHost::sender_of(source), source, route);
@@ -41,9 +42,9 @@ void Connections::start(FlowIndex flow) {
 }
 
 Source& Connections::open(FlowIndex flow) {
-    const FlowSpec& spec = flows.spec(flow);
+    const FlowSpec& spec = flows.source(flow).spec;
     Source& source = transports_[spec.transport]->make_source();
-    flows.source(flow).source = &source;
+    flows.set_open_source(flow, &source);
     source.bytes_ = spec.bytes ? spec.bytes : std::numeric_limits<std::uint64_t>::max();
     source.packets_ = packets_in(spec.bytes, source.context().traits());
     source.active_at_ = source.busy_since_ = rank_.now();
@@ -62,17 +63,43 @@ void Connections::close(Source& source) {
     if (source.nic_) nics_.leave(source.nic_, source.connection_);
     if (!is_stream) activity_.add({source.busy_since_, rank_.now()});
     SourceRecord& record = flows.source(flow);
-    update_record(record);
-    record.ended = rank_.now();
-    record.source = nullptr;
+    record.acked_bytes = succeeded ? record.spec.bytes : source.acked_ * source.context().traits().payload_bytes;
+    if (flows.is_planned(flow)) {
+        ideal_times_.revise(flow);
+        SourceShare share = share_of(source);
+        share.ended = rank_.now();
+        flows.add_finished(share);
+    }
+    flows.set_open_source(flow, nullptr);
     TransportHost::of(source).free_source(source);
-    ideal_times_.revise(flow);
+    if (!is_recorded(flow)) flows.remove_source(flow);
     if (is_stream) return;
     if (succeeded) {
         programs.on_acknowledged(flow);
     } else {
         programs.on_gave_up(flow);
     }
+}
+
+SourceShare Connections::share_of(const Source& source) {
+    const SourceRecord& record = flows.source(source.index_);
+    return {.flow = source.index_,
+            .start = record.start,
+            .ideal_fct = record.ideal_fct,
+            .ideal_send = record.ideal_send,
+            .base_rtt = record.base_rtt,
+            .sent_packets = source.sent_packets_,
+            .retransmits = source.retransmits_,
+            .acked_packets = source.acked_,
+            .timeouts = record.timeouts};
+}
+
+void Connections::on_whole(FlowIndex flow) {
+    SinkRecord& sink = flows.sink(flow);
+    const bool is_news = sink.finish == sim::never;
+    if (is_news) sink.finish = rank_.now();
+    if (flows.is_planned(flow) && !sink.progress.state) flows.finish_sink(flow);
+    if (is_news) programs.on_received(flow);
 }
 
 void Connections::deliver(const Packet& packet) {
@@ -92,11 +119,11 @@ void Connections::deliver(const Packet& packet) {
     if (packet.has_payload()) sink.count(packet);
     TransportHost& transport = *transports_[sink.progress.transport];
     transport.model().on_packet(transport, sink.progress, packet);
-    if (sink.progress.received == sink.progress.packets && sink.finish == sim::never) programs.on_received(flow);
+    settle(flow, sink);
 }
 
 [[gnu::always_inline]] inline void Connections::deliver_to_source(const Packet& packet) {
-    Source* source = flows.source(flows.find(packet.connection, rank_.here)).source;
+    Source* source = flows.open_source(flows.find(packet.connection, rank_.here));
     if (!source) return;
     source->needs_introduction_ = false;
     TransportHost::of(*source).model().on_reply(TransportHost::sender_of(*source), *source, packet);
@@ -118,7 +145,7 @@ void Connections::on_timer(const Event& event) {
             return transport.model().on_host_timer(transport.host_state(), transport);
         }
         case Kind::flows_due:
-            return programs.on_flows_due(event, [this](FlowId flow) { start(flow); });
+            return timed_starts.on_flows_due(event, [this](FlowId flow) { start(flow); });
         case Kind::flow_start:
             return start(flows.find(event.connection, rank_.here));
         default:
@@ -128,7 +155,7 @@ void Connections::on_timer(const Event& event) {
 
 void Connections::on_sender_timer(const Event& event) {
     --rank_.sender_timers;
-    Source* source = flows.source(flows.find(event.connection, rank_.here)).source;
+    Source* source = flows.open_source(flows.find(event.connection, rank_.here));
     if (!source || source->timer_at_ != event.time) return;
     source->timer_at_ = sim::never;
     TransportHost::of(*source).model().on_timer(TransportHost::sender_of(*source), *source);
@@ -140,12 +167,12 @@ void Connections::on_receiver_timer(const Event& event) {
     SinkRecord& sink = flows.sink(flow);
     TransportHost& transport = *transports_[sink.progress.transport];
     transport.model().on_receiver_timer(transport, sink.progress, event.connection, event.source, rank_.here);
-    if (sink.progress.received == sink.progress.packets && sink.finish == sim::never) programs.on_received(flow);
+    settle(flow, sink);
 }
 
 void Connections::serve(Nics::Number nic) {
     while (const std::optional<std::uint32_t> connection = nics_.next_turn(nic)) {
-        Source& source = *flows.source(flows.find(*connection, rank_.here)).source;
+        Source& source = *flows.open_source(flows.find(*connection, rank_.here));
         const PortProfile& link = forwarding_.ports.profile(nics_.port(nic).profile);
         source.nic_ = 0;
         nic_in_turn_ = nic;
@@ -169,19 +196,16 @@ bool Connections::any_open() const {
 
 void Connections::shrink() {
     for (const auto& transport : transports_) transport->shrink();
+    flows.shrink();
 }
 
-void Connections::update_record(SourceRecord& record) {
-    record.sent_packets = record.source->sent_packets_;
-    record.retransmits = record.source->retransmits_;
-    record.acked_packets = record.source->acked_;
-}
-
-void Connections::update_records() {
-    if (!any_open()) return;
-    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
-        if (flows.source(flow).source) update_record(flows.source(flow));
-    }
+FlowShares Connections::unfinished() {
+    FlowShares shares = flows.unfinished();
+    flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
+        if (const Source* source = flows.open_source(flow); source && flows.is_planned(flow))
+            shares.sources.push_back(share_of(*source));
+    });
+    return shares;
 }
 
 /// Packets are taken to be on their way for up to two round trips after the sender has fallen silent.
@@ -193,23 +217,21 @@ Period Connections::busy_period(Source& source, Time now) {
 
 std::vector<Period> Connections::busy_periods(Time end) {
     std::vector<Period> periods = activity_.periods();
-    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
-        Source* source = flows.source(flow).source;
+    flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
+        Source* source = flows.open_source(flow);
         if (source && !source->context().traits().is_stream()) periods.push_back(busy_period(*source, end));
-    }
+    });
     merge(periods);
     return periods;
 }
 
 FlowSample Connections::sample(FlowId flow) {
-    const SourceRecord& record = flows.source(flow);
-    if (!record.source) {
-        const bool is_whole = record.acked_packets == flows.sink(flow).progress.packets;
-        return {
-            .rtt = sim::never,
-            .acked_bytes = is_whole ? flows.spec(flow).bytes : record.acked_packets * flows.traits(flow).payload_bytes};
+    if (!flows.open_source(flow)) {
+        const FlowSample last{.rtt = sim::never, .acked_bytes = flows.source(flow).acked_bytes};
+        flows.remove_source(flow);
+        return last;
     }
-    Source& source = *record.source;
+    Source& source = *flows.open_source(flow);
     const SenderStatus status = TransportHost::of(source).model().status(TransportHost::sender_of(source), source);
     const auto finite = [](double value) { return value > 0 && value < 1e18 ? static_cast<std::uint64_t>(value) : 0; };
     return {.window_bytes = finite(status.window_bytes),

@@ -9,6 +9,7 @@
 #include "models/connection/transport_host.h"
 #include "models/nic/nics.h"
 #include "models/program/programs.h"
+#include "models/program/timed_starts.h"
 
 namespace fmsim::models {
 
@@ -21,7 +22,8 @@ public:
 
     FlowTable flows;
     Programs programs;
-    /// The recorded flows that have started here since the sampler last looked.
+    TimedStarts timed_starts;
+    /// The recorded flows that have started here, or come here, since the sampler last looked.
     std::vector<FlowId> recorded_starts;
 
     /// A packet at its destination.
@@ -29,9 +31,9 @@ public:
     /// Starts to fetch what delivering `packet` will need.
     void prefetch(const Packet& packet) {
         if (packet.connection & unplanned_bit) return;
-        if (!packet.is_reply()) return __builtin_prefetch(&flows.sink(packet.connection));
+        if (!packet.is_reply()) return flows.prefetch_sink(packet.connection);
         constexpr std::size_t usual_sender_bytes = 384;
-        const char* const block = reinterpret_cast<const char*>(flows.source(packet.connection).source);
+        const char* const block = reinterpret_cast<const char*>(flows.open_source(packet.connection));
         if (!block) return;
         for (std::size_t line = 0; line < usual_sender_bytes; line += 64) __builtin_prefetch(block + line);
     }
@@ -41,17 +43,23 @@ public:
     void on_unpaused(const Port& port);
 
     bool any_open() const;
-    /// Gives back the memory of senders, once all have ended.
+    /// Gives back the memory of senders and records, once all have ended.
     void shrink();
-    /// Brings the counts of open connections into their records.
-    void update_records();
-    /// Of a flow from this rank that has started.
+    /// The shares of all flows that FlowTable::take_finished has not given, and would not give now.
+    FlowShares unfinished();
+    /// Of a recorded flow from this rank that has started. One that has ended is then forgotten.
     FlowSample sample(FlowId flow);
     /// When this rank's senders were sending and not waiting for a timer, as far as Activity keeps that.
     std::vector<Period> busy_periods(Time end);
 
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     void load(Archive& archive);
+    /// What belongs to no node. Reading adds to what is here.
+    void archive_counts(Archive& archive);
+    /// For nodes that have left this rank, while their ports are still here.
+    void release(std::span<const NodeId> nodes);
+    /// After ports have come or gone, and before nodes are loaded.
+    void follow_ports() { nics_.follow_ports(); }
     /// Whether on_timer can take this event from a checkpoint, once all else is loaded.
     bool expects(const Event& saved);
 
@@ -72,7 +80,14 @@ private:
     }
     void close(Source& source);
     void serve(Nics::Number nic);
-    static void update_record(SourceRecord& record);
+    /// Does what a receiver's hook has left to do.
+    void settle(FlowIndex flow, const SinkRecord& sink) {
+        if (sink.progress.received == sink.progress.packets) [[unlikely]]
+            on_whole(flow);
+    }
+    void on_whole(FlowIndex flow);
+    bool is_recorded(FlowIndex flow) const { return flow < recorded_.size() && recorded_[flow]; }
+    SourceShare share_of(const Source& source);
     static Period busy_period(Source& source, Time now);
     void archive_source(Archive& archive, FlowIndex flow);
     void archive_receiver(Archive& archive, FlowIndex flow);

@@ -1,15 +1,14 @@
-// Connections in checkpoints.
+// Connections in checkpoints and moves.
 #include "models/connection/connections.h"
 
 namespace fmsim::models {
 
 void Connections::archive_source(Archive& archive, FlowIndex flow) {
-    const SourceRecord& record = flows.source(flow);
-    archive.require(record.start != sim::never && !record.source);
-    Source& source = archive.reading() ? open(flow) : *record.source;
-    source.sent_packets_ = record.sent_packets;
-    source.retransmits_ = record.retransmits;
-    source.acked_ = record.acked_packets;
+    archive.require(flows.source(flow).start != sim::never);
+    Source& source = archive.reading() ? open(flow) : *flows.open_source(flow);
+    archive("sent_packets", source.sent_packets_);
+    archive("retransmits", source.retransmits_);
+    archive("acked", source.acked_);
     archive("sent", source.sent_);
     archive("timer_at", source.timer_at_);
     archive.finite("active_at", source.active_at_);
@@ -25,40 +24,44 @@ void Connections::archive_receiver(Archive& archive, FlowIndex flow) {
     archive.model(transport.type(), transport.type().receiver, transport.receiver_state(progress));
 }
 
-void Connections::save(Archive& archive) {
-    update_records();
-    flows.save(archive);
-    programs.save(archive);
-    activity_.archive(archive);
-    for (FlowIndex flow = 0; flow < flows.size(); ++flow) {
-        if (flows.source(flow).source)
-            flows.save_group(archive, "sender", flow, [&] { archive_source(archive, flow); });
-        if (flows.sink(flow).progress.state)
-            flows.save_group(archive, "receiver", flow, [&] { archive_receiver(archive, flow); });
-    }
+void Connections::save(const NodeArchives& archives) {
+    flows.save(
+        archives,
+        [&](Archive& archive, FlowIndex flow) {
+            if (flows.open_source(flow)) archive.group("sender", [&] { archive_source(archive, flow); });
+        },
+        [&](Archive& archive, FlowIndex flow) {
+            if (flows.sink(flow).progress.state) archive.group("receiver", [&] { archive_receiver(archive, flow); });
+        });
+    programs.save(archives);
+    timed_starts.save(archives);
     for (const auto& [name, states] : host_states_) {
         const auto has_name = [&name = name](const auto& transport) { return transport->type().name == name; };
         auto number = static_cast<std::uint32_t>(std::ranges::find_if(transports_, has_name) - transports_.begin());
         const TransportType& type = transports_[number]->type();
-        for (NodeId node = 0; node < states.size(); ++node) {
-            void* const state = states[node].get();
+        for (NodeId node : archives.nodes()) {
+            void* const state = states.empty() ? nullptr : states[node].get();
             if (!state) continue;
-            archive.group("transport_at_host", [&] {
+            archives.group(node, "transport_at_host", [&](Archive& archive) {
                 archive("transport", number);
                 archive("node", node);
                 archive.model(type, type.host, state);
             });
         }
     }
-    nics_.save(archive);
+    nics_.save(archives);
 }
 
 void Connections::load(Archive& archive) {
-    flows.load(archive);
+    flows.load(
+        archive,
+        [&](FlowIndex flow) {
+            archive.group("sender", [&] { archive_source(archive, flow); });
+            if (is_recorded(flow) && flows.source(flow).start != sim::never) recorded_starts.push_back(flow);
+        },
+        [&](FlowIndex flow) { archive.group("receiver", [&] { archive_receiver(archive, flow); }); });
     programs.load(archive);
-    activity_.archive(archive);
-    flows.load_each(archive, "sender", &FlowSpec::from, [&](FlowIndex flow) { archive_source(archive, flow); });
-    flows.load_each(archive, "receiver", &FlowSpec::to, [&](FlowIndex flow) { archive_receiver(archive, flow); });
+    timed_starts.load(archive);
     archive.each("transport_at_host", [&] {
         std::uint32_t number = none;
         NodeId node = none;
@@ -72,9 +75,37 @@ void Connections::load(Archive& archive) {
     });
     nics_.load(archive, [&](Nics::Number nic, NodeId node, std::uint32_t connection) {
         const FlowIndex flow = flows.look_up(connection, node);
-        archive.require(flow != none && flows.source(flow).source);
-        archive.require(std::exchange(flows.source(flow).source->nic_, nic) == 0);
+        archive.require(flow != none && flows.open_source(flow));
+        archive.require(std::exchange(flows.open_source(flow)->nic_, nic) == 0);
     });
+}
+
+void Connections::archive_counts(Archive& archive) {
+    flows.archive_finished(archive);
+    programs.archive_counts(archive);
+    activity_.archive(archive);
+}
+
+void Connections::release(std::span<const NodeId> nodes) {
+    flows.for_each_source([&](FlowIndex flow, const SourceRecord& record) {
+        if (rank_.owns(record.spec.from)) return;
+        if (Source* source = flows.open_source(flow)) TransportHost::of(*source).free_source(*source);
+        flows.set_open_source(flow, nullptr);
+        flows.remove_source(flow);
+    });
+    flows.for_each_sink([&](FlowIndex flow, SinkRecord& sink, const FlowSpec& spec) {
+        if (rank_.owns(spec.to)) return;
+        if (sink.progress.state) transports_[spec.transport]->free_receiver_state(sink.progress);
+        flows.remove_sink(flow);
+    });
+    std::erase_if(recorded_starts, [&](FlowId flow) { return !flows.has_source(flow); });
+    for (auto& [name, states] : host_states_) {
+        if (states.empty()) continue;
+        for (const NodeId node : nodes) states[node].reset();
+    }
+    programs.release();
+    timed_starts.release(nodes);
+    nics_.release(nodes);
 }
 
 bool Connections::expects(const Event& saved) {
@@ -89,9 +120,10 @@ bool Connections::expects(const Event& saved) {
             return flow != none && flows.spec(flow).to == saved.target;
         }
         case Kind::sender_timer:
+            return flows.look_up(saved.connection, saved.target) != none;
         case Kind::flow_start: {
             const FlowIndex flow = flows.look_up(saved.connection, saved.target);
-            return flow != none && (flows.source(flow).start == sim::never) == (kind_of(saved) == Kind::flow_start);
+            return flow != none && flows.has_source(flow) && flows.source(flow).start == sim::never;
         }
         default:
             return programs.expects(saved);

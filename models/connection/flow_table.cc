@@ -1,66 +1,65 @@
 #include "models/connection/flow_table.h"
 
-#include <stdexcept>
-
 namespace fmsim::models {
 namespace {
 
-void archive_source(Archive& archive, SourceRecord& source) {
-    archive("start", source.start);
-    archive("ended", source.ended);
-    archive("ideal_fct", source.ideal_fct);
-    archive("ideal_send", source.ideal_send);
-    archive("base_rtt", source.base_rtt);
-    archive("sent_packets", source.sent_packets);
-    archive("retransmits", source.retransmits);
-    archive("acked_packets", source.acked_packets);
-    if (archive.reading() || source.timeouts) archive("timeouts", source.timeouts);
-}
-
-void archive_sink(Archive& archive, SinkRecord& sink) {
-    archive("total_delay", sink.total_delay);
-    archive("received", sink.progress.received);
-    archive("delivered_packets", sink.delivered_packets);
-    archive("max_delay", sink.max_delay);
-    archive("finish", sink.finish);
+SinkShare share_of(FlowId flow, const SinkRecord& sink) {
+    return {sink.total_delay, flow, sink.progress.received, sink.delivered_packets, sink.max_delay, sink.finish};
 }
 
 }  // namespace
 
-FlowTable::FlowTable(RankContext& rank) : rank_(rank), planned_(static_cast<FlowIndex>(rank.spec.flows.size())) {
-    sources_.reserve(planned_);
-    sinks_.reserve(planned_);
-    for (const FlowSpec& flow : rank.spec.flows) add_records(flow);
+FlowTable::FlowTable(RankContext& rank) : rank_(rank), planned_(rank.spec.flows.size()), unplanned_(rank) {
+    directory_.resize(planned_);
 }
 
-void FlowTable::add_records(const FlowSpec& spec) {
+SourceRecord& FlowTable::add_source(FlowIndex flow, const FlowSpec& spec) {
+    directory_.add(flow, &Entry::source, sources_.take());
+    return source(flow) = {spec};
+}
+
+SinkRecord& FlowTable::add_sink(FlowIndex flow, const FlowSpec& spec) {
     const TransportTraits& traits = rank_.spec.transports.at(spec.transport).traits;
-    sources_.emplace_back();
-    sinks_.push_back({.progress = {.packets = packets_in(spec.bytes, traits), .transport = spec.transport}});
+    directory_.add(flow, &Entry::sink, sinks_.take());
+    return sink(flow) = {.progress = {.packets = packets_in(spec.bytes, traits), .transport = spec.transport}};
+}
+
+[[gnu::noinline]] SinkRecord& FlowTable::make_sink(FlowIndex flow) {
+    SinkRecord& sink = add_sink(flow, spec(flow));
+    if (!is_planned(flow)) return sink;
+    sink.progress.received = sink.progress.packets;
+    // The true time is in an earlier share.
+    sink.finish = rank_.now();
+    return sink;
+}
+
+void FlowTable::expect(const NumberedFlow& flow) {
+    if (rank_.owns(flow.spec.from) && !has_source(flow.id)) add_source(flow.id, flow.spec);
+    if (rank_.owns(flow.spec.to) && !directory_[flow.id].sink) add_sink(flow.id, flow.spec);
+}
+
+void FlowTable::finish_sink(FlowId flow) {
+    if (sink(flow).delivered_packets) finished_.sinks.push_back(share_of(flow, sink(flow)));
+    remove_sink(flow);
 }
 
 FlowIndex FlowTable::add(const UnplannedMessage& message) {
-    if (size() >= unplanned_bit) throw std::length_error("more transfers than the limit of 2,147,483,648");
-    unplanned_from_.resize(rank_.spec.nodes.size());
-    std::vector<FlowIndex>& known = unplanned_from_[message.spec.from];
-    if (known.size() <= message.number) known.resize(message.number + 1, none);
-    known[message.number] = size();
-    add_records(message.spec);
-    unplanned_.push_back(message);
-    return known[message.number];
+    const FlowIndex flow = planned_ + unplanned_.add(message);
+    directory_.resize(flow + 1);
+    return flow;
 }
 
 FlowIndex FlowTable::add_unplanned(const FlowSpec& spec, std::uint32_t program, std::uint64_t tag) {
-    const std::size_t sent = unplanned_from_.empty() ? 0 : unplanned_from_[spec.from].size();
-    return add({spec, tag, program, static_cast<std::uint32_t>(sent)});
+    const FlowIndex flow = add({spec, tag, program, unplanned_.sent_from(spec.from)});
+    add_source(flow, spec);
+    return flow;
 }
 
 FlowIndex FlowTable::look_up(std::uint32_t connection, NodeId from) const {
     if (!(connection & unplanned_bit))
         return is_planned(connection) && spec(connection).from == from ? connection : none;
-    const std::uint32_t number = connection ^ unplanned_bit;
-    return from < unplanned_from_.size() && number < unplanned_from_[from].size() ? unplanned_from_[from][number]
-                                                                                  : none;
+    const std::uint32_t position = unplanned_.position_of(from, connection ^ unplanned_bit);
+    return position == none ? none : planned_ + position;
 }
 
 FlowIndex FlowTable::find_unplanned(std::uint32_t connection, NodeId from) const {
@@ -79,70 +78,25 @@ FlowIndex FlowTable::learn(const Packet& packet) {
                 packet.connection ^ unplanned_bit});
 }
 
-void FlowTable::complete(FlowId flow, FlowResult& result) const {
-    const FlowSpec& planned = spec(flow);
-    const SinkRecord& sink = sinks_[flow];
-    result.dropped_packets = rank_.lost_payloads()[flow];
-    if (rank_.owns(planned.from)) {
-        const SourceRecord& source = sources_[flow];
-        result.start = planned.trigger == none ? planned.start : source.start;
-        if (!traits(flow).is_stream())
-            (source.acked_packets == sink.progress.packets ? result.acked : result.gave_up) = source.ended;
-        result.ideal_fct = source.ideal_fct;
-        result.ideal_send = source.ideal_send;
-        result.base_rtt = source.base_rtt;
-        result.sent_packets = source.sent_packets;
-        result.retransmits = source.retransmits;
-        result.timeouts = source.timeouts;
-    }
-    if (sink.delivered_packets) {
-        result.finish = sink.finish;
-        result.mean_delay = Time(static_cast<std::int64_t>(sink.total_delay / sink.delivered_packets));
-        result.max_delay = sink.max_delay;
-        result.delivered_packets = sink.delivered_packets;
-        result.delivered_bytes = sink.progress.received == sink.progress.packets
-                                     ? planned.bytes
-                                     : sink.progress.received * traits(flow).payload_bytes;
-    }
+FlowShares FlowTable::take_finished() {
+    const std::vector<LossShare> losses = rank_.losses.take_if_many();
+    finished_.losses.insert(finished_.losses.end(), losses.begin(), losses.end());
+    return std::exchange(finished_, {});
 }
 
-void FlowTable::save(Archive& archive) {
-    for (UnplannedMessage& message : unplanned_) archive.group("unplanned", [&] { archive("message", message); });
-    for (FlowIndex flow = 0; flow < size(); ++flow) {
-        if (sources_[flow].start != sim::never)
-            save_group(archive, "source", flow, [&] { archive_source(archive, sources_[flow]); });
-        if (sinks_[flow].delivered_packets)
-            save_group(archive, "sink", flow, [&] { archive_sink(archive, sinks_[flow]); });
-    }
+FlowShares FlowTable::unfinished() {
+    FlowShares shares{.losses = rank_.losses.shares()};
+    directory_.for_each([&](FlowIndex flow) {
+        if (is_planned(flow) && directory_[flow].sink && sink(flow).delivered_packets)
+            shares.sinks.push_back(share_of(flow, sink(flow)));
+    });
+    return shares;
 }
 
-void FlowTable::load_unplanned(Archive& archive) {
-    const NetworkSpec& network = rank_.spec;
-    archive.each("unplanned", [&] {
-        UnplannedMessage message{.program = none};
-        archive("message", message);
-        const FlowSpec& spec = message.spec;
-        archive.require(message.program < network.programs.size() && message.number < unplanned_bit &&
-                        spec.transport == network.programs[message.program].transport && spec.bytes > 0 &&
-                        spec.bytes <= max_flow_bytes && spec.from != spec.to);
-        // The ranks of both its ends may have saved it.
-        const bool is_here = rank_.owns_saved(spec.from) + rank_.owns_saved(spec.to) > 0;
-        if (is_here && look_up(unplanned_bit | message.number, spec.from) == none) add(message);
-    });
-}
-
-void FlowTable::load(Archive& archive) {
-    load_unplanned(archive);
-    load_each(archive, "source", &FlowSpec::from, [&](FlowIndex flow) {
-        archive_source(archive, sources_[flow]);
-        archive.require(sources_[flow].start <= rank_.now() &&
-                        sources_[flow].acked_packets <= sinks_[flow].progress.packets);
-    });
-    load_each(archive, "sink", &FlowSpec::to, [&](FlowIndex flow) {
-        SinkRecord& sink = sinks_[flow];
-        archive_sink(archive, sink);
-        archive.require(sink.progress.received <= std::min(sink.progress.packets, sink.delivered_packets));
-    });
+void FlowTable::shrink() {
+    directory_.shrink();
+    sources_.shrink();
+    sinks_.shrink();
 }
 
 }  // namespace fmsim::models

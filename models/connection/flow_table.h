@@ -1,36 +1,27 @@
 #pragma once
 
-#include <fmsim/models/connection.h>
-
 #include <limits>
-#include <vector>
 
-#include "models/core/rank_context.h"
+#include "models/connection/flow_directory.h"
+#include "models/connection/unplanned_messages.h"
 
 namespace fmsim::models {
-
-/// This rank's own number for a flow: the FlowId for one of the spec, and a later one for an unplanned message.
-using FlowIndex = std::uint32_t;
 
 /// Of an endless flow, more than can ever be sent.
 inline std::uint64_t packets_in(std::uint64_t bytes, const TransportTraits& traits) {
     return bytes ? (bytes - 1) / traits.payload_bytes + 1 : std::numeric_limits<std::int64_t>::max();
 }
 
-/// What is kept of a flow at its source, during and after its life.
+/// What is kept of a flow at its source, beside its connection.
 struct SourceRecord {
-    /// While its connection is open. The counts below are then as they were when this was last asked for them.
-    Source* source = nullptr;
+    FlowSpec spec;
     Time start = sim::never;
-    /// When the source was done, whether or not it succeeded.
-    Time ended = sim::never;
     Time ideal_fct = sim::never;
     Time ideal_send = sim::never;
     Time base_rtt = sim::never;
-    std::uint64_t sent_packets = 0;
-    std::uint64_t retransmits = 0;
-    std::uint64_t acked_packets = 0;
     std::uint64_t timeouts = 0;
+    /// Of a recorded flow that has ended, for its last sample.
+    std::uint64_t acked_bytes = 0;
 };
 
 /// What is kept of a flow at its destination.
@@ -50,28 +41,18 @@ struct SinkRecord {
 };
 static_assert(sizeof(SinkRecord) == 64);
 
-/// A message that a program has sent without planning it.
-struct UnplannedMessage {
-    FlowSpec spec;
-    std::uint64_t tag;
-    std::uint32_t program;
-    /// Counts those of its source.
-    std::uint32_t number;
-};
-
-/// The flows of the spec, and the unplanned messages that this rank has come to know.
+/// The ends of flows at this rank's nodes. Those of a planned flow get their records before it starts, and lose them
+/// when they are done, so an end without one has finished. What the records held then waits here as shares.
+///
+/// A reference to a record lasts until another is added.
 class FlowTable {
 public:
     explicit FlowTable(RankContext& rank);
 
-    FlowIndex size() const { return static_cast<FlowIndex>(sources_.size()); }
-    FlowId planned() const { return planned_; }
     bool is_planned(FlowIndex flow) const { return flow < planned_; }
     const UnplannedMessage& unplanned(FlowIndex flow) const { return unplanned_[flow - planned_]; }
+    /// Slow for a flow that is drawn.
     FlowSpec spec(FlowIndex flow) const { return is_planned(flow) ? rank_.spec.flows[flow] : unplanned(flow).spec; }
-    const TransportTraits& traits(FlowIndex flow) const { return rank_.spec.traits_of(spec(flow)); }
-    SourceRecord& source(FlowIndex flow) { return sources_[flow]; }
-    SinkRecord& sink(FlowIndex flow) { return sinks_[flow]; }
 
     /// What its packets carry as Packet::connection.
     std::uint32_t connection_of(FlowIndex flow) const {
@@ -86,52 +67,86 @@ public:
     }
     /// For numbers from a checkpoint: `none` unless this rank knows such a connection from that node.
     FlowIndex look_up(std::uint32_t connection, NodeId from) const;
+
+    /// Makes the records of those ends of a planned flow that are at this rank's nodes.
+    void expect(const NumberedFlow& flow);
     /// A new message from a node of this rank.
     FlowIndex add_unplanned(const FlowSpec& spec, std::uint32_t program, std::uint64_t tag);
 
-    /// Fills in this rank's share of a flow's result.
-    void complete(FlowId flow, FlowResult& result) const;
-    void save(Archive& archive);
-    void load(Archive& archive);
-    template <class Body>
-    void save_group(Archive& archive, const char* name, FlowIndex flow, Body body) const {
-        archive.group(name, [&] {
-            std::uint32_t connection = connection_of(flow);
-            NodeId from = spec(flow).from;
-            archive("connection", connection);
-            if (!is_planned(flow)) archive("from", from);
-            body();
+    bool has_source(FlowIndex flow) const { return directory_[flow].source != 0; }
+    SourceRecord& source(FlowIndex flow) { return sources_[directory_[flow].source]; }
+    /// Null unless its connection is open.
+    Source* open_source(FlowIndex flow) const { return directory_[flow].open; }
+    void set_open_source(FlowIndex flow, Source* source) { directory_.set_open(flow, source); }
+    void remove_source(FlowIndex flow) { sources_.give_back(directory_.remove(flow, &Entry::source)); }
+    void add_finished(const SourceShare& share) { finished_.sources.push_back(share); }
+
+    /// For a flow that has finished, it makes the record again.
+    SinkRecord& sink(FlowIndex flow) {
+        const std::uint32_t record = directory_[flow].sink;
+        return record ? sinks_[record] : make_sink(flow);
+    }
+    void prefetch_sink(FlowIndex flow) const {
+        if (const std::uint32_t record = directory_[flow].sink) __builtin_prefetch(&sinks_[record]);
+    }
+    /// For a planned flow that has arrived whole, and whose transport has no more state there.
+    void finish_sink(FlowId flow);
+
+    /// These two call `visit` with each flow that has a record at that end, and the record, which it may remove.
+    void for_each_source(auto visit) {
+        directory_.for_each([&](FlowIndex flow) {
+            if (has_source(flow)) visit(flow, source(flow));
         });
     }
-    /// Reads the groups called `name` that are about a flow whose `end` is on this rank.
-    template <class Body>
-    void load_each(Archive& archive, const char* name, NodeId FlowSpec::*end, Body body) {
-        archive.each(name, [&] {
-            std::uint32_t connection = unplanned_bit - 1;
-            NodeId from = none;
-            archive("connection", connection);
-            if (connection & unplanned_bit) archive("from", from);
-            const FlowIndex flow = connection & unplanned_bit ? look_up(connection, from) : connection;
-            if (flow == none) return;
-            archive.require((connection & unplanned_bit) || is_planned(flow));
-            if (rank_.owns(spec(flow).*end)) body(flow);
+    /// Also with the flow's spec.
+    void for_each_sink(auto visit) {
+        FlowList::Iterator planned = rank_.spec.flows.begin();
+        directory_.for_each([&](FlowIndex flow) {
+            if (!directory_[flow].sink) return;
+            if (is_planned(flow)) planned.skip_to(flow);
+            visit(flow, sink(flow), is_planned(flow) ? *planned : unplanned(flow).spec);
         });
     }
+    void remove_sink(FlowIndex flow) { sinks_.give_back(directory_.remove(flow, &Entry::sink)); }
+
+    /// The shares that have left the table since the last call. Those that nobody takes stay in checkpoints.
+    FlowShares take_finished();
+    const FlowShares& finished() const { return finished_; }
+    /// The shares of the sinks that are still here, and the losses that take_finished has not given.
+    FlowShares unfinished();
+    /// Gives back the memory of records, once all are gone.
+    void shrink();
+
+    /// Writes the ends at the saved nodes, but not those of timed flows that have yet to start: they are in the spec.
+    /// `more(archive, flow)` adds to each end's group.
+    void save(const NodeArchives& archives, const std::function<void(Archive&, FlowIndex)>& more_of_source,
+              const std::function<void(Archive&, FlowIndex)>& more_of_sink);
+    void load(Archive& archive, const std::function<void(FlowIndex)>& more_of_source,
+              const std::function<void(FlowIndex)>& more_of_sink);
+    /// The shares that nobody has taken. Reading adds to what is here.
+    void archive_finished(Archive& archive);
 
 private:
-    void add_records(const FlowSpec& spec);
+    using Entry = FlowDirectory::Entry;
+
+    SourceRecord& add_source(FlowIndex flow, const FlowSpec& spec);
+    SinkRecord& add_sink(FlowIndex flow, const FlowSpec& spec);
+    SinkRecord& make_sink(FlowIndex flow);
     FlowIndex add(const UnplannedMessage& message);
     FlowIndex find_unplanned(std::uint32_t connection, NodeId from) const;
     FlowIndex learn(const Packet& packet);
-    void load_unplanned(Archive& archive);
+    bool is_to_come(const FlowSpec& planned) const { return planned.trigger == none && planned.start >= rank_.now(); }
+    void save_name(Archive& archive, FlowIndex flow) const;
+    /// `none` for a flow that this rank need not know.
+    FlowIndex load_name(Archive& archive) const;
 
     RankContext& rank_;
     const FlowIndex planned_;
-    sim::LargeVector<SourceRecord> sources_;
-    sim::LargeVector<SinkRecord> sinks_;
-    std::vector<UnplannedMessage> unplanned_;
-    /// By source and number; `none` for one that this rank does not know.
-    std::vector<std::vector<FlowIndex>> unplanned_from_;
+    UnplannedMessages unplanned_;
+    FlowDirectory directory_;
+    Pool<SourceRecord> sources_;
+    Pool<SinkRecord> sinks_;
+    FlowShares finished_;
 };
 
 }  // namespace fmsim::models

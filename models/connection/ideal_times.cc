@@ -112,8 +112,8 @@ void IdealTimes::revise(FlowIndex flow) {
 
 Ideal IdealTimes::of(FlowIndex index) {
     const Topology& topology = walk_.topology();
-    const FlowSpec& flow = flows_.spec(index);
-    const TransportTraits& transport = flows_.traits(index);
+    const FlowSpec& flow = flows_.source(index).spec;
+    const TransportTraits& transport = topology.spec().traits_of(flow);
     const Packets packets(flow, transport);
 
     Ideal ideal;

@@ -57,9 +57,9 @@ void* TransportHost::receiver_state(SinkProgress& progress) {
     return receivers_[progress.state].get();
 }
 
-void TransportHost::drop_receiver_state(Sink& sink) {
-    receivers_[sink.progress_.state].reset();
-    receivers_.give_back(std::exchange(sink.progress_.state, 0));
+void TransportHost::free_receiver_state(SinkProgress& progress) {
+    receivers_[progress.state].reset();
+    receivers_.give_back(std::exchange(progress.state, 0));
 }
 
 void* TransportHost::host_state() {

@@ -31,6 +31,7 @@ public:
     /// The Sender and the congestion control.
     void archive_sender(Archive& archive, Source& source);
     void* receiver_state(SinkProgress& progress);
+    void free_receiver_state(SinkProgress& progress);
     void* host_state() override;
 
     void send(const Packet& packet) override;
@@ -50,7 +51,7 @@ private:
     void note_timeout(Source& source) override;
     void set_timer(const Sink& sink, Time at) override;
     void* receiver_state(Sink& sink) override { return receiver_state(sink.progress_); }
-    void drop_receiver_state(Sink& sink) override;
+    void drop_receiver_state(Sink& sink) override { free_receiver_state(sink.progress_); }
 
     bool wait_if_blocked(Source& source);
     /// A copy that has an extension of its own, if it needs one.

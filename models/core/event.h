@@ -28,7 +28,6 @@ enum class Kind : std::uint8_t {
     /// `tag` is the transport.
     host_timer,
 
-    /// `sequence` is a position among the node's flows.
     flows_due,
     /// `connection`.
     flow_start,

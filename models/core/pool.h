@@ -26,6 +26,10 @@ public:
     T& operator[](std::uint32_t number) { return items_[number - 1]; }
     const T& operator[](std::uint32_t number) const { return items_[number - 1]; }
     std::size_t in_use() const { return items_.size() - free_.size(); }
+    /// Gives the memory back, if nothing is in use.
+    void shrink() {
+        if (in_use() == 0) *this = {};
+    }
 
 private:
     sim::LargeVector<T> items_;

@@ -8,6 +8,8 @@ namespace {
 /// Keeps the nodes' streams apart from those that made the traffic.
 constexpr std::uint64_t node_streams = 0x6e6f6465'00000000;
 
+constexpr std::uint32_t first_count = 1;
+
 void archive_totals(Archive& archive, Totals& totals) {
     archive("digest", totals.digest);
     archive("packets_sent", totals.packets_sent);
@@ -22,8 +24,7 @@ RankContext::RankContext(const NetworkSpec& network, const sim::ProcessGraph& gr
     : spec(network),
       kernel(graph, rank, ranks, network.seed),
       counters(network.nodes.size()),
-      events_sent_(network.nodes.size()),
-      lost_payloads_(network.flows.size()) {
+      events_sent_(network.nodes.size(), first_count) {
     streams_.reserve(spec.nodes.size());
     for (NodeId node = 0; node < spec.nodes.size(); ++node) streams_.emplace_back(spec.seed, node_streams | node);
 }
@@ -35,6 +36,14 @@ void RankContext::count_dropped(const Packet& packet) {
     count_lost_payload(packet);
     add_to_digest(packet, 1);
     discard_extension(packet);
+}
+
+std::vector<NodeId> RankContext::own_nodes() const {
+    std::vector<NodeId> nodes;
+    for (NodeId node = 0; node < spec.nodes.size(); ++node) {
+        if (owns(node)) nodes.push_back(node);
+    }
+    return nodes;
 }
 
 bool RankContext::owns_saved(NodeId node) const {
@@ -63,7 +72,7 @@ bool RankContext::is_possible_packet(const Packet& packet) const {
         });
     }
     if (packet.connection >= spec.flows.size()) return false;
-    const FlowSpec& flow = spec.flows[packet.connection];
+    const FlowSpec flow = spec.flows[packet.connection];
     return suits(flow.transport) && packet.source == (packet.is_reply() ? flow.to : flow.from) &&
            packet.destination == (packet.is_reply() ? flow.from : flow.to);
 }
@@ -87,29 +96,27 @@ void RankContext::archive_event(Archive& archive, Event& event) {
     if (archive.reading() || event.extension) archive.group("extension", [&] { extend(event).fields(archive); });
 }
 
-void RankContext::save(Archive& archive) {
-    archive.group("totals", [&] { archive_totals(archive, totals_); });
-    for (NodeId node = 0; node < spec.nodes.size(); ++node) {
+void RankContext::save(const NodeArchives& archives) {
+    for (NodeId node : archives.nodes()) {
         std::uint64_t draws = streams_[node].draws();
-        if (!owns(node) || (draws == 0 && events_sent_[node] == 0)) continue;
-        archive.group("node", [&] {
+        if (draws == 0 && events_sent_[node] == first_count) continue;
+        archives.group(node, "node", [&](Archive& archive) {
             archive("id", node);
             archive("events_sent", events_sent_[node]);
             archive("draws", draws);
         });
     }
-    for (FlowId flow = 0; flow < lost_payloads_.size(); ++flow) {
-        if (lost_payloads_[flow] == 0) continue;
-        archive.group("flow_drops", [&] {
-            archive("flow", flow);
-            archive("packets", lost_payloads_[flow]);
+    kernel.for_each_pending([&](const Event& pending) {
+        // TimedStarts makes these again.
+        if (kind_of(pending) == Kind::flows_due) return;
+        archives.group(pending.target, "event", [&](Archive& archive) {
+            Event event = pending;
+            archive_event(archive, event);
         });
-    }
-    counters.save(archive);
-    kernel.for_each_pending([&](Event event) { archive.group("event", [&] { archive_event(archive, event); }); });
+    });
 }
 
-void RankContext::load(Archive& archive, bool inherits_counts) {
+void RankContext::load(Archive& archive) {
     archive.each("node", [&] {
         NodeId node = none;
         std::uint64_t draws = 0;
@@ -119,29 +126,42 @@ void RankContext::load(Archive& archive, bool inherits_counts) {
         archive("draws", draws);
         streams_[node] = sim::Random(spec.seed, node_streams | node, draws);
     });
+}
+
+void RankContext::load_events(Archive& archive, const std::function<void(const Event&)>& check) {
     archive.each("event", [&] {
         Event event{};
         archive_event(archive, event);
         archive.require(event.time >= now() && event.sender < spec.nodes.size());
-        if (owns_saved(event.target)) {
-            kernel.accept(event);
-            sender_timers += kind_of(event) == Kind::sender_timer;
-        } else {
-            discard_extension(event);
-        }
+        if (!owns_saved(event.target)) return discard_extension(event);
+        check(event);
+        kernel.accept(event);
+        sender_timers += kind_of(event) == Kind::sender_timer;
     });
-    if (!inherits_counts) return;
+}
+
+void RankContext::archive_counts(Archive& archive) {
+    if (!archive.reading()) {
+        archive.group("totals", [&] { archive_totals(archive, totals_); });
+        for (LossShare loss : losses.shares()) archive.group("loss", [&] { archive("share", loss); });
+        return counters.save(archive);
+    }
     Totals earlier;
     archive.group("totals", [&] { archive_totals(archive, earlier); });
     totals_ += earlier;
+    archive.each("loss", [&] {
+        LossShare loss{none};
+        archive("share", loss);
+        archive.require(loss.flow < spec.flows.size());
+        losses.add(loss);
+    });
     counters.load(archive);
-    archive.each("flow_drops", [&] {
-        FlowId flow = none;
-        std::uint64_t packets = 0;
-        archive("flow", flow);
-        archive("packets", packets);
-        archive.require(flow < lost_payloads_.size());
-        lost_payloads_[flow] += packets;
+}
+
+void RankContext::change_owners(const sim::ProcessGraph& graph, int rank) {
+    kernel.change_owners(graph, rank, [&](const Event& gone) {
+        sender_timers -= kind_of(gone) == Kind::sender_timer;
+        discard_extension(gone);
     });
 }
 

@@ -3,12 +3,14 @@
 #include <fmsim/models/model.h>
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
-#include "models/core/archive.h"
 #include "models/core/counters.h"
 #include "models/core/event.h"
 #include "models/core/extension.h"
+#include "models/core/losses.h"
+#include "models/core/node_archives.h"
 #include "models/core/pool.h"
 #include "models/results.h"
 #include "sim/kernel/kernel.h"
@@ -24,10 +26,12 @@ public:
     sim::Kernel<Event> kernel;
     Extensions extensions;
     Counters counters;
+    Losses losses;
     NodeId here = 0;
 
     Time now() const { return kernel.now(); }
     bool owns(NodeId node) const { return kernel.is_local(node); }
+    std::vector<NodeId> own_nodes() const;
     /// For numbers read from a checkpoint: these refuse it if the network has no such node or port.
     bool owns_saved(NodeId node) const;
     bool owns_saved_port(PortId port) const;
@@ -45,6 +49,10 @@ public:
         return event;
     }
     Event& set_timer(Kind kind, Time time) { return send(kind, time, here); }
+    /// For an event that is sent later, but is to be ordered as one sent now. Count 0 is set aside from the start.
+    std::uint32_t take_count() { return events_sent_[here]++; }
+    /// It wraps, and is valid while this rank owns the node.
+    std::uint32_t events_sent(NodeId node) const { return events_sent_[node]; }
 
     /// The packet's extension, which is made if it has none.
     Extension& extend(Packet& packet) {
@@ -64,23 +72,27 @@ public:
     void count_dropped(const Packet& packet);
     /// For a packet that is dropped or trimmed.
     void count_lost_payload(const Packet& packet) {
-        if (packet.has_payload() && packet.connection < lost_payloads_.size()) ++lost_payloads_[packet.connection];
+        if (packet.has_payload() && !(packet.connection & unplanned_bit)) losses.add({packet.connection, 1});
     }
 
     /// Of this rank alone. `simulated` is the last delivery or drop.
     const Totals& totals() const { return totals_; }
     /// How many of the pending events are senders' timers, which do nothing once their flow has ended.
     std::uint64_t sender_timers = 0;
-    /// By flow of the spec, on this rank.
-    std::span<const std::uint64_t> lost_payloads() const { return lost_payloads_; }
 
     /// An event with its extension. Reading makes one for it.
     void archive_event(Archive& archive, Event& event);
     /// Whether some connection can have made `packet` by now.
     bool is_possible_packet(const Packet& packet) const;
-    void save(Archive& archive);
-    /// What was counted before the checkpoint goes to the one rank that `inherits_counts`.
-    void load(Archive& archive, bool inherits_counts);
+    /// The nodes' counts and random streams, and their events.
+    void save(const NodeArchives& archives);
+    void load(Archive& archive);
+    /// Calls `check` with each event that it takes, which needs all other state of the node.
+    void load_events(Archive& archive, const std::function<void(const Event&)>& check);
+    /// What the rank has counted, which belongs to no node. Reading adds to what is here.
+    void archive_counts(Archive& archive);
+    /// Drops the events of the nodes that leave.
+    void change_owners(const sim::ProcessGraph& graph, int rank);
 
 private:
     std::uint32_t add_extension(Packet& packet);
@@ -97,7 +109,6 @@ private:
     sim::LargeVector<std::uint32_t> events_sent_;
     sim::LargeVector<sim::Random> streams_;
     Totals totals_;
-    std::vector<std::uint64_t> lost_payloads_;
 };
 
 /// Gives one of the models' contexts the members that all have.

@@ -10,8 +10,14 @@ void raise_to(BitRate& limit, BitRate link) {
 }  // namespace
 
 NodeBandwidths::NodeBandwidths(RankContext& rank, const Topology& topology, Ports& ports)
-    : rank_(rank), topology_(topology), ports_(ports), nodes_(rank.spec.bandwidths.size()) {
-    for (NodeId node = 0; node < nodes_.size(); ++node) follow_links(node);
+    : rank_(rank), topology_(topology), ports_(ports), nodes_(rank.spec.bandwidths.size()) {}
+
+void NodeBandwidths::adopt(std::span<const NodeId> nodes) {
+    if (!any()) return;
+    for (const NodeId node : nodes) {
+        nodes_[node] = {};
+        follow_links(node);
+    }
 }
 
 void NodeBandwidths::follow_links(NodeId node) {
@@ -63,10 +69,10 @@ void NodeBandwidths::count_if_waiting(const Packet& packet) {
     waiting = {waiting.packets + 1, waiting.bytes + packet.bytes + queue_at(packet.target).overhead_bytes};
 }
 
-void NodeBandwidths::save(Archive& archive) {
-    for (NodeId node = 0; node < nodes_.size(); ++node) {
-        if (!rank_.owns(node)) continue;
-        archive.group("bandwidth", [&] {
+void NodeBandwidths::save(const NodeArchives& archives) {
+    if (!any()) return;
+    for (NodeId node : archives.nodes()) {
+        archives.group(node, "bandwidth", [&](Archive& archive) {
             archive("node", node);
             archive.finite("uploaded_at", nodes_[node].uploaded_at);
             archive.finite("downloaded_at", nodes_[node].downloaded_at);

@@ -20,9 +20,11 @@ public:
     /// A link that the scenario makes faster than the node's bandwidth raises that.
     void follow_links(NodeId node);
 
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     void load(Archive& archive);
-    /// For each pending packet, after `load`.
+    /// For nodes that come to this rank, before they are loaded.
+    void adopt(std::span<const NodeId> nodes);
+    /// For each pending packet that is loaded.
     void count_if_waiting(const Packet& packet);
 
 private:

@@ -92,9 +92,8 @@ struct alignas(64) Port {
 };
 static_assert(sizeof(Port) == 64);
 
-/// What a port seldom needs.
+/// What few ports need, and those seldom.
 struct PortLedger {
-    PortId id = none;
     bool captured = false;
     std::uint64_t drops = 0;
     std::uint64_t marks = 0;

@@ -8,8 +8,6 @@
 namespace fmsim::models {
 namespace {
 
-constexpr std::uint32_t max_wire_bytes = max_payload_bytes + max_header_bytes + max_overhead_bytes;
-
 void forget_departed(Port& port, const PortProfile& link, Time now) {
     Port after = port;
     while (after.oldest_leaves_at <= now) {
@@ -23,12 +21,6 @@ void forget_departed(Port& port, const PortProfile& link, Time now) {
     port.oldest = after.oldest;
     port.waiting_bytes = after.waiting_bytes;
     port.oldest_leaves_at = after.oldest_leaves_at;
-}
-
-void archive_capture(Archive& archive, CapturedPacket& captured) {
-    archive("time", captured.time);
-    archive("port", captured.port);
-    archive("packet", captured.packet);
 }
 
 }  // namespace
@@ -65,30 +57,6 @@ Ports::Ports(RankContext& rank, const Topology& topology, const Registry& regist
         queue_models_.push_back({{type, queue.model}, rank.counters.of(type)});
     }
     for (std::uint32_t profile = 0; profile < spec.profiles.size(); ++profile) add_profile(profile, 0);
-    std::size_t count = 0;
-    for (NodeId node = 0; node < topology.nodes(); ++node) {
-        first_port_[node] = static_cast<std::uint32_t>(count);
-        if (rank.owns(node)) count += topology.edges(node).size();
-    }
-    ports_.reserve(count);
-    ledgers_.reserve(count);
-    for (NodeId node = 0; node < topology.nodes(); ++node) {
-        if (!rank.owns(node)) continue;
-        for (const Topology::Edge& edge : topology.edges(node)) {
-            Port& port = ports_.emplace_back();
-            port.peer = edge.peer;
-            ledgers_.push_back({edge.port});
-            update_profile(port);
-            port.watched = profiles_[port.profile].loss > 0;
-        }
-    }
-    for (const LinkId link : spec.record.captures) {
-        for (const PortId id : {2 * link, 2 * link + 1}) {
-            if (!rank.owns(spec.source_of(id))) continue;
-            Port& port = find(id);
-            port.watched = ledger(port).captured = true;
-        }
-    }
 }
 
 void Ports::add_profile(std::uint32_t link_profile, std::uint32_t switch_profile) {
@@ -100,7 +68,7 @@ void Ports::add_profile(std::uint32_t link_profile, std::uint32_t switch_profile
 
 void Ports::update_profile(Port& port) {
     const NetworkSpec& spec = rank_.spec;
-    const PortId id = ledger(port).id;
+    const PortId id = id_of(port);
     const std::uint32_t link_profile = topology_.profile_number(id);
     const std::uint32_t switch_profile = spec.switch_profiles.empty() ? 0 : spec.switch_profile(spec.source_of(id));
     if (switch_profile == 0) return port.set_profile(link_profile);
@@ -175,8 +143,8 @@ bool Ports::survives_watch(Port& port, const Packet& packet, std::uint8_t flags,
 }
 
 void Ports::capture(const Port& port, const Packet& packet, std::uint8_t flags, Time departure) {
-    if (rank_.spec.record.captures.empty() || !ledger(port).captured) return;
-    Packet& copy = captures_.emplace_back(CapturedPacket{departure, ledger(port).id, packet}).packet;
+    if (rank_.spec.record.captures.empty() || !counts(port).captured) return;
+    Packet& copy = captures_.emplace_back(CapturedPacket{departure, id_of(port), packet}).packet;
     copy.flags = flags;
     copy.time = {};
     copy.target = copy.sender = copy.count = copy.extension = copy.ingress = 0;
@@ -222,69 +190,6 @@ PortReading Ports::read(const Port& port, Time time) {
         }
     }
     return reading;
-}
-
-void Ports::archive_port(Archive& archive, Port& port) {
-    PortLedger& counts = ledger(port);
-    archive.finite("free_at", port.free_at);
-    archive("packets", port.packets);
-    archive("bytes", port.bytes);
-    archive("drops", counts.drops);
-    archive("marks", counts.marks);
-    archive("trims", counts.trims);
-    archive("lost_packets", counts.lost.packets);
-    archive("lost_bytes", counts.lost.bytes);
-    if (port.queued) return archive.finite("sending_until", counts.sending_until);
-    bool sending_lost = port.sending_lost;
-    archive("sending_lost", sending_lost);
-    port.sending_lost = sending_lost;
-    std::uint32_t waiting = port.waiting_packets();
-    archive("oldest_leaves_at", port.oldest_leaves_at);
-    archive("waiting_bytes", port.waiting_bytes);
-    archive("most_waiting_bytes", port.most_waiting_bytes);
-    archive("waiting_packets", waiting);
-    archive.require(waiting <= archive.group_bytes());
-    port.oldest = static_cast<std::uint32_t>(port.packets) - waiting;
-    while (port.capacity < waiting) grow(port);
-    // Forgetting departed packets ends only because the sizes add up to the port's bytes and its busy time.
-    std::uint64_t bytes = 0;
-    Time leaves_at = port.oldest_leaves_at;
-    for (std::uint32_t i = 0; i < waiting; ++i) {
-        std::uint32_t& entry = port.size_of(port.oldest + i);
-        if (archive.reading()) entry = 0;
-        archive("size", entry);
-        const std::uint32_t size = entry & ~Port::lost_bit;
-        archive.require(size > 0 && size <= max_wire_bytes);
-        bytes += size;
-        leaves_at = sim::saturating_add(leaves_at, profiles_[port.profile].time_to_send(size));
-    }
-    archive.require(bytes == port.waiting_bytes && leaves_at == port.free_at);
-}
-
-void Ports::save(Archive& archive) {
-    for (Port& port : ports_) {
-        if (port.free_at == Time{} && ledger(port).drops == 0 && ledger(port).marks == 0) continue;
-        archive.group("port", [&] {
-            archive("id", ledger(port).id);
-            archive_port(archive, port);
-        });
-    }
-    archive.list("capture", captures_, [&](CapturedPacket& packet) { archive_capture(archive, packet); });
-}
-
-void Ports::load(Archive& archive) {
-    archive.each("port", [&] {
-        PortId id = none;
-        archive("id", id);
-        if (rank_.owns_saved_port(id)) archive_port(archive, find(id));
-    });
-    archive.each("capture", [&] {
-        CapturedPacket packet{};
-        archive_capture(archive, packet);
-        if (!rank_.owns_saved_port(packet.port)) return;
-        archive.require(ledger(find(packet.port)).captured && rank_.is_possible_packet(packet.packet));
-        captures_.push_back(packet);
-    });
 }
 
 }  // namespace fmsim::models

@@ -18,13 +18,29 @@ class Ports {
 public:
     Ports(RankContext& rank, const Topology& topology, const Registry& registry);
 
+    /// With blank ones, where nodes have left.
     std::span<Port> all() { return ports_; }
+    std::size_t in_use() const { return ports_in_use_; }
+    std::span<Port> of(NodeId node) { return all().subspan(first_port_[node], topology_.edges(node).size()); }
     Port& of(NodeId node, std::uint32_t number) { return ports_[first_port_[node] + number]; }
     /// Not for every packet: it searches.
     Port& find(PortId id) { return of(rank_.spec.source_of(id), topology_.number_of(id)); }
     std::uint32_t index_of(const Port& port) const { return static_cast<std::uint32_t>(&port - ports_.data()); }
     std::uint32_t number_at(NodeId node, const Port& port) const { return index_of(port) - first_port_[node]; }
-    PortLedger& ledger(const Port& port) { return ledgers_[index_of(port)]; }
+    PortId id_of(const Port& port) const { return labels_[index_of(port)].id; }
+    /// Makes it if there is none. The reference lasts until another is made.
+    PortLedger& ledger(const Port& port) {
+        std::uint32_t& number = labels_[index_of(port)].ledger;
+        if (!number) [[unlikely]]
+            ledgers_[number = ledgers_.take()] = {};
+        return ledgers_[number];
+    }
+    /// The ledger, to read.
+    const PortLedger& counts(const Port& port) const {
+        static constexpr PortLedger blank;
+        const std::uint32_t number = labels_[index_of(port)].ledger;
+        return number ? ledgers_[number] : blank;
+    }
     const PortProfile& profile(std::uint32_t number) const { return profiles_[number]; }
     /// Gives the port the profile that its link has now. References to profiles do not outlast this.
     void update_profile(Port& port);
@@ -78,18 +94,27 @@ public:
     void capture(const Port& port, const Packet& packet, std::uint8_t flags, Time departure);
 
     /// What the port has counted, less what was lost on the wire.
-    Backlog sent(const Port& port) {
-        return {port.packets - ledger(port).lost.packets, port.bytes - ledger(port).lost.bytes};
+    Backlog sent(const Port& port) const {
+        return {port.packets - counts(port).lost.packets, port.bytes - counts(port).lost.bytes};
     }
     /// Of a FIFO port, with the packets that left before `time`. No packet may have come at or after it.
     PortReading read(const Port& port, Time time);
     /// Removes the captured packets that left before `time`.
     std::vector<CapturedPacket> take_captures(Time time);
 
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     void load(Archive& archive);
+    /// Gives nodes fresh ports, in the places of others that have left where those fit. All ports may move in memory.
+    void adopt(std::span<const NodeId> nodes);
+    void release(std::span<const NodeId> nodes);
 
 private:
+    struct Label {
+        PortId id = none;
+        /// 0 for none.
+        std::uint32_t ledger = 0;
+    };
+
     void pass_exactly(Port& port, const Packet& packet);
     void add_profile(std::uint32_t link_profile, std::uint32_t switch_profile);
     void grow(Port& port);
@@ -106,7 +131,11 @@ private:
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> other_profiles_;
     sim::LargeVector<std::uint32_t> first_port_;
     sim::LargeVector<Port> ports_;
-    sim::LargeVector<PortLedger> ledgers_;
+    sim::LargeVector<Label> labels_;
+    Pool<PortLedger> ledgers_;
+    /// By a number of ports: where so many are blank in a row.
+    std::map<std::size_t, std::vector<std::uint32_t>> vacant_;
+    std::size_t ports_in_use_ = 0;
     std::pmr::unsynchronized_pool_resource memory_;
     std::vector<CapturedPacket> captures_;
     std::uint32_t unread_size_ = 0;

@@ -42,13 +42,43 @@ void Nics::archive_nic(Archive& archive, Nic& nic) {
     std::ranges::make_heap(nic.waiting, std::greater{});
 }
 
-void Nics::save(Archive& archive) {
-    for (Number number = 1; number <= nics_.in_use(); ++number) {
-        archive.group("nic", [&] {
-            archive("port", forwarding_.ports.ledger(port(number)).id);
+void Nics::for_nics_of(std::span<const NodeId> nodes, auto visit) {
+    if (!any()) return;
+    for (const NodeId node : nodes) {
+        for (const Port& port : forwarding_.ports.of(node)) {
+            for (std::uint32_t slot = 0; slot < forwarding_.queued.slots().size(); ++slot) {
+                if (Number& number = numbers_[position_of(port, slot)]) visit(node, number);
+            }
+        }
+    }
+}
+
+void Nics::save(const NodeArchives& archives) {
+    for_nics_of(archives.nodes(), [&](NodeId node, Number number) {
+        archives.group(node, "nic", [&](Archive& archive) {
+            PortId id = forwarding_.ports.id_of(port(number));
+            archive("port", id);
             archive("slot", nics_[number].slot);
             archive_nic(archive, nics_[number]);
         });
+    });
+}
+
+void Nics::release(std::span<const NodeId> nodes) {
+    for_nics_of(nodes, [&](NodeId, Number& number) {
+        nics_[number] = {};
+        nics_.give_back(std::exchange(number, 0));
+    });
+    nics_.shrink();
+}
+
+void Nics::follow_ports() {
+    if (!any()) return;
+    const std::size_t slots = forwarding_.queued.slots().size();
+    const std::span<Port> ports = forwarding_.ports.all();
+    numbers_.resize(ports.size() * slots);
+    for (std::size_t position = 0; position < numbers_.size(); ++position) {
+        if (numbers_[position]) nics_[numbers_[position]].port = &ports[position / slots];
     }
 }
 

@@ -44,17 +44,21 @@ public:
     /// For `nic_free` and `nic_released`. Returns the NIC if it may have a turn to give, and else 0.
     Number on_timer(const Event& event);
 
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     /// Calls `rejoin(nic, node, connection)` for each connection that waits.
     void load(Archive& archive, auto rejoin) {
         archive.each("nic", [&] {
             const Number nic = load_one(archive);
             if (!nic) return;
-            const NodeId node = rank_.spec.source_of(forwarding_.ports.ledger(port(nic)).id);
+            const NodeId node = rank_.spec.source_of(forwarding_.ports.id_of(port(nic)));
             for (const Waiting& waiting : nics_[nic].waiting) rejoin(nic, node, waiting.connection);
         });
     }
     bool expects(const Event& saved) const;
+    /// For nodes that have left this rank, while their ports are still here.
+    void release(std::span<const NodeId> nodes);
+    /// After ports have come or gone.
+    void follow_ports();
 
 private:
     struct Waiting {
@@ -76,6 +80,8 @@ private:
     std::size_t position_of(const Port& port, std::uint32_t slot) const {
         return std::size_t{forwarding_.ports.index_of(port)} * forwarding_.queued.slots().size() + slot;
     }
+    /// Calls `visit` with each NIC of the nodes: its node, and its place in `numbers_`.
+    void for_nics_of(std::span<const NodeId> nodes, auto visit);
     static void archive_nic(Archive& archive, Nic& nic);
     Number load_one(Archive& archive);
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace fmsim::models {
 namespace {
@@ -53,9 +52,10 @@ public:
 
     NodeId host() const override { return rank_.here; }
     void start(std::uint32_t number) override {
-        std::optional<FlowSpec> flow;
-        if (spec && number < spec->flows) flow = rank_.spec.flows[spec->first_flow + number];
-        if (!flow || flow->from != host() || flow->trigger != FlowSpec::by_program)
+        const auto is_own = [&](const FlowSpec& flow) {
+            return flow.from == host() && flow.trigger == FlowSpec::by_program;
+        };
+        if (!spec || number >= spec->flows || !is_own(rank_.spec.flows[spec->first_flow + number]))
             throw std::logic_error(
                 fmt::format("a program starts message {}, which is not its host's to start", number));
         owner_.start_at(spec->first_flow + number, now());
@@ -79,7 +79,8 @@ Programs::~Programs() = default;
 Programs::Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* embedded)
     : rank_(rank),
       flows_(flows),
-      first_timed_(rank.spec.nodes.size() + 1),
+      triggered_(rank.spec.flows.untimed()),
+      dependencies_(rank.spec.dependencies),
       dependencies_met_(rank.spec.triggers.size()) {
     const NetworkSpec& spec = rank.spec;
     const auto next_number = [&] { return static_cast<std::uint32_t>(running_.size()); };
@@ -88,42 +89,19 @@ Programs::Programs(RankContext& rank, FlowTable& flows, const Registry& registry
             std::make_unique<Running>(*this, next_number(), find_model(registry.programs(), program.model)));
     if (embedded) running_.push_back(std::make_unique<Running>(*this, next_number(), *embedded));
 
-    const auto is_timed = [&](const FlowSpec& flow) { return flow.trigger == none && rank.owns(flow.from); };
-    for (const FlowSpec& flow : spec.flows) first_timed_[flow.from] += is_timed(flow);
-    std::partial_sum(first_timed_.begin(), first_timed_.end(), first_timed_.begin());
-    timed_.resize(first_timed_.back());
-    for (FlowId id = flows.planned(); id-- > 0;) {
-        if (is_timed(spec.flows[id])) timed_[--first_timed_[spec.flows[id].from]] = id;
-    }
-    for (NodeId node = 0; node < spec.nodes.size(); ++node) {
-        std::sort(
-            timed_.begin() + first_timed_[node], timed_.begin() + first_timed_[node + 1],
-            [&](FlowId a, FlowId b) { return std::pair(spec.flows[a].start, a) < std::pair(spec.flows[b].start, b); });
-    }
-    for (FlowId id = 0; id < flows.planned(); ++id) {
-        if (spec.flows[id].trigger < spec.triggers.size() && rank.owns(spec.flows[id].from)) triggered_.push_back(id);
-    }
+    std::erase_if(triggered_, [&](FlowId id) { return spec.flows[id].trigger == FlowSpec::by_program; });
     std::ranges::stable_sort(triggered_, {}, [&](FlowId id) { return spec.flows[id].trigger; });
-    std::ranges::copy_if(spec.dependencies, std::back_inserter(dependencies_), [&](const Dependency& dependency) {
-        return rank.owns(spec.triggers[dependency.trigger].node);
-    });
     std::ranges::stable_sort(dependencies_, {}, &Dependency::flow);
 }
 
-void Programs::schedule_first_starts() {
-    for (rank_.here = 0; rank_.here < rank_.spec.nodes.size(); ++rank_.here) schedule_from(0);
+void Programs::begin() {
+    for (const FlowId id : rank_.spec.flows.untimed()) flows_.expect({id, rank_.spec.flows[id]});
     for (std::uint32_t number = 0; number < rank_.spec.programs.size(); ++number) {
         const ProgramSpec& program = rank_.spec.programs[number];
         for (const NodeId host : program.hosts) {
             if (rank_.owns(rank_.here = host)) rank_.set_timer(Kind::program_start, program.start).tag = number;
         }
     }
-}
-
-void Programs::schedule_from(std::size_t position) {
-    const std::span<const FlowId> own = flows_from(rank_.here);
-    if (position < own.size())
-        rank_.set_timer(Kind::flows_due, rank_.spec.flows[own[position]].start).sequence = position;
 }
 
 void Programs::start_at(FlowIndex flow, Time time) {
@@ -178,9 +156,9 @@ void Programs::meet_dependencies(FlowId flow, Completion when) {
 }
 
 void Programs::tell(FlowIndex flow, Hook hook) {
-    const FlowSpec& spec = flows_.spec(flow);
     if (!flows_.is_planned(flow)) {
         const UnplannedMessage& message = flows_.unplanned(flow);
+        const FlowSpec& spec = message.spec;
         return running_.at(message.program)
             ->call(hook, Message{spec.from, spec.to, spec.bytes, message.number, false, message.tag});
     }
@@ -188,12 +166,12 @@ void Programs::tell(FlowIndex flow, Hook hook) {
     const auto after = std::ranges::upper_bound(programs, flow, {}, &ProgramSpec::first_flow);
     if (after == programs.begin()) return;
     const std::uint32_t number = flow - std::prev(after)->first_flow;
-    if (number < std::prev(after)->flows)
-        running_[after - programs.begin() - 1]->call(hook, Message{spec.from, spec.to, spec.bytes, number, true, 0});
+    if (number >= std::prev(after)->flows) return;
+    const FlowSpec spec = rank_.spec.flows[flow];
+    running_[after - programs.begin() - 1]->call(hook, Message{spec.from, spec.to, spec.bytes, number, true, 0});
 }
 
 void Programs::on_received(FlowIndex flow) {
-    flows_.sink(flow).finish = rank_.now();
     if (flows_.is_planned(flow)) {
         ++completed_;
         meet_dependencies(flow, Completion::received);
@@ -208,13 +186,13 @@ void Programs::on_acknowledged(FlowIndex flow) {
 
 void Programs::on_gave_up(FlowIndex flow) { tell(flow, &RunningProgram::on_gave_up); }
 
-void Programs::save(Archive& archive) {
+void Programs::save(const NodeArchives& archives) {
     for (std::uint32_t number = 0; number < rank_.spec.programs.size(); ++number) {
         Running& program = *running_[number];
         for (NodeId host : program.spec->hosts) {
             void* const state = program.state_at(host).get();
             if (!state) continue;
-            archive.group("program_at_host", [&] {
+            archives.group(host, "program_at_host", [&](Archive& archive) {
                 archive("program", number);
                 archive("node", host);
                 archive.model(*program.type, program.type->host, state);
@@ -223,7 +201,7 @@ void Programs::save(Archive& archive) {
     }
     for (std::uint32_t trigger = 0; trigger < dependencies_met_.size(); ++trigger) {
         if (dependencies_met_[trigger] == 0) continue;
-        archive.group("trigger", [&] {
+        archives.group(rank_.spec.triggers[trigger].node, "trigger", [&](Archive& archive) {
             archive("id", trigger);
             archive("dependencies", dependencies_met_[trigger]);
         });
@@ -246,15 +224,29 @@ void Programs::load(Archive& archive) {
         Running& program = *running_[number];
         if (rank_.owns(host)) archive.model(*program.type, program.type->host, program.make_state_at(host));
     });
-    flows_.load_each(archive, "sink", &FlowSpec::to, [&](FlowIndex flow) {
-        completed_ += flows_.is_planned(flow) && flows_.sink(flow).finish != sim::never;
-    });
+}
+
+void Programs::archive_counts(Archive& archive) {
+    std::uint64_t completed = archive.reading() ? 0 : completed_;
+    archive("flows_completed", completed);
+    if (archive.reading()) completed_ += completed;
+}
+
+void Programs::release() {
+    for (std::uint32_t trigger = 0; trigger < dependencies_met_.size(); ++trigger) {
+        if (!rank_.owns(rank_.spec.triggers[trigger].node)) dependencies_met_[trigger] = 0;
+    }
+    for (const auto& program : running_) {
+        if (!program->spec) continue;
+        for (const NodeId host : program->spec->hosts) {
+            if (!rank_.owns(host)) program->state_at(host).reset();
+        }
+    }
 }
 
 bool Programs::expects(const Event& saved) const {
     const Kind kind = kind_of(saved);
-    return kind == Kind::flows_due ||
-           ((kind == Kind::program_start || kind == Kind::program_timer) && saved.tag < rank_.spec.programs.size());
+    return (kind == Kind::program_start || kind == Kind::program_timer) && saved.tag < rank_.spec.programs.size();
 }
 
 }  // namespace fmsim::models

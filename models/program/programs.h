@@ -9,7 +9,7 @@
 
 namespace fmsim::models {
 
-/// Runs the programs on this rank's hosts. It starts planned messages at their time or when their trigger fires, and
+/// Runs the programs on this rank's hosts. It starts planned messages when their trigger fires, and
 /// passes the news of a message's end to the triggers that wait for it, and to its program's hooks.
 class Programs {
 public:
@@ -17,17 +17,9 @@ public:
     Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* embedded);
     ~Programs();
 
-    /// For a run that begins at time 0. Each node has one event for its next start, however many flows it has.
-    void schedule_first_starts();
+    /// For a run that begins at time 0.
+    void begin();
 
-    /// Calls `start` with each flow that a `flows_due` event is for.
-    template <class Start>
-    void on_flows_due(const Event& event, Start start) {
-        const std::span<const FlowId> own = flows_from(rank_.here);
-        std::size_t next = event.sequence;
-        for (; next < own.size() && rank_.spec.flows[own[next]].start == event.time; ++next) start(own[next]);
-        schedule_from(next);
-    }
     /// For `program_start` and `program_timer`.
     void on_timer(const Event& event);
 
@@ -41,18 +33,18 @@ public:
     void set_embedded_timer(Time at, std::uint64_t tag);
 
     std::uint64_t flows_completed() const { return completed_; }
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     void load(Archive& archive);
+    /// Reading adds to what is here.
+    void archive_counts(Archive& archive);
+    /// Forgets the nodes that have left this rank.
+    void release();
     bool expects(const Event& saved) const;
 
 private:
     class Running;
     using Hook = void (RunningProgram::*)(void*, const Message&, ProgramContext&);
 
-    std::span<const FlowId> flows_from(NodeId node) const {
-        return {timed_.data() + first_timed_[node], timed_.data() + first_timed_[node + 1]};
-    }
-    void schedule_from(std::size_t position);
     /// Makes a `flow_start` event at this node.
     void start_at(FlowIndex flow, Time time);
     std::uint32_t send(std::uint32_t program, NodeId to, std::uint64_t bytes, std::uint32_t transport,
@@ -65,10 +57,7 @@ private:
     FlowTable& flows_;
     /// Those of the spec, and then the embedded one.
     std::vector<std::unique_ptr<Running>> running_;
-    /// The flows that start at their time: by source, then by start.
-    std::vector<FlowId> timed_;
-    std::vector<std::uint32_t> first_timed_;
-    /// By trigger, and by flow.
+    /// By trigger, and by flow. Of all nodes, as any may come to this rank.
     std::vector<FlowId> triggered_;
     std::vector<Dependency> dependencies_;
     std::vector<std::uint32_t> dependencies_met_;

@@ -33,17 +33,63 @@ std::vector<Result> gather_results(sim::Team& team, std::size_t count, Own own, 
     return all;
 }
 
-/// Each time is known on one rank and `never` on the others.
-void merge_flow(FlowResult& into, const FlowResult& share) {
-    using R = FlowResult;
-    for (const auto time : {&R::start, &R::finish, &R::acked, &R::gave_up, &R::ideal_fct, &R::ideal_send, &R::base_rtt,
-                            &R::mean_delay, &R::max_delay}) {
-        into.*time = std::min(into.*time, share.*time);
+template <class Share>
+std::vector<Share> gather_shares(sim::Team& team, std::vector<Share> finished, const std::vector<Share>& unfinished) {
+    finished.insert(finished.end(), unfinished.begin(), unfinished.end());
+    if (team.size() == 1) return finished;
+    const auto bytes = std::as_bytes(std::span(finished));
+    std::vector<Share> all;
+    for (const sim::Bytes& block : team.gather({bytes.begin(), bytes.end()}))
+        sim::for_each_plain<Share>(block, [&](const Share& share) { all.push_back(share); });
+    return all;
+}
+
+FlowResult result_of(const FlowSpec& flow, const TransportTraits& traits, const SourceShare& source,
+                     const SinkShare& sink) {
+    const std::uint64_t packets = packets_in(flow.bytes, traits);
+    FlowResult result{.start = flow.trigger == none ? flow.start : source.start,
+                      .ideal_fct = source.ideal_fct,
+                      .ideal_send = source.ideal_send,
+                      .base_rtt = source.base_rtt,
+                      .sent_packets = source.sent_packets,
+                      .retransmits = source.retransmits,
+                      .timeouts = source.timeouts};
+    if (!traits.is_stream()) (source.acked_packets == packets ? result.acked : result.gave_up) = source.ended;
+    if (sink.delivered_packets == 0) return result;
+    result.finish = sink.finish;
+    result.mean_delay = Time(static_cast<std::int64_t>(sink.total_delay / sink.delivered_packets));
+    result.max_delay = sink.max_delay;
+    result.delivered_packets = sink.delivered_packets;
+    result.delivered_bytes = sink.received == packets ? flow.bytes : sink.received * traits.payload_bytes;
+    return result;
+}
+
+std::vector<FlowResult> gather_flows(Rank& rank, sim::Team& team) {
+    const NetworkSpec& spec = rank.context.spec;
+    FlowShares finished = rank.connections.flows.finished();
+    const FlowShares unfinished = rank.connections.unfinished();
+    const std::size_t flows = team.rank() == 0 ? spec.flows.size() : 0;
+    std::vector<SourceShare> sources(flows);
+    for (const SourceShare& share : gather_shares(team, std::move(finished.sources), unfinished.sources))
+        sources[share.flow] = share;
+    std::vector<SinkShare> sinks(flows);
+    for (const SinkShare& share : gather_shares(team, std::move(finished.sinks), unfinished.sinks)) {
+        SinkShare& sum = sinks[share.flow];
+        sum = {.total_delay = sum.total_delay + share.total_delay,
+               .received = std::max(sum.received, share.received),
+               .delivered_packets = sum.delivered_packets + share.delivered_packets,
+               .max_delay = std::max(sum.max_delay, share.max_delay),
+               .finish = std::min(sum.finish, share.finish)};
     }
-    for (const auto count : {&R::sent_packets, &R::delivered_packets, &R::delivered_bytes, &R::dropped_packets,
-                             &R::retransmits, &R::timeouts}) {
-        into.*count += share.*count;
+    std::vector<FlowResult> results;
+    results.reserve(flows);
+    for (const FlowSpec& flow : spec.flows) {
+        if (results.size() == flows) break;
+        results.push_back(result_of(flow, spec.traits_of(flow), sources[results.size()], sinks[results.size()]));
     }
+    for (const LossShare& share : gather_shares(team, std::move(finished.losses), unfinished.losses))
+        results[share.flow].dropped_packets += share.packets;
+    return results;
 }
 
 double utilization(std::uint64_t bytes, BitRate rate, std::span<const RateSchedule::Step> changes,
@@ -98,16 +144,11 @@ Results collect_results(Rank& rank, sim::Team& team) {
     // Rank 0 is about to hold every result, and should not need that on top of its peak.
     context.kernel.shrink();
     rank.connections.shrink();
-    rank.connections.update_records();
     sim::return_free_memory();
     const NetworkSpec& spec = context.spec;
     Results results{sum_totals(rank, team)};
     const Time end = results.totals.simulated;
-    const auto own_flow = [&](FlowId flow, FlowResult& result) {
-        rank.connections.flows.complete(flow, result);
-        return context.owns(spec.flows[flow].from) || result.delivered_packets || result.dropped_packets;
-    };
-    results.flows = gather_results<FlowResult>(team, spec.flows.size(), own_flow, merge_flow);
+    results.flows = gather_flows(rank, team);
     // A flow can still beat both its ideal times, where the network was better in between. It then has none.
     for (FlowResult& flow : results.flows) {
         if (!spec.changes.empty() && flow.finish != sim::never && flow.finish - flow.start < flow.ideal_fct)

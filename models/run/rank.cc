@@ -18,8 +18,9 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
       sampler(context, forwarding, connections),
       schedule_(schedule),
       wire_(context, team) {
+    forwarding.adopt(context.own_nodes());
     if (saved.empty()) {
-        connections.programs.schedule_first_starts();
+        connections.programs.begin();
     } else {
         load(saved, team.rank() == 0);
     }
@@ -71,12 +72,12 @@ void Rank::handle_other(const Event& event) {
 
 bool Rank::is_idle() const {
     return context.kernel.pending() == context.sender_timers && !connections.any_open() &&
-           forwarding.queued.packets_waiting() == 0;
+           forwarding.queued.packets_waiting() == 0 && connections.timed_starts.horizon() == sim::never;
 }
 
 Time Rank::next_event() {
     // A change can send a frame or let a flow go on, but only where there is traffic.
-    return is_idle() ? sim::never : std::min(context.kernel.next_event_aligned(), schedule_.next_change());
+    return is_idle() ? sim::never : std::min(context.kernel.next_event_aligned(), next_stop());
 }
 
 Time Rank::run_before(Time limit, std::uint64_t budget) {
@@ -85,12 +86,12 @@ Time Rank::run_before(Time limit, std::uint64_t budget) {
     while (kernel.reached() < limit && kernel.events_run() - began < budget && !(limit == sim::never && is_idle())) {
         if (schedule_.next_change() == kernel.reached())
             schedule_.apply(kernel.reached(), [this](std::size_t change) { change_link(change); });
+        if (connections.timed_starts.horizon() == kernel.reached()) connections.timed_starts.read_batch();
         if (sampler.is_idle())
-            sampler.skip_to(
-                std::max(kernel.reached(), std::min({limit, kernel.next_event(), schedule_.next_change()})));
-        kernel.run_before(std::min({limit, sampler.due(), schedule_.next_change()}), budget, *this);
+            sampler.skip_to(std::max(kernel.reached(), std::min({limit, kernel.next_event(), next_stop()})));
+        kernel.run_before(std::min({limit, sampler.due(), next_stop()}), budget, *this);
         if (kernel.reached() == sampler.due()) sampler.take();
-        if (kernel.next_event() == sim::never && std::min(limit, schedule_.next_change()) == sim::never) break;
+        if (kernel.next_event() == sim::never && std::min(limit, next_stop()) == sim::never) break;
     }
     return kernel.reached();
 }
@@ -105,46 +106,6 @@ void Rank::change_link(std::size_t change) {
         forwarding.queued.on_link_change(port, change);
         connections.on_unpaused(port);
     }
-}
-
-sim::Bytes Rank::save() {
-    Archive archive;
-    Time now = context.kernel.reached();
-    archive("now", now);
-    context.save(archive);
-    forwarding.save(archive);
-    connections.save(archive);
-    sampler.save(archive);
-    return archive.finish();
-}
-
-Time Rank::time_of(std::span<const sim::Bytes> saved) {
-    if (saved.empty()) return {};
-    Time now = sim::never;
-    Archive{saved[0]}("now", now);
-    if (now == sim::never) Archive::refuse();
-    return now;
-}
-
-void Rank::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
-    for (const sim::Bytes& share : saved) {
-        Archive archive(share);
-        archive.require(time_of({&share, 1}) == context.now());
-        context.load(archive, inherits_counts);
-        forwarding.load(archive);
-        connections.load(archive);
-    }
-    sampler.load(saved, inherits_counts);
-    context.kernel.for_each_pending([&](const Event& event) {
-        if (!can_handle(event)) Archive::refuse();
-        if (is_packet(event)) forwarding.bandwidths.count_if_waiting(event);
-    });
-}
-
-bool Rank::can_handle(const Event& saved) {
-    if (is_packet(saved))
-        return context.is_possible_packet(saved) && forwarding.queued.is_possible_ingress(saved, saved.target);
-    return is_for_port(kind_of(saved)) ? forwarding.queued.expects(saved) : connections.expects(saved);
 }
 
 }  // namespace fmsim::models

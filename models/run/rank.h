@@ -36,12 +36,24 @@ public:
     sim::Bytes save();
     /// The time of a saved state; 0 if there is none.
     static Time time_of(std::span<const sim::Bytes> saved);
+    /// Between rounds, on all ranks together: hands over the nodes that `graph` gives to others, and takes those that
+    /// it brings here. `before` has the owners so far.
+    void change_owners(std::span<const std::int32_t> before, const sim::ProcessGraph& graph, sim::Team& team);
 
 private:
+    // rank_archive.cc
     void load(std::span<const sim::Bytes> saved, bool inherits_counts);
+    void save_nodes(const NodeArchives& archives);
+    void load_nodes(Archive& archive);
+    /// What belongs to no node, and so stays on its rank in a move. Reading adds to what is here.
+    void archive_counts(Archive& archive);
+    void release(std::span<const NodeId> nodes);
     bool can_handle(const Event& saved);
+
     void handle_other(const Event& event);
     bool is_idle() const;
+    /// When the kernel must next stop, for a change or for more flows.
+    Time next_stop() const { return std::min(schedule_.next_change(), connections.timed_starts.horizon()); }
     void change_link(std::size_t change);
 
     Schedule& schedule_;

@@ -14,7 +14,12 @@ Sampler::Sampler(RankContext& rank, Forwarding& forwarding, Connections& connect
       samples_ports_(!record_.ports.empty()) {
     if (record_.interval == Time{} || (!samples_ports_ && record_.flows.empty())) return;
     due_ = first_after(rank.now());
-    for (const FlowId flow : record_.flows) starts_.push_back(rank.spec.flows[flow].start);
+    std::vector<FlowId> recorded = record_.flows;
+    std::ranges::sort(recorded);
+    for (FlowList::Iterator flow = rank.spec.flows.begin(); const FlowId id : recorded) {
+        flow.skip_to(id);
+        starts_.push_back((*flow).start);
+    }
     std::ranges::sort(starts_);
 }
 
@@ -24,7 +29,7 @@ void Sampler::take() {
         if (!rank_.owns(rank_.spec.source_of(id))) continue;
         const Port& port = forwarding_.ports.find(id);
         const auto [sent, waiting, sending_until] = forwarding_.read(port, now);
-        const PortLedger& ledger = forwarding_.ports.ledger(port);
+        const PortLedger& ledger = forwarding_.ports.counts(port);
         const sim::Uint128 unsent =
             sending_until > now ? forwarding_.queued.rates().picobits_between(id, now, sending_until) : 0;
         samples_.ports.push_back({now, id, waiting.packets, waiting.bytes, sent.bytes, ledger.drops, ledger.marks,
@@ -38,8 +43,7 @@ void Sampler::take() {
         sample.flow = flow;
     }
     own_.flow_samples += running_.size();
-    own_.flows_done +=
-        std::erase_if(running_, [&](FlowId flow) { return connections_.flows.source(flow).ended < now; });
+    own_.flows_done += std::erase_if(running_, [&](FlowId flow) { return !connections_.flows.has_source(flow); });
     due_ += record_.interval;
 }
 
@@ -61,7 +65,7 @@ bool Sampler::tally(sim::Team& team) {
 
 Time Sampler::end_of_round() const {
     constexpr std::uint64_t most_samples = 1 << 17;
-    if (due_ == sim::never || (!samples_ports_ && all_.flows_done == starts_.size())) return sim::never;
+    if (due_ == sim::never || (!samples_ports_ && all_.flows_done >= starts_.size())) return sim::never;
     const Time now = rank_.kernel.reached();
     const Time from = samples_ports_ ? now : std::max(now, starts_[all_.flows_done]);
     for (std::uint64_t times = most_samples;; times /= 2) {
@@ -71,24 +75,17 @@ Time Sampler::end_of_round() const {
     }
 }
 
-void Sampler::save(Archive& archive) { archive("flow_samples", own_.flow_samples); }
+void Sampler::archive_counts(Archive& archive) {
+    Counts counts = archive.reading() ? Counts{} : own_;
+    archive("flow_samples", counts.flow_samples);
+    archive("flows_sampled", counts.flows_done);
+    if (!archive.reading()) return;
+    archive.require(counts.flows_done <= starts_.size() - own_.flows_done);
+    own_ = {own_.flow_samples + counts.flow_samples, own_.flows_done + counts.flows_done};
+}
 
-void Sampler::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
-    if (due_ == sim::never) return;
-    for (const sim::Bytes& share : saved) {
-        std::uint64_t taken = 0;
-        Archive{share}("flow_samples", taken);
-        if (inherits_counts) own_.flow_samples += taken;
-    }
-    for (const FlowId flow : record_.flows) {
-        const SourceRecord& source = connections_.flows.source(flow);
-        if (source.start == sim::never) continue;
-        if (source.ended < due_ - record_.interval) {
-            ++own_.flows_done;
-        } else {
-            running_.push_back(flow);
-        }
-    }
+void Sampler::release() {
+    std::erase_if(running_, [&](FlowId flow) { return !connections_.flows.has_source(flow); });
 }
 
 }  // namespace fmsim::models

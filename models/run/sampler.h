@@ -28,9 +28,10 @@ public:
     /// A round keeps its samples in memory, so it should end by this time. The same on every rank.
     Time end_of_round() const;
 
-    void save(Archive& archive);
-    /// Once the flows are loaded. What was counted goes to the one rank that `inherits_counts`.
-    void load(std::span<const sim::Bytes> saved, bool inherits_counts);
+    /// Reading adds to what is here.
+    void archive_counts(Archive& archive);
+    /// Forgets the flows that have left this rank.
+    void release();
 
 private:
     struct Counts {

@@ -59,13 +59,27 @@ Forwarding::Forwarding(RankContext& rank, const Topology& topology, const Routes
       chooser_counters_(rank.counters.of(*chooser_)),
       hashes_(rank.spec.routing.multipath.is_built_in(Ecmp::name)),
       sole_ports_(topology.nodes()),
-      chooser_states_(hashes_ ? 0 : topology.nodes()) {
-    for (NodeId node = 0; node < topology.nodes(); ++node) {
-        if (rank.owns(node) && topology.edges(node).size() == 1 && !topology.forwards(node))
+      chooser_states_(hashes_ ? 0 : topology.nodes()) {}
+
+void Forwarding::adopt(std::span<const NodeId> nodes) {
+    ports.adopt(nodes);
+    bandwidths.adopt(nodes);
+    queued.adopt(nodes);
+    for (NodeId node = 0; node < topology_.nodes(); ++node) {
+        if (rank_.owns(node) && topology_.edges(node).size() == 1 && !topology_.forwards(node))
             sole_ports_[node] = &ports.of(node, 0);
     }
-    for (const LinkChange& change : rank.spec.changes) {
-        sole_ports_[rank.spec.links[change.link].a] = sole_ports_[rank.spec.links[change.link].b] = nullptr;
+    for (const LinkChange& change : rank_.spec.changes) {
+        sole_ports_[rank_.spec.links[change.link].a] = sole_ports_[rank_.spec.links[change.link].b] = nullptr;
+    }
+}
+
+void Forwarding::release(std::span<const NodeId> nodes) {
+    queued.release(nodes);
+    ports.release(nodes);
+    for (const NodeId node : nodes) {
+        sole_ports_[node] = nullptr;
+        if (!hashes_) chooser_states_[node].reset();
     }
 }
 
@@ -117,25 +131,25 @@ Time Forwarding::drained_at(const Port& port) const {
 
 PortReading Forwarding::read(const Port& port, Time time) {
     if (!port.queued) return ports.read(port, time);
-    return {ports.sent(port), queued.backlog(port), ports.ledger(port).sending_until};
+    return {ports.sent(port), queued.backlog(port), ports.counts(port).sending_until};
 }
 
 PortResult Forwarding::result(const Port& port, Time end) {
     const Backlog sent = read(port, end).sent;
-    const PortLedger& ledger = ports.ledger(port);
+    const PortLedger& ledger = ports.counts(port);
     PortResult result{sent.packets, sent.bytes, ledger.drops, ledger.marks, port.most_waiting_bytes};
     result.trims = ledger.trims;
     if (port.queued) queued.complete(port, end, result);
     return result;
 }
 
-void Forwarding::save(Archive& archive) {
-    ports.save(archive);
-    bandwidths.save(archive);
-    queued.save(archive);
-    for (NodeId node = 0; node < chooser_states_.size(); ++node) {
-        if (!chooser_states_[node]) continue;
-        archive.group("chooser", [&] {
+void Forwarding::save(const NodeArchives& archives) {
+    ports.save(archives);
+    bandwidths.save(archives);
+    queued.save(archives);
+    for (NodeId node : archives.nodes()) {
+        if (hashes_ || !chooser_states_[node]) continue;
+        archives.group(node, "chooser", [&](Archive& archive) {
             archive("node", node);
             archive.model(*chooser_, chooser_state(node));
         });

@@ -74,8 +74,11 @@ public:
     const Topology& topology() const { return topology_; }
     RouteWalk walk() const { return {topology_, routes_}; }
 
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     void load(Archive& archive);
+    /// For nodes that come to this rank, before they are loaded. All ports may move in memory.
+    void adopt(std::span<const NodeId> nodes);
+    void release(std::span<const NodeId> nodes);
 
 private:
     class ChooserView;

@@ -54,6 +54,16 @@ public:
         return used;
     }
 
+    /// Frees the table and its lanes' states.
+    void clear(std::pmr::memory_resource& memory) {
+        for (const Entry& entry : entries_) {
+            if (entry.state) memory.deallocate(entry.state, entry.state_bytes, 8);
+        }
+        if (!entries_.empty())
+            std::pmr::polymorphic_allocator<Entry>(&memory).deallocate(entries_.data(), entries_.size());
+        *this = {};
+    }
+
 private:
     Entry& place_of(std::uint32_t number) const {
         for (std::size_t at = number;; ++at) {

@@ -20,7 +20,8 @@ struct ClassQueue {
 
 /// What every packet needs comes first.
 struct alignas(64) QueuedPort {
-    Port* port;
+    /// Null in a place that is vacant.
+    Port* port = nullptr;
     /// Null at a host, and at a switch that has none.
     SharedBuffer* buffer = nullptr;
     /// Of all classes, and control packets.

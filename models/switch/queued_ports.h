@@ -63,8 +63,11 @@ public:
     std::uint64_t packets_waiting() const { return cells_.in_use(); }
     std::vector<PauseFact> pause_facts();
 
-    void save(Archive& archive);
+    void save(const NodeArchives& archives);
     void load(Archive& archive);
+    /// After Ports::adopt, and before Ports::release.
+    void adopt(std::span<const NodeId> nodes);
+    void release(std::span<const NodeId> nodes);
     /// Whether a saved packet can have come to `node` as it says, and a saved event of a port can be handled.
     bool is_possible_ingress(const Packet& packet, NodeId node) const;
     bool expects(const Event& saved);
@@ -166,7 +169,8 @@ private:
     void end_pause(QueuedPort& queued, SlotSet slots);
 
     // queued_ports_setup.cc
-    void give_buffers();
+    std::uint32_t take_place(const Port& port);
+    void give_buffer(NodeId node, std::span<const std::uint64_t> headroom);
     /// By the order of the changes and not their times: a link may come up and fail again in one instant.
     Time next_failure(LinkId link, std::size_t from_change) const;
 
@@ -174,6 +178,7 @@ private:
     void archive_lane_states(Archive& archive, ClassQueue& queue, std::uint32_t lanes);
     void archive_class(Archive& archive, QueuedPort& queued, ClassQueue& queue);
     void archive_port(Archive& archive, QueuedPort& queued);
+    void save_port(Archive& archive, QueuedPort& queued);
 
     RankContext& rank_;
     const Topology& topology_;
@@ -181,12 +186,16 @@ private:
     NodeBandwidths& bandwidths_;
     const ClassSlots slots_;
     const bool classed_;
+    /// Then a port has the same number here as in Ports.
+    const bool all_are_queued_;
     /// flag::control, in a network that honours it.
     const std::uint8_t control_flag_;
     const RateSchedule rates_;
     /// With the number of the change; sorted.
     std::vector<std::pair<LinkId, std::size_t>> failures_;
     sim::LargeVector<QueuedPort> queued_;
+    /// Places in that, unless all ports are queued.
+    std::vector<std::uint32_t> vacant_;
     /// By port, and then by slot from 1.
     sim::LargeVector<ClassQueue> higher_queues_;
     /// By port and slot, in a network with classes: see least_served.

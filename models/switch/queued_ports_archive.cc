@@ -1,4 +1,4 @@
-// Queued ports in checkpoints.
+// Queued ports in checkpoints and moves.
 #include <cstring>
 
 #include "models/switch/queued_ports.h"
@@ -58,7 +58,7 @@ void QueuedPorts::archive_port(Archive& archive, QueuedPort& queued) {
     }
 }
 
-void QueuedPorts::save(Archive& archive) {
+void QueuedPorts::save_port(Archive& archive, QueuedPort& queued) {
     const auto save_lane = [&](std::uint32_t lane_number, const Lane& lane) {
         for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
             archive.group("packet", [&] {
@@ -69,13 +69,20 @@ void QueuedPorts::save(Archive& archive) {
             });
         }
     };
-    for (QueuedPort& queued : queued_) {
-        archive.group("queued_port", [&] {
-            archive("id", queued.id);
-            archive_port(archive, queued);
-            save_lane(none, queued.control);
-            for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) for_lanes(queue_of(queued, slot), save_lane);
-        });
+    archive("id", queued.id);
+    archive_port(archive, queued);
+    save_lane(none, queued.control);
+    for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) for_lanes(queue_of(queued, slot), save_lane);
+}
+
+void QueuedPorts::save(const NodeArchives& archives) {
+    if (!any()) return;
+    for (const NodeId node : archives.nodes()) {
+        for (const Port& port : ports_.of(node)) {
+            if (!port.queued) continue;
+            archives.group(node, "queued_port",
+                           [&](Archive& archive) { save_port(archive, queued_[port.queued_number]); });
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-// Which ports are queued, and what they start with.
+// Which ports are queued, what they start with, and how they leave.
 #include <algorithm>
 #include <limits>
 #include <stdexcept>
@@ -27,6 +27,7 @@ QueuedPorts::QueuedPorts(RankContext& rank, const Topology& topology, Ports& por
       bandwidths_(bandwidths),
       slots_(rank.spec.classes_in_use()),
       classed_(slots_.size() > 1 || any_trims(rank.spec) || bandwidths.any()),
+      all_are_queued_(classed_ || any_buffer(rank.spec)),
       control_flag_(any_buffer(rank.spec) || any_trims(rank.spec) ? flag::control : 0),
       rates_(rank.spec) {
     const NetworkSpec& spec = rank.spec;
@@ -34,63 +35,85 @@ QueuedPorts::QueuedPorts(RankContext& rank, const Topology& topology, Ports& por
         if (!profile.weights.empty() && profile.weights.size() <= slots_.class_in(slots_.size() - 1))
             throw std::invalid_argument("a traffic class has no weight");
     }
-    std::vector<bool> scheduled(spec.links.size());
     for (std::size_t number = 0; number < spec.changes.size(); ++number) {
         const LinkChange& change = spec.changes[number];
-        scheduled[change.link] = true;
-        if (change.kind == LinkChange::Kind::down && change.at >= rank.now() && change.at < spec.duration)
+        if (change.kind == LinkChange::Kind::down && change.at < spec.duration)
             failures_.emplace_back(change.link, number);
     }
     std::ranges::sort(failures_);
+    if (any_buffer(spec)) buffers_.resize(spec.nodes.size());
+}
+
+void QueuedPorts::adopt(std::span<const NodeId> nodes) {
+    const NetworkSpec& spec = rank_.spec;
+    std::vector<bool> scheduled(spec.links.size());
+    for (const LinkChange& change : spec.changes) scheduled[change.link] = true;
+    const std::size_t next_change =
+        std::ranges::lower_bound(spec.changes, rank_.now(), {}, &LinkChange::at) - spec.changes.begin();
     const std::uint32_t largest = largest_packet_bytes(spec);
-    const bool all_are_queued = classed_ || any_buffer(spec), inspects = switches_inspect(spec);
-    if (all_are_queued) queued_.reserve(ports.all().size());
-    for (Port& port : ports.all()) {
-        const PortId id = ports.ledger(port).id;
-        const NodeId node = spec.source_of(id);
-        const PortProfile& link = ports.profile(port.profile);
-        // A FIFO port counts its waiting bytes in 32 bits.
-        constexpr std::uint64_t fifo_bytes = std::numeric_limits<std::int32_t>::max();
-        const bool vast =
-            link.limit.bytes > fifo_bytes && link.limit.packets > fifo_bytes / (largest + link.overhead_bytes);
-        const bool at_switch = topology.forwards(node);
-        port.queued = all_are_queued || link.model || vast || scheduled[id / 2] ||
-                      (at_switch && (inspects || spec.switch_at(node).marking == Marking::all));
-        if (!port.queued) continue;
-        number_of_.resize(2 * spec.links.size());
-        number_of_[id] = port.queued_number = static_cast<std::uint32_t>(queued_.size());
-        queued_.push_back({.port = &port,
-                           .fails_at = next_failure(id / 2, 0),
-                           .at_switch = at_switch,
-                           .down = !topology.is_up(id / 2),
-                           .has_model = link.model != nullptr,
-                           .rate_changes_at = rates_.next_change(id, rank.now() - Time{1}),
-                           .id = id,
-                           .first_of_node = ports.index_of(ports.of(node, 0)),
-                           .profile = &spec.switch_at(node)});
+    const bool inspects = switches_inspect(spec);
+    if (all_are_queued_) queued_.resize(ports_.all().size());
+    for (const NodeId node : nodes) {
+        const bool at_switch = topology_.forwards(node);
+        for (Port& port : ports_.of(node)) {
+            const PortId id = ports_.id_of(port);
+            const PortProfile& link = ports_.profile(port.profile);
+            // A FIFO port counts its waiting bytes in 32 bits.
+            constexpr std::uint64_t fifo_bytes = std::numeric_limits<std::int32_t>::max();
+            const bool vast =
+                link.limit.bytes > fifo_bytes && link.limit.packets > fifo_bytes / (largest + link.overhead_bytes);
+            port.queued = all_are_queued_ || link.model || vast || scheduled[id / 2] ||
+                          (at_switch && (inspects || spec.switch_at(node).marking == Marking::all));
+            if (!port.queued) continue;
+            number_of_.resize(2 * spec.links.size());
+            number_of_[id] = port.queued_number = take_place(port);
+            queued_[port.queued_number] = {.fails_at = next_failure(id / 2, next_change),
+                                           .at_switch = at_switch,
+                                           .down = !topology_.is_up(id / 2),
+                                           .has_model = link.model != nullptr,
+                                           .rate_changes_at = rates_.next_change(id, rank_.now() - Time{1}),
+                                           .id = id,
+                                           .first_of_node = ports_.index_of(ports_.of(node, 0)),
+                                           .profile = &spec.switch_at(node)};
+        }
+    }
+    if (!any()) return;
+    for (Port& port : ports_.all()) {
+        if (port.queued) queued_[port.queued_number].port = &port;
     }
     higher_queues_.resize(queued_.size() * (slots_.size() - 1));
     if (classed_) leads_.resize(queued_.size() * slots_.size());
     for (const PortId id : spec.record.ports) {
-        if (rank.owns(spec.source_of(id)) && ports.find(id).queued) ports.find(id).watched = true;
+        if (rank_.owns(spec.source_of(id)) && ports_.find(id).queued) ports_.find(id).watched = true;
     }
-    if (any_buffer(spec)) give_buffers();
+    if (buffers_.empty()) return;
+    const std::vector<std::uint64_t> headroom = spec.has_pfc() ? headroom_bytes(spec) : std::vector<std::uint64_t>();
+    for (const NodeId node : nodes) give_buffer(node, headroom);
 }
 
-void QueuedPorts::give_buffers() {
+std::uint32_t QueuedPorts::take_place(const Port& port) {
+    if (all_are_queued_) return ports_.index_of(port);
+    if (vacant_.empty()) {
+        queued_.emplace_back();
+        return static_cast<std::uint32_t>(queued_.size() - 1);
+    }
+    const std::uint32_t place = vacant_.back();
+    vacant_.pop_back();
+    return place;
+}
+
+void QueuedPorts::give_buffer(NodeId node, std::span<const std::uint64_t> headroom) {
     const NetworkSpec& spec = rank_.spec;
-    for (NodeId node = 0; node < spec.nodes.size(); ++node)
-        buffers_.push_back({spec.switch_at(node).buffer_bytes, spec.switch_at(node).alpha});
-    const std::vector<std::uint64_t> headroom = spec.has_pfc() ? headroom_bytes(spec) : std::vector<std::uint64_t>();
-    for (QueuedPort& queued : queued_) {
-        const NodeId peer = queued.port->peer;
-        if (topology_.forwards(peer) && spec.switch_at(peer).pfc) {
-            if (topology_.edges(peer).size() > max_pfc_ports)
+    buffers_[node] = {spec.switch_at(node).buffer_bytes, spec.switch_at(node).alpha};
+    for (const Port& port : ports_.of(node)) {
+        QueuedPort& queued = queued_[port.queued_number];
+        if (topology_.forwards(port.peer) && spec.switch_at(port.peer).pfc) {
+            if (topology_.edges(port.peer).size() > max_pfc_ports)
                 throw std::invalid_argument("a switch with PFC has too many ports");
             queued.number_at_peer = static_cast<std::uint16_t>(topology_.number_of(queued.id ^ 1));
         }
         if (!queued.at_switch || queued.profile->buffer_bytes == 0) continue;
-        queued.buffer = &buffers_[spec.source_of(queued.id)];
+        queued.buffer = &buffers_[node];
         for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
             if (!(queued.profile->pfc >> slots_.class_in(slot) & 1)) continue;
             queued.lossless |= only(slot);
@@ -99,6 +122,37 @@ void QueuedPorts::give_buffers() {
             queued.buffer->capacity -= queue_of(queued, slot).ingress.headroom_limit = headroom[queued.id];
         }
     }
+}
+
+void QueuedPorts::release(std::span<const NodeId> nodes) {
+    const auto forget_packets = [&](std::uint32_t, const Lane& lane) {
+        for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
+            rank_.discard_extension(cells_[number].packet);
+            cells_.give_back(number);
+        }
+    };
+    for (const NodeId node : nodes) {
+        for (const Port& port : ports_.of(node)) {
+            if (!port.queued) continue;
+            QueuedPort& queued = queued_[port.queued_number];
+            forget_packets(none, queued.control);
+            for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
+                ClassQueue& queue = queue_of(queued, slot);
+                for_lanes(queue, forget_packets);
+                queue.lanes.clear(ports_.memory());
+                queue = {};
+            }
+            if (classed_) std::ranges::fill(leads_of(queued), 0);
+            queued = {};
+            if (!all_are_queued_) vacant_.push_back(port.queued_number);
+        }
+    }
+    cells_.shrink();
+    if (std::ranges::any_of(queued_, &QueuedPort::port)) return;
+    queued_ = decltype(queued_)();
+    higher_queues_ = decltype(higher_queues_)();
+    leads_.clear();
+    vacant_.clear();
 }
 
 Time QueuedPorts::next_failure(LinkId link, std::size_t from_change) const {

@@ -3,9 +3,8 @@
 #include <fmsim/fm/job.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "scenarios/results/encoding.h"
+#include "sim/balance/machine.h"
 
 namespace fmsim::scenarios {
 
@@ -36,19 +35,9 @@ void add_messaging(RankFacts& facts, const fm::Endpoint& endpoint) {
 
 }  // namespace
 
-std::uint64_t peak_rss_bytes() {
-    // getrusage would count the memory of whatever program this process ran before it became fmsim.
-    std::ifstream status("/proc/self/status");
-    std::string word;
-    while (status >> word && word != "VmHWM:") continue;
-    std::uint64_t kibibytes = 0;
-    status >> kibibytes;
-    return kibibytes * 1024;
-}
-
 void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm::Job* job) {
     run.reports = team.gather_reports();
-    RankFacts own{job ? job->host_of(job->rank()) : host_name(), events, peak_rss_bytes()};
+    RankFacts own{job ? job->host_of(job->rank()) : host_name(), events, sim::peak_resident_bytes()};
     if (job) {
         add_messaging(own, job->endpoint());
         run.transport = job->transport();

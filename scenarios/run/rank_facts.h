@@ -9,9 +9,6 @@ class Job;
 
 namespace fmsim::scenarios {
 
-/// The most memory that this process has held.
-std::uint64_t peak_rss_bytes();
-
 /// Fills in `run.transport` and, on rank 0, `run.ranks` and `run.reports`. `job` carries the team, or is null.
 void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm::Job* job);
 

@@ -10,6 +10,7 @@
 #include "scenarios/results/unfinished.h"
 #include "scenarios/run/rank_facts.h"
 #include "scenarios/text/input_error.h"
+#include "sim/balance/machine.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -185,7 +186,7 @@ RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& 
     plan.output->write_tables(plan.scenario, registry, results);
     judge(plan, results, summary);
     summary.earlier_parts = plan.from.parts;
-    summary.run.ranks.front().peak_rss_bytes = peak_rss_bytes();
+    summary.run.ranks.front().peak_rss_bytes = sim::peak_resident_bytes();
     summary.run.wall = Clock::now() - control.started;
     const std::filesystem::path published = plan.output->publish(plan.scenario, summary, !plan.throwaway);
     if (!plan.throwaway) plan.output->add_report(published, plan.scenario, results, control.warn);

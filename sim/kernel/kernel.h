@@ -80,6 +80,20 @@ public:
         wheel_.set_width(tuner_.width(), time);
     }
 
+    /// Between rounds, when no event waits for another rank. Removes the events of the processes that are no longer
+    /// local, and passes each to `on_gone`.
+    template <class Visit>
+    void change_owners(const ProcessGraph& graph, int rank, Visit on_gone) {
+        placement_ = Placement(graph, rank, static_cast<int>(outboxes_.size()));
+        if (tuner_.width() != placement_.natural_width()) placement_.regroup(tuner_.width());
+        wheel_.sort_anew(tuner_.width(), reached_, [&](const Event& event) {
+            if (is_local(event.target)) return true;
+            --events_added_;
+            on_gone(event);
+            return false;
+        });
+    }
+
     /// Calls `handler.handle(event, handler.prepare(event))`, with many events prepared ahead: look-ups that depend on
     /// no other event go there, where their cache misses overlap, and `handler.prefetch(event)` comes earlier still.
     /// Does so for every event before `limit`, or stops at an earlier reached() after about `budget` events.

@@ -41,6 +41,9 @@ public:
     Time longest_delay() const { return longest_delay_; }
     Time lookahead_to(int rank) const { return lookaheads_[rank]; }
     std::vector<Neighbour> neighbours() const;
+    /// No other rank can have events, or this one can have none.
+    bool is_alone() const { return is_alone_; }
+    bool is_idle() const { return is_idle_; }
     /// What regrouping costs, in about the units of moving one event.
     std::size_t size() const { return places_.size() + local_channels_.size(); }
 
@@ -57,6 +60,8 @@ private:
     Time one_group_above_;
     Time natural_width_ = never;
     Time longest_delay_{};
+    bool is_alone_;
+    bool is_idle_;
 };
 
 }  // namespace fmsim::sim

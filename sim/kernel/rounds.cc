@@ -8,27 +8,36 @@
 namespace fmsim::sim {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr auto round_length = std::chrono::milliseconds(50);
 constexpr std::uint64_t unbounded = std::numeric_limits<std::uint64_t>::max();
-/// The clock is read once in this many events, and an empty window counts as a few.
+/// A rank that is alone reads the clock once in this many events.
 constexpr std::uint64_t events_between_looks = 1 << 14;
-constexpr std::uint64_t events_per_window = 32;
 
 }  // namespace
 
 Rounds::Rounds(Team& team, Protocol protocol, Stepper& stepper, const Placement& placement, Time start)
-    : stepper_(stepper),
-      alone_(team.size() == 1),
-      neighbours_(placement.neighbours()),
-      synchronizer_(team.synchronize(protocol, stepper, neighbours_, start, placement.longest_delay())) {}
+    : team_(team), protocol_(protocol), stepper_(stepper) {
+    follow(placement, start, Part::idle);
+}
 
-Rounds::End Rounds::run(Time limit) {
-    if (alone_) return run_alone(limit);
-    const auto deadline = Clock::now() + round_length;
-    bool wants_pause = false;
-    for (std::uint64_t windows = 0, looked_at = stepper_.events_run();; ++windows) {
+void Rounds::follow(const Placement& placement, Time now, Part if_idle) {
+    if (synchronizer_) synchronizer_->give_way();
+    synchronizer_.reset();
+    alone_ = placement.is_alone();
+    neighbours_ = placement.neighbours();
+    synchronizer_ = team_.synchronize(protocol_, stepper_, neighbours_, now, placement.longest_delay(),
+                                      placement.is_idle() ? if_idle : Part::working);
+}
+
+Rounds::End Rounds::run(Time limit, std::chrono::nanoseconds length) {
+    const Clock::time_point deadline = Clock::now() + length;
+    if (alone_) {
+        const End end = run_alone(limit, deadline);
+        // It has no event before that time, so this ends the round for the idle ranks.
+        if (team_.size() > 1) synchronizer_->request(end.reached, false);
+        return end;
+    }
+    // On a busy machine a window with few events can take milliseconds, so the clock is read for each.
+    for (bool wants_pause = false;; wants_pause = Clock::now() >= deadline) {
         send_batches();
         const Grant grant = synchronizer_->request(limit, wants_pause);
         // Even where the round ends, the stepper may have samples to take on its way to that time.
@@ -36,16 +45,10 @@ Rounds::End Rounds::run(Time limit) {
         // Grants go no further, so what is left would be waited for in vain.
         if (grant.before > max_time && stepper_.next_event() != never) throw_past_limit();
         if (grant.ends_round) return {grant.before, grant.next_anywhere != never};
-        const std::uint64_t work = stepper_.events_run() + windows * events_per_window;
-        if (work - looked_at >= events_between_looks) {
-            looked_at = work;
-            wants_pause = Clock::now() >= deadline;
-        }
     }
 }
 
-Rounds::End Rounds::run_alone(Time limit) {
-    const auto deadline = Clock::now() + round_length;
+Rounds::End Rounds::run_alone(Time limit, Clock::time_point deadline) {
     for (;;) {
         const Time reached = stepper_.run_before(limit, events_between_looks);
         const bool has_events = stepper_.next_event() != never;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 
@@ -26,18 +27,27 @@ public:
         bool has_events;  ///< On any rank.
     };
 
+    static constexpr std::chrono::milliseconds usual_length{50};
+
     Rounds(Team& team, Protocol protocol, Stepper& stepper, const Placement& placement, Time start);
 
     /// Runs no event at or after `limit`. All ranks call it together.
-    End run(Time limit);
+    End run(Time limit, std::chrono::nanoseconds length = usual_length);
+    /// Goes on from `now` after processes have changed their owners. All ranks call it together. `if_idle` is this
+    /// rank's part if it has none.
+    void follow(const Placement& placement, Time now, Part if_idle);
     Protocol protocol() const { return synchronizer_->protocol(); }
 
 private:
-    End run_alone(Time limit);
+    using Clock = std::chrono::steady_clock;
+
+    End run_alone(Time limit, Clock::time_point deadline);
     void send_batches();
 
+    Team& team_;
+    const Protocol protocol_;
     Stepper& stepper_;
-    bool alone_;
+    bool alone_ = false;
     std::vector<Neighbour> neighbours_;
     std::unique_ptr<Synchronizer> synchronizer_;
     Bytes batch_;

@@ -88,6 +88,11 @@ public:
 
     /// No event, now or later, may be before `now`.
     void set_width(Time width, Time now) {
+        sort_anew(width, now, [](const Event&) { return true; });
+    }
+    /// The same, with only the events that it is to `keep`.
+    template <class Keep>
+    void sort_anew(Time width, Time now, Keep keep) {
         std::vector<Bucket> old;
         for (auto* buckets : {&near_, &far_}) {
             for (Bucket& bucket : *buckets) {
@@ -100,7 +105,11 @@ public:
         far_earliest_ = never;
         scale_ = SlotScale(width);
         cursor_ = scale_.slot(now);
-        for (const Bucket& bucket : old) add_again(bucket);
+        for (const Bucket& bucket : old) {
+            pool_.drain(bucket, [&](const Event& event) {
+                if (keep(event)) add(event.time) = event;
+            });
+        }
     }
 
     template <class Visit>

@@ -18,6 +18,8 @@ public:
     void broadcast(Bytes& block);
     std::vector<Bytes> gather(Bytes block);
     std::vector<Bytes> all_gather(Bytes block);
+    void send(int to, std::span<const std::byte> block);
+    Bytes receive(int from);
 
 private:
     struct Arrival {
@@ -29,8 +31,6 @@ private:
         std::deque<Arrival> whole;
     };
 
-    void send(int to, std::span<const std::byte> block);
-    Bytes receive(int from);
     void on_part(fm::Message& message);
 
     fm::Endpoint& endpoint_;

@@ -12,9 +12,10 @@ Exchange::Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGra
       meter_(setup.ledger.meter),
       graph_(graph),
       rank_(endpoint.rank()),
-      reduction_(endpoint),
+      reduction_(endpoint, graph.working),
       place_(endpoint.size()),
-      handler_(endpoint, [this](fm::Message& message) { on_batch(message); }) {}
+      handler_(endpoint, [this](fm::Message& message) { on_batch(message); }),
+      end_handler_(endpoint, [this](fm::Message& message) { on_end_of_round(message); }) {}
 
 Exchange::Request::Request(Exchange& exchange)
     : scope_(exchange), waiting_(exchange.endpoint_, exchange.setup_.ledger) {}
@@ -42,9 +43,9 @@ void Exchange::send(int to, Time earliest, Time promised, std::span<const std::b
     sent_.combine(
         {.next = earliest, .bound = saturating_add(earliest, graph_.least_lookahead[to]), .bounding_rank = to});
     std::uint32_t& place = place_[to];
-    if (place >= notices_.size() || notices_[place].to != to) {
+    if (const int member = reduction_.place_of(to); place >= notices_.size() || notices_[place].to != member) {
         place = static_cast<std::uint32_t>(notices_.size());
-        notices_.push_back({to, 0});
+        notices_.push_back({member, 0});
     }
     ++notices_[place].batches;
     setup_.ledger.bytes_sent += batch.size();
@@ -72,6 +73,28 @@ std::optional<Tally> Exchange::poll_reduction() {
     meter_.hear(all.path, WaitMeter::Route::reduction);
     return all;
 }
+
+void Exchange::announce_end_of_round(const Grant& end) {
+    if (rank_ != graph_.working.front() || std::ssize(graph_.working) == endpoint_.size()) return;
+    const EndOfRound news{end.before, end.next_anywhere, meter_.path()};
+    for (int rank = 0; rank < endpoint_.size(); ++rank) {
+        if (!std::ranges::binary_search(graph_.working, rank))
+            endpoint_.send(rank, end_handler_.id(), std::as_bytes(std::span(&news, 1)));
+    }
+    endpoint_.flush();
+}
+
+Grant Exchange::await_end_of_round() {
+    const WaitMeter::Duration began = meter_.elapsed();
+    while (ends_.empty()) endpoint_.wait();
+    if (graph_.part == Part::resting) setup_.ledger.rested += meter_.elapsed() - began;
+    const EndOfRound end = ends_.front();
+    ends_.pop_front();
+    meter_.hear(end.path, WaitMeter::Route::message);
+    return {end.before, true, end.next_anywhere};
+}
+
+void Exchange::on_end_of_round(fm::Message& message) { message.receive(&ends_.emplace_back(), sizeof(EndOfRound)); }
 
 void Exchange::on_batch(const fm::Message& message) {
     ++arrivals_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <optional>
 
 #include "sim/sync/protocols.h"
@@ -55,6 +56,10 @@ public:
 
     /// Lets in the batches that other ranks have sent since the round ended for them.
     void begin_round() { round_parity_ ^= 1; }
+    /// All ranks call it, and one of them tells those that are not working.
+    void announce_end_of_round(const Grant& end);
+    /// For a rank that is not working, within a request.
+    Grant await_end_of_round();
     /// Grows with each message handled.
     std::uint64_t arrivals() const { return arrivals_ + reduction_.arrivals(); }
 
@@ -71,6 +76,13 @@ private:
         Bytes bytes;
     };
 
+    struct EndOfRound {
+        Time before;
+        Time next_anywhere;
+        CriticalPath path;
+    };
+
+    void on_end_of_round(fm::Message& message);
     void on_batch(const fm::Message& message);
     void deliver(int from, std::span<const std::byte> batch);
     void deliver_held();
@@ -91,7 +103,9 @@ private:
     int round_parity_ = 0;
     bool in_request_ = false;
     bool reducing_ = false;
+    std::deque<EndOfRound> ends_;
     ScopedHandler handler_;
+    ScopedHandler end_handler_;
 };
 
 }  // namespace fmsim::sim

@@ -42,12 +42,13 @@ public:
 
     Grant request(Time limit, bool wants_pause) override {
         Exchange::Request request(exchange_);
+        if (graph_.part != Part::working) return end_round(exchange_.await_end_of_round());
         endpoint_.extract();
         int idle_promises = 0;
         for (;;) {
             const auto arrivals_before = arrivals();
             const auto all = exchange_.reducing() ? exchange_.poll_reduction() : std::nullopt;
-            if (const auto end = all ? learn(*all, limit) : std::nullopt) return end_round(*end, all->next);
+            if (const auto end = all ? learn(*all, limit) : std::nullopt) return end_round({*end, true, all->next});
 
             const Time cap = std::min({limit, horizon_, pause_at_});
             const Time reach = std::min(safe(), cap);
@@ -126,14 +127,15 @@ private:
     }
 
     /// Events added between rounds void the promises, so those in transit must arrive before they are all forgotten.
-    Grant end_round(Time end, Time next_anywhere) {
+    Grant end_round(const Grant& end) {
         WaitMeter& meter = setup_.ledger.meter;
         meter.settle();
+        exchange_.announce_end_of_round(end);
         endpoint_.barrier();
         meter.hear(meter.path(), WaitMeter::Route::reduction);
         exchange_.begin_round();
-        reset(end);
-        return {end, true, next_anywhere};
+        reset(end.before);
+        return end;
     }
 
     void reset(Time start) {

@@ -18,8 +18,9 @@ struct WireNeighbour {
 
 }  // namespace
 
-RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
-    : lookahead_to(team.size(), never),
+RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours, Part own_part)
+    : part(own_part),
+      lookahead_to(team.size(), never),
       least_lookahead(team.size(), never),
       channels_here(team.size()),
       shortest_channels(team.size()) {
@@ -32,6 +33,7 @@ RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
         declared[rank] = std::min(declared[rank], lookahead);
     }
     Bytes own;
+    append_plain(own, part);
     for (int rank = 0; rank < team.size(); ++rank) {
         if (lookahead_to[rank] == never) continue;
         receivers.push_back({rank, lookahead_to[rank]});
@@ -40,7 +42,9 @@ RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
 
     const auto blocks = team.all_gather(std::move(own));
     for (int from = 0; from < team.size(); ++from) {
-        for (std::span<const std::byte> rest = blocks[from]; !rest.empty();) {
+        std::span<const std::byte> rest = blocks[from];
+        if (take_plain<Part>(rest) == Part::working) working.push_back(from);
+        while (!rest.empty()) {
             const auto to = take_plain<WireNeighbour>(rest);
             const ChannelWait channel{from, static_cast<std::int32_t>(to.rank), to.declared};
             if (to.rank == team.rank()) {
@@ -56,6 +60,8 @@ RankGraph::RankGraph(Team& team, std::span<const Neighbour> neighbours)
             longest = std::max(longest, to.lookahead);
         }
     }
+    if (working.empty() || (part != Part::working && !(senders.empty() && receivers.empty())))
+        throw std::logic_error("no rank is working, or an idle one has a neighbour");
 }
 
 }  // namespace fmsim::sim

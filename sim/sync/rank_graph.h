@@ -11,8 +11,10 @@ namespace fmsim::sim {
 /// Which ranks may send to which, as far as one rank needs to know. Lookaheads are without their margins.
 struct RankGraph {
     /// Learns it from the other ranks, which all do the same.
-    RankGraph(Team& team, std::span<const Neighbour> neighbours);
+    RankGraph(Team& team, std::span<const Neighbour> neighbours, Part own_part);
 
+    Part part;                          ///< This rank's.
+    std::vector<int> working;           ///< In order.
     std::vector<Neighbour> receivers;   ///< Of this rank, each once.
     std::vector<int> senders;           ///< To this rank.
     std::vector<Time> lookahead_to;     ///< From this rank, by rank; `never` without a channel.

@@ -15,18 +15,23 @@ void Tally::combine(const Tally& other) {
     path.catch_up(other.path);
 }
 
-Reduction::Reduction(fm::Endpoint& endpoint)
+Reduction::Reduction(fm::Endpoint& endpoint, std::vector<int> members)
     : endpoint_(endpoint),
-      rank_(endpoint.rank()),
-      ranks_(endpoint.size()),
+      members_(std::move(members)),
+      place_(place_of(endpoint.rank())),
+      ranks_(static_cast<int>(members_.size())),
       handler_(endpoint, [this](fm::Message& message) { on_step(message); }) {}
+
+int Reduction::place_of(int rank) const {
+    return static_cast<int>(std::ranges::lower_bound(members_, rank) - members_.begin());
+}
 
 void Reduction::start(const Tally& own, std::span<const Notice> notices) {
     ++started_;
     current().tally.combine(own);
     current().notices.insert(current().notices.end(), notices.begin(), notices.end());
     step_ = 0;
-    send_step();
+    if (ranks_ > 1) send_step();
 }
 
 bool Reduction::advance() {
@@ -54,7 +59,7 @@ void Reduction::send_step() {
     const int stride = 1 << step_;
     forwarded_.clear();
     std::erase_if(current().notices, [&](const Notice& notice) {
-        const bool rides = ((notice.to - rank_ + ranks_) % ranks_ & stride) != 0;
+        const bool rides = ((notice.to - place_ + ranks_) % ranks_ & stride) != 0;
         if (rides) forwarded_.push_back(notice);
         return rides;
     });
@@ -62,7 +67,8 @@ void Reduction::send_step() {
     const Tally tally = current().tally;
     const auto notices = std::as_bytes(std::span(forwarded_));
     const auto parity = static_cast<int>((started_ - 1) % 2);
-    endpoint_.begin_message((rank_ + stride) % ranks_, sizeof(tally) + notices.size(), handler_.id(), parity, step_);
+    endpoint_.begin_message(members_[(place_ + stride) % ranks_], sizeof(tally) + notices.size(), handler_.id(), parity,
+                            step_);
     endpoint_.send_piece(&tally, sizeof(tally));
     if (!notices.empty()) endpoint_.send_piece(notices.data(), notices.size());
     endpoint_.end_message();

@@ -29,7 +29,7 @@ static_assert(sizeof(Tally) == 56 && std::is_trivially_copyable_v<Tally>, "a Tal
 
 /// Tells a rank that it has been sent so many batches.
 struct Notice {
-    std::int32_t to;
+    std::int32_t to;  ///< Reduction::place_of the rank.
     std::uint32_t batches;
 };
 
@@ -38,7 +38,11 @@ struct Notice {
 /// its rank, so every rank also learns how many batches to expect, and nothing needs a second trial.
 class Reduction {
 public:
-    explicit Reduction(fm::Endpoint& endpoint);
+    /// Only the `members`, which are in order, take part. Every rank must make one.
+    Reduction(fm::Endpoint& endpoint, std::vector<int> members);
+
+    /// A rank's position among the members.
+    int place_of(int rank) const;
 
     /// The number of reductions that this rank has started.
     std::uint64_t started() const { return started_; }
@@ -70,7 +74,8 @@ private:
     void on_step(fm::Message& message);
 
     fm::Endpoint& endpoint_;
-    const int rank_;
+    const std::vector<int> members_;
+    const int place_;
     const int ranks_;
     /// Another rank can be one reduction ahead, and no more.
     std::array<Gathered, 2> gathered_;

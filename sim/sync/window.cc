@@ -19,11 +19,13 @@ public:
 
     Grant request(Time limit, bool wants_pause) override {
         Exchange::Request request(exchange_);
+        if (graph_.part != Part::working) return exchange_.await_end_of_round();
         exchange_.start_reduction(std::max(setup_.participant.next_event(), grants_.granted()), {}, wants_pause);
         std::optional<Tally> all;
         while (!(all = exchange_.poll_reduction())) endpoint_.wait();
         const Grant grant = grants_.next(all->next, all->bound, limit, all->pause != 0);
         if (grant.ends_round) {
+            exchange_.announce_end_of_round(grant);
             exchange_.begin_round();
         } else if (grant.before == all->bound) {
             request.held_back_by(graph_.shortest_channels[all->bounding_rank]);

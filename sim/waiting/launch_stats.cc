@@ -58,7 +58,7 @@ public:
 
     ~WithStats() override {
         // A helper that the program forked has a copy of this.
-        if (::getpid() != process_) return;
+        if (::getpid() != process_ || has_successor_) return;
         if (team_.size() == 1) summarise();
         std::fputs(summary_.c_str(), stderr);
     }
@@ -75,6 +75,7 @@ public:
     }
 
     Protocol protocol() const override { return inner_->protocol(); }
+    void give_way() override { has_successor_ = true; }
 
 private:
     std::string progress() {
@@ -86,8 +87,8 @@ private:
 
     void show_progress() {
         const std::chrono::nanoseconds elapsed = ledger_.meter.elapsed();
-        if (elapsed < next_progress_) return;
-        next_progress_ = elapsed + std::clamp<std::chrono::nanoseconds>(elapsed / 4, 1s, 1min);
+        if (elapsed < ledger_.next_progress) return;
+        ledger_.next_progress = elapsed + std::clamp<std::chrono::nanoseconds>(elapsed / 4, 1s, 1min);
         const ChannelWait channel = ledger_.longest_channel_wait();
         const double share = std::chrono::duration<double>(ledger_.meter.waited()) / elapsed;
         fmt::print(stderr, "{}, and has waited {} of the time{}\n", progress(), rough_share(share),
@@ -106,7 +107,7 @@ private:
     const Participant& participant_;
     const pid_t process_ = ::getpid();
     Time granted_{};
-    std::chrono::nanoseconds next_progress_ = 1s;
+    bool has_successor_ = false;
     std::string summary_;
 };
 

@@ -14,7 +14,9 @@ struct Ledger {
     const char* call;  ///< The public call that the rank is in.
     std::uint64_t grants = 0;
     std::uint64_t bytes_sent = 0;
-    std::vector<ChannelWait> channel_waits;  ///< By the channel's sender.
+    std::vector<ChannelWait> channel_waits;                            ///< By the channel's sender.
+    std::chrono::nanoseconds rested{};                                 ///< As Part::resting.
+    std::chrono::nanoseconds next_progress = std::chrono::seconds(1);  ///< When `--stats` next shows any.
 
     ChannelWait longest_channel_wait() const {
         return channel_waits.empty() ? ChannelWait{} : std::ranges::max(channel_waits, {}, &ChannelWait::waited);

@@ -20,13 +20,15 @@ void WaitMeter::start(Duration latency, int steps) {
     reduction_time_ = steps * message_time_;
     started_ = settled_ = clock_.now();
     take_cpu_delay(started_);
-    work_ = waited_ = arrival_ = unexplained_ = {};
+    work_ = waited_ = cpu_delay_ = arrival_ = unexplained_ = {};
     path_ = heard_ = {};
 }
 
 WaitMeter::Duration WaitMeter::take_cpu_delay(Duration now) {
     cpu_delay_taken_ = now;
-    return clock_.take_cpu_delay();
+    const Duration delay = clock_.take_cpu_delay();
+    cpu_delay_ += delay;
+    return delay;
 }
 
 void WaitMeter::settle() {

@@ -74,6 +74,8 @@ public:
     TimeSplit split();
     /// All the time within waits, as of the last settle.
     Duration waited() const { return waited_; }
+    /// All the time in which the rank was ready to run but had no CPU, as of about the last settle.
+    Duration cpu_delay() const { return cpu_delay_; }
     Duration elapsed() { return clock_.now() - started_; }
 
 private:
@@ -89,6 +91,7 @@ private:
 
     Duration work_{};
     Duration waited_{};
+    Duration cpu_delay_{};
     CriticalPath path_;
     CriticalPath heard_;
     Duration arrival_{};      ///< When what was heard would have come, by the clock `with_latency`.

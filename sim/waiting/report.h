@@ -25,6 +25,19 @@ struct TimeSplit {
     std::chrono::nanoseconds total() const { return work + waiting(); }
 };
 
+/// What a rank has done in some span of wall-clock time.
+struct Effort {
+    std::chrono::nanoseconds elapsed{};
+    /// With a CPU, and not waiting for another rank.
+    std::chrono::nanoseconds work{};
+    /// Ready to run, but without a CPU.
+    std::chrono::nanoseconds cpu_delay{};
+
+    friend Effort operator-(const Effort& a, const Effort& b) {
+        return {a.elapsed - b.elapsed, a.work - b.work, a.cpu_delay - b.cpu_delay};
+    }
+};
+
 /// How long a rank waited for the grants that one channel's lookahead cut short.
 struct ChannelWait {
     std::int32_t from = 0;

@@ -56,7 +56,7 @@ Builder busy_fat_tree(const TransportSpec& transport) {
 
 }  // namespace
 
-TEST_CASE("random networks have one answer, under any partition, protocol, timing and checkpoints") {
+TEST_CASE("random networks have one answer, under any partition, protocol, timing, moves and checkpoints") {
     for (std::uint64_t seed = 1; seed <= 400; ++seed) {
         CAPTURE(seed);
         const NetworkSpec spec = random_network(seed);

@@ -51,9 +51,7 @@ Outcome tidied(Outcome outcome) {
     return outcome;
 }
 
-std::vector<std::int32_t> random_owners(const NetworkSpec& spec, int ranks, sim::Random& random) {
-    std::vector<std::int32_t> owners(spec.nodes.size());
-    for (std::int32_t& owner : owners) owner = static_cast<std::int32_t>(random.below(ranks));
+std::vector<std::int32_t> joined_at_zero_delay(const NetworkSpec& spec, std::vector<std::int32_t> owners) {
     for (bool changed = true; std::exchange(changed, false);) {
         for (const sim::Channel& channel : channels_of(spec)) {
             if (channel.delay > Time{} || owners[channel.a] == owners[channel.b]) continue;
@@ -62,6 +60,31 @@ std::vector<std::int32_t> random_owners(const NetworkSpec& spec, int ranks, sim:
         }
     }
     return owners;
+}
+
+std::vector<std::int32_t> random_owners(const NetworkSpec& spec, int ranks, sim::Random& random) {
+    std::vector<std::int32_t> owners(spec.nodes.size());
+    for (std::int32_t& owner : owners) owner = static_cast<std::int32_t>(random.below(ranks));
+    return joined_at_zero_delay(spec, std::move(owners));
+}
+
+/// Most traffic is early in a run that ends with a long timeout.
+std::vector<Time> random_times(std::size_t count, Time about_end, sim::Random& random) {
+    std::vector<Time> times(count);
+    for (Time& time : times) time = Time(1 + random.below((about_end.count() >> random.below(4) * 3) + 1));
+    std::ranges::sort(times);
+    return times;
+}
+
+/// Moves a few nodes or nearly all, and often leaves ranks without any.
+void move_at_random(Network& network, const NetworkSpec& spec, int ranks, sim::Random random) {
+    std::vector<std::int32_t> owners = network.owners();
+    const double share = random.chance(0.5) ? 1 : random.uniform();
+    const std::uint64_t first = random.below(ranks), used = 1 + random.below(ranks);
+    for (std::int32_t& owner : owners) {
+        if (random.chance(share)) owner = static_cast<std::int32_t>((first + random.below(used)) % ranks);
+    }
+    network.move_nodes(joined_at_zero_delay(spec, std::move(owners)));
 }
 
 }  // namespace
@@ -240,11 +263,9 @@ Outcome run_alone(const NetworkSpec& spec, const Registry& registry) {
 
 Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_end, const Registry& registry) {
     sim::Random random(seed, 0x5c);
-    std::vector<Time> stops(random.below(4));
-    // Most traffic is early in a run that ends with a long timeout.
-    for (Time& stop : stops) stop = Time(1 + random.below((about_end.count() >> random.below(4) * 3) + 1));
+    std::vector<Time> stops = random_times(random.below(4), about_end, random);
     stops.push_back(sim::never);
-    std::ranges::sort(stops);
+    const std::vector<Time> moves = random_times(random.below(8), about_end, random);
     Outcome outcome;
     std::vector<sim::Bytes> saved;
     for (const Time stop : stops) {
@@ -252,9 +273,15 @@ Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_en
         NetworkOptions options{.protocol = random.chance(0.5) ? sim::Protocol::window : sim::Protocol::null_message,
                                .saved = saved};
         if (random.chance(0.7)) options.owners = random_owners(spec, ranks, random);
+        if (random.chance(0.2)) options.balance = Balance::automatic;
         std::vector<sim::Bytes> next;
         run_ranks(ranks, random.bits(), [&](sim::Team& team) {
             Network network(spec, registry, team, options);
+            for (const Time move : moves) {
+                if (move < network.now() || move > stop) continue;
+                if (!run_leg(network, team.rank(), move, outcome)) return;
+                move_at_random(network, spec, ranks, sim::Random(seed, move.count()));
+            }
             if (run_leg(network, team.rank(), stop, outcome)) next.push_back(network.save());
         });
         if (next.empty()) break;

@@ -60,7 +60,7 @@ struct Outcome : Results {
 Outcome run_alone(const NetworkSpec& spec, const Registry& registry = built_ins());
 
 /// Runs in legs, each from the last one's saved state, with ranks, partition, protocol and timing drawn from `seed`.
-/// The legs end at random times before `about_end`.
+/// At random times before `about_end` the legs end, and nodes move between ranks.
 Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_end,
                       const Registry& registry = built_ins());
 
