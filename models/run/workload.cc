@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include <fmsim/models/wire_time.h>
 #include "models/routing/route_walk.h"
@@ -23,6 +24,13 @@ double expected_packets(const NetworkSpec& spec, const FlowSpec& flow, BitRate l
     double bytes = bytes_in(spec.duration - flow.start, transport.is_stream() ? transport.stream_rate : line_rate);
     if (flow.bytes) bytes = std::min(bytes, static_cast<double>(flow.bytes));
     return bytes / transport.payload_bytes + 1;
+}
+
+std::vector<std::int32_t> Workload::partition(int ranks) const {
+    const double events = std::accumulate(load.begin(), load.end(), 0.0);
+    const double picoseconds = std::min(seconds * 1e12, static_cast<double>(sim::never.count()) / 2);
+    const Time span{static_cast<Time::rep>(picoseconds)};
+    return sim::partition(load, channels, ranks, sim::ample_lookahead(events, span, ranks));
 }
 
 Workload::Workload(const Topology& topology, const Routes& routes)

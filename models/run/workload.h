@@ -11,7 +11,7 @@ namespace fmsim::models {
 struct Workload {
     Workload(const Topology& topology, const Routes& routes);
 
-    std::vector<std::int32_t> partition(int ranks) const { return sim::partition(load, channels, ranks); }
+    std::vector<std::int32_t> partition(int ranks) const;
 
     /// By node.
     std::vector<double> load;

@@ -8,8 +8,12 @@
 namespace fmsim::sim {
 namespace {
 
-/// Twice the lookahead is worth this much more load on the busiest rank.
+/// Twice the lookahead is worth this much more load on the busiest rank...
 constexpr double worth_of_doubling = 1.08;
+/// ...or this much once it is ample, which is only an estimate.
+constexpr double worth_beyond_ample = 1.02;
+/// Beside this many events on each rank, the end of a window costs little.
+constexpr double events_of_ample_window = 2000;
 
 Time shortest_between(Groups& groups, std::span<const Channel> channels, Time at_least) {
     Time shortest = never;
@@ -44,8 +48,16 @@ std::vector<Level> lookahead_levels(Groups groups, std::span<const Channel> chan
     }
 }
 
-double worth_of(Time lookahead) {
-    return std::pow(worth_of_doubling, std::log2(static_cast<double>(lookahead.count())));
+double worth_of(Time lookahead, Time ample) {
+    const auto doublings = [](Time time) { return std::log2(static_cast<double>(time.count())); };
+    const double needed = doublings(std::min(lookahead, ample));
+    return std::pow(worth_of_doubling, needed) * std::pow(worth_beyond_ample, doublings(lookahead) - needed);
+}
+
+Time ample_lookahead(double events, Time span, int ranks) {
+    const double picoseconds = static_cast<double>(span.count()) * events_of_ample_window * ranks / events;
+    if (span <= Time{0} || !(picoseconds < static_cast<double>(never.count()))) return never;
+    return Time{1 + static_cast<Time::rep>(picoseconds)};
 }
 
 Time lookahead_of(std::span<const std::int32_t> owners, std::span<const Channel> channels) {

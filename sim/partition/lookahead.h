@@ -23,7 +23,7 @@ std::vector<Level> lookahead_levels(Groups groups, std::span<const Channel> chan
                                     Time longest = never);
 
 /// By what factor `lookahead` is expected to shorten a run. Only ratios of this mean anything.
-double worth_of(Time lookahead);
+double worth_of(Time lookahead, Time ample);
 
 /// The least delay of a channel between two ranks.
 Time lookahead_of(std::span<const std::int32_t> owners, std::span<const Channel> channels);

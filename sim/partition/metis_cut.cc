@@ -100,18 +100,12 @@ private:
         return result;
     }
 
-    /// A row for each group, and a column for each tier that `groups` has.
     std::vector<idx_t> weights(std::span<const std::uint32_t> groups) const {
-        std::vector<int> tiers;
-        for (const auto group : groups)
-            if (std::ranges::count(tiers, graph_.tier[group]) == 0) tiers.push_back(graph_.tier[group]);
         double total = 0;
         for (const auto group : groups) total += graph_.load[group];
         std::vector<idx_t> result;
-        for (const auto group : groups) {
-            const idx_t weight = 1 + static_cast<idx_t>(graph_.load[group] / total * total_weight);
-            for (const int tier : tiers) result.push_back(tier == graph_.tier[group] ? weight : 0);
-        }
+        for (const auto group : groups)
+            result.push_back(1 + static_cast<idx_t>(graph_.load[group] / total * total_weight));
         return result;
     }
 
@@ -119,10 +113,9 @@ private:
         auto edges = adjacency(groups);
         auto weight = weights(groups);
         auto vertices = static_cast<idx_t>(groups.size());
-        auto tiers = static_cast<idx_t>(weight.size() / groups.size());
-        std::vector<real_t> shares(tiers, first_share);
-        shares.insert(shares.end(), tiers, 1 - first_share);
-        std::vector<real_t> imbalance(tiers, tolerated_imbalance);
+        idx_t constraints = 1;
+        std::array shares{first_share, 1 - first_share};
+        real_t imbalance = tolerated_imbalance;
         std::array<idx_t, METIS_NOPTIONS> options{};
         METIS_SetDefaultOptions(options.data());
         options[METIS_OPTION_SEED] = seed_;
@@ -131,9 +124,9 @@ private:
         idx_t parts = 2;
         idx_t cut = 0;
         std::vector<idx_t> side(groups.size());
-        const int status = METIS_PartGraphRecursive(&vertices, &tiers, edges.first.data(), edges.to.data(),
+        const int status = METIS_PartGraphRecursive(&vertices, &constraints, edges.first.data(), edges.to.data(),
                                                     weight.data(), nullptr, edges.weight.data(), &parts, shares.data(),
-                                                    imbalance.data(), options.data(), &cut, side.data());
+                                                    &imbalance, options.data(), &cut, side.data());
         if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
         if (status != METIS_OK) throw std::runtime_error("METIS could not partition the graph");
         return side;

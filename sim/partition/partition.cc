@@ -56,8 +56,9 @@ void find_tiers(GroupGraph& graph, std::span<const std::uint32_t> stems, std::sp
 }
 
 /// The most promising levels first, without those that are near a better one.
-std::vector<Level> worth_trying(std::vector<Level> levels) {
-    std::ranges::stable_sort(levels, {}, [](const Level& level) { return level.busiest / worth_of(level.lookahead); });
+std::vector<Level> worth_trying(std::vector<Level> levels, Time ample) {
+    std::ranges::stable_sort(levels, {},
+                             [&](const Level& level) { return level.busiest / worth_of(level.lookahead, ample); });
     std::vector<Level> chosen;
     for (const Level& level : levels) {
         const auto is_near = [&](const Level& other) {
@@ -89,7 +90,8 @@ std::vector<std::int32_t> cut(const GroupGraph& graph, std::span<const double> s
 
 }  // namespace
 
-std::vector<std::int32_t> partition(std::span<const double> load, std::span<const Channel> channels, int ranks) {
+std::vector<std::int32_t> partition(std::span<const double> load, std::span<const Channel> channels, int ranks,
+                                    Time ample) {
     std::vector<std::int32_t> best(load.size());
     if (ranks == 1 || load.empty()) return best;
 
@@ -99,15 +101,15 @@ std::vector<std::int32_t> partition(std::span<const double> load, std::span<cons
     double least_time = std::numeric_limits<double>::infinity();
     std::size_t effort = 0;
     std::vector<std::int32_t> owners(load.size());
-    for (const Level& level : worth_trying(levels)) {
-        if (effort >= edges_tried || level.busiest / worth_of(level.lookahead) >= least_time) break;
+    for (const Level& level : worth_trying(levels, ample)) {
+        if (effort >= edges_tried || level.busiest / worth_of(level.lookahead, ample) >= least_time) break;
         const GroupGraph graph = graph_for(level.lookahead, groups, channels, shares);
         for (std::size_t tries = 0; tries < most_tries && effort < edges_tried; ++tries) {
             effort += graph.edge_count() + graph.size();
             const std::vector<std::int32_t> rank_of = cut(graph, shares, static_cast<int>(tries + 1));
             std::ranges::transform(graph.group_of, owners.begin(), [&](std::uint32_t group) { return rank_of[group]; });
             const Time lookahead = std::min(lookahead_of(owners, channels), levels.back().lookahead);
-            const double time = graph.cost_of(rank_of, shares) / worth_of(lookahead);
+            const double time = graph.cost_of(rank_of, shares) / worth_of(lookahead, ample);
             if (time >= least_time) continue;
             least_time = time;
             best = owners;

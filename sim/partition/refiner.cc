@@ -15,6 +15,8 @@ constexpr double tolerated_imbalance = 1.004;
 /// How many moves in a row may bring no gain, on the way out of a local minimum.
 constexpr std::size_t most_fruitless_moves = 24;
 constexpr int most_passes = 4;
+/// A larger graph gets only moves that gain at once: its groups are fine, and its passes slow.
+constexpr std::size_t most_edges_to_climb = 20'000;
 /// How many ranks in a row may fail to take load from one that has too much.
 constexpr int most_refusals = 4;
 constexpr std::size_t polished_pairs_per_rank = 3;
@@ -32,7 +34,12 @@ Refiner::Refiner(const GroupGraph& graph, std::span<const double> shares, std::s
       moved_(graph.size()) {
     std::vector<std::vector<double>> loads(std::ranges::max(graph.tier) + 1);
     for (std::uint32_t group = 0; group < graph.size(); ++group) loads[graph.tier[group]].push_back(graph.load[group]);
-    for (auto& tier : loads) limits_.push_back(tolerated_imbalance * least_busiest(std::move(tier), shares));
+    for (const auto& tier : loads) {
+        double tolerance = tolerated_imbalance;
+        // A tier may have few groups for each rank, and the errors of several tiers partly cancel.
+        if (loads.size() > 1) tolerance += 0.5 * static_cast<double>(shares.size()) / static_cast<double>(tier.size());
+        limits_.push_back(tolerance * least_busiest(tier, shares));
+    }
     heaps_.resize(2 * limits_.size());
     held_.resize(shares.size() * limits_.size());
     for (std::uint32_t group = 0; group < graph.size(); ++group) {
@@ -114,7 +121,8 @@ bool Refiner::polish() {
 
 bool Refiner::exchange(Pair pair) {
     bool changed = pass(pair, 0);
-    for (int passes = 0; passes < most_passes && pass(pair, most_fruitless_moves); ++passes) changed = true;
+    const int climbs = graph_.edge_count() <= most_edges_to_climb ? most_passes : 0;
+    for (int passes = 0; passes < climbs && pass(pair, most_fruitless_moves); ++passes) changed = true;
     return changed;
 }
 

@@ -128,7 +128,7 @@ public:
           active_(active),
           start_(after_emptying(load, owners, active)) {}
 
-    std::vector<std::int32_t> best() && {
+    std::vector<std::int32_t> best(Time ample) && {
         const double total = std::accumulate(load_.begin(), load_.end(), 0.0);
         const double busiest_now = busiest(load_, start_, active_.shares);
         if (busiest_now <= tolerated_imbalance * total) return std::move(start_);
@@ -139,9 +139,10 @@ public:
         const Time longest = levels.back().lookahead;
         // To stay is an option like the others, unless its lookahead is too dear.
         const bool may_stay = busiest_now / total <= most_paid_for_lookahead * levels.front().busiest;
-        double least_time = may_stay ? busiest_now / total / worth_of(longest) : std::numeric_limits<double>::max();
+        double least_time =
+            may_stay ? busiest_now / total / worth_of(longest, ample) : std::numeric_limits<double>::max();
 
-        const auto promise = [](const Level& level) { return level.busiest / worth_of(level.lookahead); };
+        const auto promise = [&](const Level& level) { return level.busiest / worth_of(level.lookahead, ample); };
         std::ranges::stable_sort(levels, {}, promise);
         levels.resize(std::min(levels.size(), most_levels_tried));
         std::vector<std::int32_t> best = start_;
@@ -149,7 +150,8 @@ public:
             if (tolerated_imbalance * promise(level) >= least_time) break;
             std::vector<std::int32_t> tried = with_lookahead(groups, level.lookahead);
             const double busiest_then = busiest(load_, tried, active_.shares);
-            const double time = busiest_then / total / worth_of(std::min(lookahead_of(tried, channels_), longest));
+            const double time =
+                busiest_then / total / worth_of(std::min(lookahead_of(tried, channels_), longest), ample);
             if (busiest_then > least_relief * busiest_now || time >= least_time) continue;
             least_time = time;
             best = std::move(tried);
@@ -192,11 +194,12 @@ private:
 }  // namespace
 
 std::vector<std::int32_t> repartition(std::span<const double> load, std::span<const Channel> channels,
-                                      std::span<const std::int32_t> owners, std::span<const double> speeds) {
+                                      std::span<const std::int32_t> owners, std::span<const double> speeds,
+                                      Time ample) {
     const ActiveRanks active(speeds);
     if (active.ranks.empty()) throw std::invalid_argument("no rank has a speed");
     if (active.ranks.size() == 1) return std::vector<std::int32_t>(owners.size(), active.ranks.front());
-    std::vector<std::int32_t> result = Repartition(load, channels, owners, active).best();
+    std::vector<std::int32_t> result = Repartition(load, channels, owners, active).best(ample);
     for (std::int32_t& owner : result) owner = active.ranks[owner];
     return result;
 }
