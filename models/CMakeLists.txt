@@ -43,6 +43,7 @@ fmsim_library(models
   run/sampler.cc
   run/schedule.cc
   run/wire.cc
+  run/traffic_sample.cc
   run/workload.cc
   switch/deadlock.cc
   switch/forwarding.cc

@@ -9,6 +9,7 @@
 namespace fmsim::models {
 
 struct Partition {
+    int ranks;
     std::vector<std::int32_t> owners;  ///< Each node's rank.
     std::uint64_t cut_links = 0;
     Time lookahead = sim::never;    ///< The least delay that a cut link ever has.
@@ -17,11 +18,13 @@ struct Partition {
 
 /// The partition that a run on `ranks` would use.
 Partition partition_for(const NetworkSpec& spec, int ranks);
+/// The partition that these owners make.
+Partition partition_with(const NetworkSpec& spec, std::vector<std::int32_t> owners, int ranks);
 
 /// The memory that the routes take on each rank, found without computing them.
 std::uint64_t route_bytes(const NetworkSpec& spec);
 
-/// How many ranks, at most `cores`, are expected to finish soonest. Quick when the answer is 1.
-int choose_ranks(const NetworkSpec& spec, int cores);
+/// partition_for the number of ranks, at most `cores`, that is expected to finish soonest. Quick when that is 1.
+Partition choose_partition(const NetworkSpec& spec, int cores);
 
 }  // namespace fmsim::models

@@ -11,78 +11,112 @@
 namespace fmsim::models {
 namespace {
 
-/// More flows than this are sampled.
-constexpr std::size_t most_flows_followed = 1 << 16;
 /// A packet costs its ends about this much more than a switch on its way.
 constexpr double end_weight = 2;
 
+/// The ways that a sample of flows take, and the packets that get through.
+class Paths {
+public:
+    struct Path {
+        NodeId from, to;
+        /// In ports_: where the data's way begins, where that of the acknowledgements does, and where it ends.
+        std::size_t there, back, end;
+        double packets;  ///< Of all the flows that it stands for.
+    };
+
+    Paths(const Topology& topology, const Routes& routes, const TrafficSample& flows)
+        : spec_(topology.spec()), walk_(topology, routes), busy_seconds_(2 * spec_.links.size()) {
+        flows.for_each([&](const NumberedFlow& flow, double weight) { follow(flow, weight); });
+        if (seconds_ > in_seconds(spec_.duration)) share_full_links();
+        busy_seconds_ = std::vector<float>();
+    }
+
+    std::span<const Path> paths() const { return paths_; }
+    std::span<const PortId> ports(std::size_t first, std::size_t end) const {
+        return std::span(ports_).subspan(first, end - first);
+    }
+    double seconds() const { return std::min(seconds_, in_seconds(spec_.duration)); }
+
+private:
+    void follow(const NumberedFlow& numbered, double weight) {
+        const FlowSpec& flow = numbered.spec;
+        const auto note = [&](const Topology::Edge& edge) { ports_.push_back(edge.port); };
+        const std::size_t there = ports_.size();
+        if (!walk_(flow.from, flow.to, numbered.id, note)) return ports_.resize(there);
+        const std::size_t back = ports_.size();
+        if (spec_.traits_of(flow).ack_bytes > 0) walk_(flow.to, flow.from, numbered.id, note);
+        paths_.push_back(
+            {flow.from, flow.to, there, back, ports_.size(), weight * offer(flow, ports(there, back), weight)});
+    }
+
+    /// Adds a flow's bytes to its ports, and returns the packets that it would send by itself.
+    double offer(const FlowSpec& flow, std::span<const PortId> path, double weight) {
+        const TransportTraits& transport = spec_.traits_of(flow);
+        BitRate rate{std::numeric_limits<std::uint64_t>::max()};
+        double round_trip = 0;
+        for (const PortId port : path) {
+            const LinkProfile& profile = walk_.topology().profile_of(port);
+            rate.bits_per_second = std::min(rate.bits_per_second, profile.rate.bits_per_second);
+            round_trip += 2 * in_seconds(profile.delay);
+        }
+        if (transport.is_stream()) rate = transport.stream_rate;
+        if (const double window_bits = 8 * static_cast<double>(transport.window_bytes);
+            window_bits > 0 && window_bits < round_trip * static_cast<double>(rate.bits_per_second)) {
+            rate.bits_per_second = 1 + static_cast<std::uint64_t>(window_bits / round_trip);
+        }
+        const double packets = expected_packets(spec_, flow, rate);
+        const double bits = 8 * packets * transport.payload_bytes;
+        seconds_ =
+            std::max(seconds_, in_seconds(flow.start) + bits / static_cast<double>(rate.bits_per_second) + round_trip);
+        for (const PortId port : path) {
+            const double busy = bits / static_cast<double>(walk_.topology().profile_of(port).rate.bits_per_second);
+            // The others that this flow stands for need not use this port.
+            seconds_ = std::max(seconds_, busy_seconds_[port] + busy);
+            busy_seconds_[port] += static_cast<float>(weight * busy);
+        }
+        return packets;
+    }
+
+    /// A link that is offered more than it can carry within the duration holds back all its flows alike.
+    void share_full_links() {
+        const double duration = in_seconds(spec_.duration);
+        for (Path& path : paths_) {
+            double longest = duration;
+            for (const PortId port : ports(path.there, path.back))
+                longest = std::max<double>(longest, busy_seconds_[port]);
+            path.packets *= duration / longest;
+        }
+    }
+
+    const NetworkSpec& spec_;
+    RouteWalk walk_;
+    std::vector<float> busy_seconds_;  ///< By port.
+    std::vector<PortId> ports_;
+    std::vector<Path> paths_;
+    double seconds_ = 0;
+};
+
 }  // namespace
 
-double expected_packets(const NetworkSpec& spec, const FlowSpec& flow, BitRate line_rate) {
-    if (flow.start >= spec.duration) return 0;
-    const TransportTraits& transport = spec.traits_of(flow);
-    double bytes = bytes_in(spec.duration - flow.start, transport.is_stream() ? transport.stream_rate : line_rate);
-    if (flow.bytes) bytes = std::min(bytes, static_cast<double>(flow.bytes));
-    return bytes / transport.payload_bytes + 1;
+Workload::Workload(const Topology& topology, const Routes& routes, const TrafficSample& flows) {
+    const Paths paths(topology, routes, flows);
+    load.assign(topology.nodes(), 1);
+    channels = channels_of(topology.spec());
+    for (const Paths::Path& path : paths.paths()) {
+        for (const PortId port : paths.ports(path.there, path.end)) {
+            sim::Channel& channel = channels[port / 2];
+            channel.traffic += path.packets;
+            load[port % 2 == 0 ? channel.b : channel.a] += path.packets;
+        }
+        for (const NodeId end : {path.from, path.to}) load[end] += (end_weight - 1) * path.packets;
+    }
+    events = std::accumulate(load.begin(), load.end(), 0.0);
+    seconds = paths.seconds();
 }
 
 std::vector<std::int32_t> Workload::partition(int ranks) const {
-    const double events = std::accumulate(load.begin(), load.end(), 0.0);
-    const double picoseconds = std::min(seconds * 1e12, static_cast<double>(sim::never.count()) / 2);
-    const Time span{static_cast<Time::rep>(picoseconds)};
+    const Time span{static_cast<Time::rep>(std::min(seconds, in_seconds(sim::never / 2)) * 1e12)};
     return sim::partition(load, channels, ranks, sim::ample_lookahead(events, span, ranks));
-}
-
-Workload::Workload(const Topology& topology, const Routes& routes)
-    : load(topology.nodes(), 1), channels(channels_of(topology.spec())) {
-    const NetworkSpec& spec = topology.spec();
-    const RouteWalk walk(topology, routes);
-    const std::size_t stride = spec.flows.size() / most_flows_followed + 1;
-    std::vector<double> busy_seconds(2 * spec.links.size());
-    std::vector<Topology::Edge> path;
-    for (std::size_t first = 0; first < spec.flows.size(); first += stride) {
-        // Not every stride-th flow, which could follow a pattern in the traffic.
-        const auto id =
-            static_cast<FlowId>(std::min(first + sim::mix(first) % stride, spec.flows.size() - std::size_t{1}));
-        const FlowSpec& flow = spec.flows[id];
-        const TransportTraits& transport = spec.traits_of(flow);
-        const auto follow = [&](const Topology::Edge& edge) { path.push_back(edge); };
-        path.clear();
-        if (flow.start >= spec.duration || !walk(flow.from, flow.to, id, follow)) continue;
-        BitRate narrowest{std::numeric_limits<std::uint64_t>::max()};
-        double delay = 0;
-        for (const Topology::Edge& edge : path) {
-            narrowest.bits_per_second =
-                std::min(narrowest.bits_per_second, topology.profile_of(edge.port).rate.bits_per_second);
-            delay += in_seconds(topology.profile_of(edge.port).delay);
-        }
-        const double packets = expected_packets(spec, flow, narrowest);
-        const double bytes = packets * transport.payload_bytes;
-        double bytes_per_second =
-            static_cast<double>((transport.is_stream() ? transport.stream_rate : narrowest).bits_per_second) / 8;
-        if (transport.window_bytes && delay > 0)
-            bytes_per_second = std::min(bytes_per_second, static_cast<double>(transport.window_bytes) / (2 * delay));
-        seconds = std::max(seconds, in_seconds(flow.start) + bytes / bytes_per_second + 2 * delay);
-        for (const Topology::Edge& edge : path) {
-            const auto& edge_profile = topology.profile_of(edge.port);
-            const auto rate = static_cast<double>(edge_profile.rate.bits_per_second);
-            seconds = std::max(seconds, busy_seconds[edge.port] += static_cast<double>(stride) * bytes * 8 / rate);
-        }
-        if (transport.ack_bytes > 0) walk(flow.to, flow.from, id, follow);
-        const double events = packets * static_cast<double>(stride);
-        for (const Topology::Edge& edge : path) {
-            load[edge.peer] += events;
-            channels[edge.port / 2].traffic += events;
-        }
-        load[flow.from] += (end_weight - 1) * events;
-        load[flow.to] += (end_weight - 1) * events;
-    }
-    if (spec.duration != sim::never && seconds > in_seconds(spec.duration)) {
-        // The busiest link cannot carry all that is offered, and the others are taken to fare alike.
-        for (double& events : load) events = 1 + (events - 1) * in_seconds(spec.duration) / seconds;
-        for (sim::Channel& channel : channels) channel.traffic *= in_seconds(spec.duration) / seconds;
-        seconds = in_seconds(spec.duration);
-    }
 }
 
 }  // namespace fmsim::models

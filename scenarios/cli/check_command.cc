@@ -7,6 +7,7 @@
 #include "scenarios/cli/console.h"
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/inputs.h"
+#include "scenarios/results/output_file.h"
 #include "scenarios/results/table_file.h"
 #include "scenarios/run/sources.h"
 #include "scenarios/text/input_error.h"
@@ -23,23 +24,23 @@ Json limiting_link_json(const Scenario& scenario, const models::Partition& parti
     return Json::array({std::string(scenario.node_names[link.a]), std::string(scenario.node_names[link.b])});
 }
 
-void say_json(const Scenario& scenario, int ranks, const models::Partition& partition, std::uint64_t route_bytes) {
+void say_json(const Scenario& scenario, const models::Partition& partition, std::uint64_t route_bytes) {
     const models::NetworkSpec& spec = scenario.spec;
     say(fmt::format(
         R"({{"nodes": {}, "links": {}, "components": {}, "flows": {}, "ranks": {}, "cut_links": {}, )"
         R"("lookahead_ns": {}, "lookahead_link": {}, "route_bytes": {}}})",
-        spec.nodes.size(), spec.links.size(), scenario.components, spec.flows.size(), ranks, partition.cut_links,
-        partition.lookahead == sim::never ? "null" : nanoseconds_text(partition.lookahead),
+        spec.nodes.size(), spec.links.size(), scenario.components, spec.flows.size(), partition.ranks,
+        partition.cut_links, partition.lookahead == sim::never ? "null" : nanoseconds_text(partition.lookahead),
         limiting_link_json(scenario, partition).dump(-1, ' ', true, Json::error_handler_t::replace), route_bytes));
 }
 
-void say_text(const Scenario& scenario, int ranks, const models::Partition& partition, std::uint64_t route_bytes) {
+void say_text(const Scenario& scenario, const models::Partition& partition, std::uint64_t route_bytes) {
     const models::NetworkSpec& spec = scenario.spec;
     say(fmt::format("{} is valid.", scenario.name));
     say(fmt::format("  network  {}, {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link"),
                     counted(scenario.components, "component")));
     say(fmt::format("  traffic  {}", counted(spec.flows.size(), "flow")));
-    say(fmt::format("  ranks    {}, with {}{}", ranks, counted(partition.cut_links, "cut link"),
+    say(fmt::format("  ranks    {}, with {}{}", partition.ranks, counted(partition.cut_links, "cut link"),
                     partition.lookahead == sim::never ? "" : " and a lookahead of " + rough_time(partition.lookahead)));
     if (partition.cut_links > 0) {
         const models::LinkSpec& link = spec.links[partition.limiting_link];
@@ -49,12 +50,20 @@ void say_text(const Scenario& scenario, int ranks, const models::Partition& part
     say(fmt::format("  routes   {} of memory on each rank", rough_bytes(route_bytes)));
 }
 
+models::Partition partition_of_run(const Scenario& scenario, const std::optional<PartitionFile>& file, int ranks) {
+    if (file) {
+        if (ranks == 0) ranks = file->ranks();
+        return models::partition_with(scenario.spec, owners_in(*file, scenario, ranks), ranks);
+    }
+    return ranks > 0 ? models::partition_for(scenario.spec, ranks)
+                     : models::choose_partition(scenario.spec, fm::usable_cpus());
+}
+
 }  // namespace
 
 int check_command(const Arguments& arguments) {
+    const std::optional<PartitionFile> file = partition_of(arguments);
     const Scenario scenario = scenario_of(arguments, registry_with(arguments.plugins));
-    const int ranks =
-        arguments.job.ranks > 0 ? arguments.job.ranks : models::choose_ranks(scenario.spec, fm::usable_cpus());
     const std::uint64_t route_bytes = models::route_bytes(scenario.spec);
     if (route_bytes >= large_route_bytes) {
         say_warning(
@@ -62,10 +71,15 @@ int check_command(const Arguments& arguments) {
                         "give the traffic fewer end points, as with hosts: 1000",
                         rough_bytes(route_bytes)));
     }
+    if (arguments.quiet && !arguments.json && !file && arguments.save_partition.empty()) return exit_done;
+
+    const models::Partition partition = partition_of_run(scenario, file, arguments.job.ranks);
+    if (!arguments.save_partition.empty())
+        write_file(arguments.save_partition, {bytes_of(partition_text(scenario.node_names, partition.owners))});
     if (arguments.json) {
-        say_json(scenario, ranks, models::partition_for(scenario.spec, ranks), route_bytes);
+        say_json(scenario, partition, route_bytes);
     } else if (!arguments.quiet) {
-        say_text(scenario, ranks, models::partition_for(scenario.spec, ranks), route_bytes);
+        say_text(scenario, partition, route_bytes);
     }
     return exit_done;
 }

@@ -95,6 +95,8 @@ private:
         add_scenario(check, "A YAML file, or the folder of a stopped or finished run");
         add_seed(check);
         add_ranks(check, arguments_.job);
+        add_partition(check);
+        add_file(check, "--save-partition", arguments_.save_partition, "Write the partition, as --partition reads it");
         check.add_flag("--json", arguments_.json, "Print the figures as JSON");
         add_plugins_and_quiet(check);
     }
@@ -228,10 +230,20 @@ private:
         add_ranks(app, arguments_.job);
         add_transport(app, arguments_.job);
         add_sync(app, arguments_.sync);
+        add_partition(app);
+        add_plugins_and_quiet(app);
+    }
+
+    void add_partition(CLI::App& app) {
         app.add_option("--balance", arguments_.balance, "Whether nodes may move between ranks (default: auto)")
             ->check(CLI::IsMember({"auto", "off"}).description(""))
             ->type_name("auto|off");
-        add_plugins_and_quiet(app);
+        add_file(app, "--partition", arguments_.partition, "A CSV of node,rank, which the nodes keep to");
+    }
+
+    static void add_file(CLI::App& app, const char* name, std::string& file, const char* help) {
+        const auto is_named = [](const std::string& value) { return value.empty() ? "needs a file's name" : ""; };
+        app.add_option(name, file, help)->check(is_named)->type_name("FILE");
     }
 
     static void add_sync(CLI::App& app, sim::Protocol& protocol) {

@@ -24,6 +24,8 @@ struct Arguments {
     JobArguments job;
     sim::Protocol sync = sim::Protocol::automatic;
     std::string balance;  ///< "auto", "off", or empty where not given.
+    std::string partition;
+    std::string save_partition;
 
     std::string out;
     bool force = false;

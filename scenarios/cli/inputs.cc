@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "models/run/schedule.h"
 #include "scenarios/cli/console.h"
 #include "scenarios/results/folder_contents.h"
 #include "scenarios/run/stopped_run.h"
+#include "scenarios/text/files.h"
 
 namespace fmsim::scenarios::cli {
 namespace {
@@ -33,6 +35,17 @@ Source source_of(const Arguments& arguments) {
     Source source{arguments.input, arguments.sets, arguments.plugins};
     if (!arguments.seed.empty()) source.overrides.push_back("seed=" + arguments.seed);
     return source;
+}
+
+std::optional<PartitionFile> partition_of(const Arguments& arguments) {
+    if (arguments.partition.empty()) return std::nullopt;
+    if (arguments.balance == "auto")
+        throw InputError("--balance auto would move nodes, and --partition holds them in place; give only one of them");
+    return PartitionFile(arguments.partition, read_file(arguments.partition, {"--partition"}));
+}
+
+std::vector<std::int32_t> owners_in(const PartitionFile& file, const Scenario& scenario, int ranks) {
+    return file.owners(scenario.node_names, models::channels_of(scenario.spec), ranks);
 }
 
 Scenario scenario_of(const Arguments& arguments, const models::Registry& registry) {

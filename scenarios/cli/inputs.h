@@ -4,6 +4,7 @@
 
 #include "scenarios/cli/commands.h"
 #include "scenarios/load/scenario.h"
+#include "scenarios/run/partition_file.h"
 
 namespace fmsim::scenarios::cli {
 
@@ -13,5 +14,9 @@ Source source_of(const Arguments& arguments);
 /// For `check`: that scenario, or the one in a folder with a finished or stopped run, which it then says a line about.
 /// Warnings go to standard error.
 Scenario scenario_of(const Arguments& arguments, const models::Registry& registry);
+
+/// The file of --partition, if there is one.
+std::optional<PartitionFile> partition_of(const Arguments& arguments);
+std::vector<std::int32_t> owners_in(const PartitionFile& file, const Scenario& scenario, int ranks);
 
 }  // namespace fmsim::scenarios::cli

@@ -23,7 +23,9 @@ Clock::duration shortest_checkpoint_interval() {
 /// One process's part in a command that simulates.
 class Execution {
 public:
-    using MakePlan = std::function<RunPlan()>;
+    /// Throws if the options do not fit a scenario. A plan that would replace something calls it first.
+    using Admit = std::function<void(const Scenario&)>;
+    using MakePlan = std::function<RunPlan(const Admit&)>;
     /// Gives the exit status of a run that came to its end.
     using Conclude = std::function<int(const RunPlan&, const Summary&)>;
 
@@ -61,12 +63,26 @@ private:
         job_ = join_job(arguments_.job, options);
         if (!leads()) return;
         fm::JobPlan ranks = job_ ? fm::JobPlan{} : job_plan(arguments_.job);
-        plan_ = make_plan();
+        const std::optional<PartitionFile> partition = partition_of(arguments_);
+        if (partition && arguments_.job.ranks == 0) ranks.ranks = partition->ranks();
+        std::vector<std::int32_t> owners;
+        const Admit admit = [&](const Scenario& scenario) {
+            if (partition && owners.empty())
+                owners = owners_in(*partition, scenario, job_ ? job_->size() : ranks.ranks);
+        };
+        plan_ = make_plan(admit);
         folder_ = plan_.output->folder().path();
+        if (plan_.finished) return;
+        admit(plan_.scenario);
+        plan_.owners = std::move(owners);
         plan_.protocol = arguments_.sync;
-        if (arguments_.balance == "off") plan_.balance = models::Balance::off;
-        if (job_ || plan_.finished) return;
-        if (ranks.ranks == 0) ranks.ranks = models::choose_ranks(plan_.scenario.spec, fm::usable_cpus());
+        if (partition || arguments_.balance == "off") plan_.balance = models::Balance::off;
+        if (job_) return;
+        if (ranks.ranks == 0) {
+            models::Partition chosen = models::choose_partition(plan_.scenario.spec, fm::usable_cpus());
+            ranks.ranks = chosen.ranks;
+            plan_.owners = std::move(chosen.owners);
+        }
         if (ranks.ranks > 1) job_ = fm::Job::start(ranks, options);
     }
 
@@ -152,9 +168,10 @@ int execute_and_summarise(const Arguments& arguments, const Build& build, const 
 int run_command(const Arguments& arguments) {
     const Destination destination = destination_of(arguments, arguments.out);
     const Build build = build_with(arguments.plugins);
-    return execute_and_summarise(arguments, build, destination, say_warning, [&] {
-        return plan_run(load_source(source_of(arguments), build.registry, say_warning), destination, build,
-                        say_warning);
+    return execute_and_summarise(arguments, build, destination, say_warning, [&](const Execution::Admit& admit) {
+        Scenario scenario = load_source(source_of(arguments), build.registry, say_warning);
+        admit(scenario);
+        return plan_run(std::move(scenario), destination, build, say_warning);
     });
 }
 
@@ -162,9 +179,10 @@ int run_in_sweep(const Arguments& arguments, const Build& build, FileSnapshot& f
     Destination destination = destination_of(arguments, arguments.out);
     destination.resume = destination.redo_outdated = true;
     const Warn warn = [&](const std::string& text) { say_warning(located({destination.folder.filename()}, text)); };
-    return execute_and_summarise(arguments, build, destination, warn, [&] {
-        return plan_run(load_source(source_of(arguments), build.registry, is_repeat ? Warn() : warn, &files),
-                        destination, build, warn);
+    return execute_and_summarise(arguments, build, destination, warn, [&](const Execution::Admit& admit) {
+        Scenario scenario = load_source(source_of(arguments), build.registry, is_repeat ? Warn() : warn, &files);
+        admit(scenario);
+        return plan_run(std::move(scenario), destination, build, warn);
     });
 }
 
@@ -172,13 +190,13 @@ int resume_command(const Arguments& arguments) {
     const Destination destination = destination_of(arguments, arguments.input);
     const Build build = build_with(arguments.plugins);
     return execute_and_summarise(arguments, build, destination, say_warning,
-                                 [&] { return plan_resume(destination, build, say_warning); });
+                                 [&](const Execution::Admit&) { return plan_resume(destination, build, say_warning); });
 }
 
 int replay_command(const Arguments& arguments) {
     const Build build = build_with(arguments.plugins);
     std::optional<Replay> replay;
-    const auto make_plan = [&] { return replay.emplace(arguments.input).plan(build); };
+    const auto make_plan = [&](const Execution::Admit&) { return replay.emplace(arguments.input).plan(build); };
     return Execution(arguments, build, "", say_warning)
         .execute(make_plan, [&](const RunPlan& plan, const Summary& summary) {
             if (const auto difference = replay->first_difference(plan.scenario, summary)) {

@@ -170,8 +170,11 @@ int sweep_command(const Arguments& arguments) {
     // What would fail every run alike is said once.
     job_options(arguments.job);
     wall_time("--checkpoint-every", arguments.checkpoint_every);
+    Arguments with_ranks = arguments;
+    if (const auto partition = partition_of(arguments); partition && arguments.job.ranks == 0)
+        with_ranks.job.ranks = partition->ranks();
     SweepInput input(source_of(arguments));
-    Sweep sweep(arguments, input, input.plan(arguments.varied, arguments.seeds));
+    Sweep sweep(with_ranks, input, input.plan(arguments.varied, arguments.seeds));
     catch_stop_signals();
     return sweep.run();
 }

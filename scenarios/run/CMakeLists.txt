@@ -4,6 +4,7 @@ target_sources(fmsim_scenarios PRIVATE
   corrections.cc
   embedded_network.cc
   output.cc
+  partition_file.cc
   plan.cc
   rank_facts.cc
   replay.cc

@@ -45,7 +45,7 @@ void append_csv_text(std::string& out, std::string_view text) {
     if (quoted) out += '"';
 }
 
-CsvReader::CsvReader(std::string file, std::string_view text, const std::vector<Names>& required)
+CsvReader::CsvReader(std::string file, std::string_view text, const std::vector<Names>& required, Header header)
     : file_(std::move(file)), text_(plain_text(file_, text)) {
     Names names;
     for (const Names& column : required) names.push_back(column.front());
@@ -53,6 +53,10 @@ CsvReader::CsvReader(std::string file, std::string_view text, const std::vector<
     for (const char separator : separators) {
         separator_ = separator;
         if (find_header(required, nearest)) return;
+    }
+    if (header == Header::optional) {
+        assume_header(names);
+        return;
     }
     const std::string hint = 2 * nearest.lacking.size() > names.size()
                                  ? ""
@@ -87,8 +91,7 @@ std::optional<std::size_t> CsvReader::find_column(const Names& names) const {
 }
 
 bool CsvReader::find_header(const std::vector<Names>& required, NearMiss& nearest) {
-    position_ = 0;
-    next_line_ = 1;
+    rewind();
     for (std::size_t row = 0; row < most_title_rows && read_row(); ++row) {
         // numpy writes its header as a comment.
         header_.assign(cells_.begin() + (separator_ == ' ' && cells_[0] == "#"), cells_.end());
@@ -108,6 +111,27 @@ bool CsvReader::find_header(const std::vector<Names>& required, NearMiss& neares
     return false;
 }
 
+/// The separator is the first one that gives the first row enough cells.
+void CsvReader::assume_header(const Names& names) {
+    header_.assign(names.begin(), names.end());
+    normal_header_ = header_;
+    has_header_ = false;
+    least_cells_ = names.size();
+    const auto fits = [&](char separator) {
+        separator_ = separator;
+        for (rewind(); read_row();)
+            if (!cells_[0].starts_with('#') && !is_filler()) return cells_.size() >= names.size();
+        return false;
+    };
+    if (std::ranges::none_of(separators, fits)) separator_ = separators.front();
+    rewind();
+}
+
+void CsvReader::rewind() {
+    position_ = 0;
+    next_line_ = 1;
+}
+
 /// A blank row, a comment, or the header again where two files were joined.
 bool CsvReader::is_filler() const {
     // A row of the header's width may be about a node whose name starts with #.
@@ -121,8 +145,8 @@ bool CsvReader::next_row() {
     } while (is_filler());
     while (cells_.size() > header_.size() && cells_.back().empty()) cells_.pop_back();
     if (cells_.size() < least_cells_ || cells_.size() > header_.size()) {
-        throw InputError(where(), fmt::format("the row has {}, but the header has {}", counted(cells_.size(), "cell"),
-                                              header_.size()));
+        throw InputError(where(), fmt::format("the row has {}, but {} {}", counted(cells_.size(), "cell"),
+                                              has_header_ ? "the header has" : "needs", header_.size()));
     }
     return true;
 }

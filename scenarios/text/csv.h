@@ -27,8 +27,12 @@ public:
     /// The names that a column may have, in lower case. Spaces, hyphens and brackets in a header count as `_`.
     using Names = std::vector<std::string_view>;
 
+    /// A table without a header has just the required columns, in their order.
+    enum class Header { required, optional };
+
     /// The header is the first row that has every `required` column. `text` must outlive the reader.
-    CsvReader(std::string file, std::string_view text, const std::vector<Names>& required);
+    CsvReader(std::string file, std::string_view text, const std::vector<Names>& required,
+              Header header = Header::required);
 
     /// The names in the header, as they are written.
     const std::vector<std::string>& header() const { return header_; }
@@ -69,6 +73,8 @@ private:
     };
 
     bool find_header(const std::vector<Names>& required, NearMiss& nearest);
+    void assume_header(const Names& names);
+    void rewind();
     bool read_row();
     bool is_filler() const;
     std::string_view read_cell();
@@ -82,6 +88,7 @@ private:
     std::size_t row_line_ = 0;
     std::size_t least_cells_ = 0;
     char separator_ = ',';
+    bool has_header_ = true;
     std::vector<std::string> header_;
     std::vector<std::string> normal_header_;
     std::vector<std::string_view> cells_;

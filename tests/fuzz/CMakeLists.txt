@@ -27,6 +27,7 @@ file(GLOB importers RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/scenari
 file(GLOB loader RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/scenarios/load/*.cc)
 find_package(yaml-cpp REQUIRED)
 fmsim_fuzzer(text SOURCES ${text})
+fmsim_fuzzer(partition_file SOURCES ${text} scenarios/run/partition_file.cc)
 fmsim_fuzzer(importers SOURCES ${text} ${importers} LIBRARIES pugixml::pugixml nlohmann_json::nlohmann_json)
 fmsim_fuzzer(scenario
   SOURCES ${text} ${importers} ${loader}

@@ -5,7 +5,7 @@ target_link_libraries(fmsim_model_runs PUBLIC fmsim::models fmsim_fake_job fmt::
 
 fmsim_test(models_test
   SOURCES classes_test.cc defaults_test.cc laws_test.cc links_test.cc one_answer_test.cc packed_batch_test.cc
-          plugins_test.cc restore_test.cc transports_test.cc
+          plugins_test.cc restore_test.cc transports_test.cc workload_test.cc
   LIBRARIES fmsim_model_runs)
 
 foreach(plugin IN ITEMS closed_loop ndp)

@@ -151,12 +151,12 @@ TEST_CASE("recording changes no outcome, and the seed does") {
 TEST_CASE("more ranks are chosen only where they will help") {
     Builder tree = Builder::fat_tree(8, {gbps(100)});
     for (NodeId host = 0; host < 128; ++host) tree.flow(host, (host + 37) % 128, 20'000'000, tcp());
-    CHECK(choose_ranks(tree, 2) == 2);
-    CHECK(choose_ranks(tree, 1) == 1);
+    CHECK(choose_partition(tree, 2).ranks == 2);
+    CHECK(choose_partition(tree, 1).ranks == 1);
     for (FlowId flow = 0; flow < tree.flows.size(); ++flow) tree.flows.stored(flow).bytes = 10'000;
-    CHECK(choose_ranks(tree, 64) == 1);
+    CHECK(choose_partition(tree, 64).ranks == 1);
 
     Builder thin = Builder::chain({{gbps(1)}, {gbps(1)}, {gbps(1)}});
     thin.flow(0, 3, 10'000'000'000, tcp());
-    CHECK(choose_ranks(thin, 64) == 1);
+    CHECK(choose_partition(thin, 64).ranks == 1);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <complex>
 #include <cstdio>
 #include <random>
 
@@ -14,6 +15,51 @@ using namespace fmsim::test;
 using namespace std::chrono_literals;
 
 namespace {
+
+/// Like a carrier's map: cities in clusters, joined by a tree of short links and some longer chords, with delays by
+/// distance and traffic along paths of fewest hops.
+Graph generated_map(unsigned seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](std::uint32_t bound) { return static_cast<std::uint32_t>(random() % bound); };
+    Graph map;
+    map.add(150 + below(50), 0);
+    std::vector<std::complex<double>> places;
+    for (std::uint32_t city = 0; city < map.size(); ++city) {
+        const double spread = city < 12 ? 1 : 0.15;
+        const std::complex<double> offset{spread * below(3000), spread * below(3000)};
+        places.push_back(city < 12 ? offset : places[below(12)] + offset);
+    }
+    std::vector<std::vector<std::size_t>> links_at(map.size());
+    for (std::uint32_t city = 1; city < map.size(); ++city) {
+        const auto kilometres = [&](std::uint32_t other) { return std::abs(places[other] - places[city]); };
+        std::vector<std::uint32_t> earlier(city);
+        std::iota(earlier.begin(), earlier.end(), 0);
+        std::ranges::stable_sort(earlier, {}, kilometres);
+        earlier.resize(city > 1 && below(3) == 0 ? 2 : 1);
+        for (const auto other : earlier) {
+            for (const auto end : {city, other}) links_at[end].push_back(map.channels.size());
+            map.link(city, other, 5us * static_cast<int>(kilometres(other)), 0);
+        }
+    }
+    for (std::uint32_t root = 0; root < map.size(); root += 4) {
+        std::vector<std::uint32_t> order{root}, parent(map.size(), root), behind(map.size(), 1);
+        std::vector<std::size_t> link_up(map.size(), map.channels.size());
+        for (std::size_t next = 0; next < order.size(); ++next) {
+            for (const auto link : links_at[order[next]]) {
+                const auto city = map.channels[link].a + map.channels[link].b - order[next];
+                if (city == root || link_up[city] < map.channels.size()) continue;
+                link_up[city] = link;
+                parent[city] = order[next];
+                order.push_back(city);
+            }
+        }
+        for (auto city = order.rbegin(); *city != root; ++city) {
+            map.carry(link_up[*city], behind[*city]);
+            behind[parent[*city]] += behind[*city];
+        }
+    }
+    return map;
+}
 
 template <class Work>
 long bytes_printed(Work work) {
@@ -72,6 +118,30 @@ TEST_CASE("long links are cut, even at some cost in balance") {
     const auto east = network.add_ring(40, 1us);
     for (std::uint32_t i = 0; i < 10; ++i) network.link(west + i, east + i, 5ms);
     CHECK(Cut(network, 2).lookahead == 5ms);
+}
+
+TEST_CASE("ample lookahead is not lengthened at a cost in balance") {
+    Graph network;
+    const auto west = network.add_ring(60, 1ms);
+    const auto east = network.add_ring(40, 1ms);
+    network.link(west, east, 20ms);
+    const auto cut_for = [&](double events_in_a_second) {
+        return Cut(network, partition(network.load, network.channels, 2, ample_lookahead(events_in_a_second, 1s, 2)));
+    };
+    CHECK(cut_for(1e4).lookahead == 20ms);
+    CHECK(imbalance(network, cut_for(1e8).rank_of, {1, 1}) <= 1.01);
+}
+
+TEST_CASE("a wide-area map is cut into compact parts of even load") {
+    for (unsigned seed = 0; seed < 21; ++seed) {
+        const Graph map = generated_map(seed);
+        const auto ranks = static_cast<int>(2 + seed % 7);
+        const Cut cut(map, partition(map.load, map.channels, ranks, 100us));
+        CAPTURE(seed);
+        CHECK(cut.channels <= 7 * ranks);
+        CHECK(cut.lookahead >= 50us);
+        CHECK(imbalance(map, cut.rank_of, std::vector<double>(ranks, 1)) <= 1.15);
+    }
 }
 
 TEST_CASE("one long link to one remote node does not leave a rank idle") {
