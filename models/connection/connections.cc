@@ -70,6 +70,7 @@ void Connections::close(Source& source) {
         share.ended = rank_.now();
         flows.add_finished(share);
     }
+    ++closed_since_drop_;
     flows.set_open_source(flow, nullptr);
     TransportHost::of(source).free_source(source);
     if (!is_recorded(flow)) flows.remove_source(flow);
@@ -79,6 +80,16 @@ void Connections::close(Source& source) {
     } else {
         programs.on_gave_up(flow);
     }
+}
+
+void Connections::drop_timers_of_closed() {
+    closed_since_drop_ = 0;
+    rank_.kernel.erase_pending_if([&](const Event& event) {
+        const bool is_spent =
+            kind_of(event) == Kind::sender_timer && !flows.open_source(flows.find(event.connection, event.target));
+        rank_.sender_timers -= is_spent;
+        return is_spent;
+    });
 }
 
 SourceShare Connections::share_of(const Source& source) {

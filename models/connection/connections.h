@@ -42,6 +42,13 @@ public:
     /// The port may have been paused, and no longer is.
     void on_unpaused(const Port& port);
 
+    /// Between the kernel's steps. A sender's timers outlast it, often by a second, in which millions of flows can end.
+    void drop_spent_timers() {
+        constexpr std::uint64_t many = 1 << 14;
+        if (std::min(closed_since_drop_, rank_.sender_timers) > many + rank_.kernel.pending() / 4) [[unlikely]]
+            drop_timers_of_closed();
+    }
+
     bool any_open() const;
     /// Gives back the memory of senders and records, once all have ended.
     void shrink();
@@ -79,6 +86,7 @@ private:
         if (nic_to_serve_) serve(std::exchange(nic_to_serve_, 0));
     }
     void close(Source& source);
+    void drop_timers_of_closed();
     void serve(Nics::Number nic);
     /// Does what a receiver's hook has left to do.
     void settle(FlowIndex flow, const SinkRecord& sink) {
@@ -102,6 +110,7 @@ private:
     std::map<std::string, TransportHost::HostStates> host_states_;
     /// As in the spec.
     std::vector<std::unique_ptr<TransportHost>> transports_;
+    std::uint64_t closed_since_drop_ = 0;
 
     // While a transport's hook runs.
     std::uint32_t arrived_extension_ = 0;

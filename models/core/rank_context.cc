@@ -78,22 +78,16 @@ bool RankContext::is_possible_packet(const Packet& packet) const {
 }
 
 void RankContext::archive_event(Archive& archive, Event& event) {
-    archive.finite("time", event.time);
-    archive("target", event.target);
-    archive("sender", event.sender);
-    archive("count", event.count);
-    archive("kind", event.kind);
-    archive("connection", event.connection);
-    archive("source", event.source);
-    archive("destination", event.destination);
-    archive("tag", event.tag);
-    archive("sent_at", event.sent_at);
-    archive("sequence", event.sequence);
-    archive("ingress", event.ingress);
-    archive("entropy", event.entropy);
-    archive("bytes", event.bytes);
-    archive("flags", event.flags);
-    if (archive.reading() || event.extension) archive.group("extension", [&] { extend(event).fields(archive); });
+    // Events are most of the state, so each is one field. Its extension's number means nothing on another rank.
+    Event plain = event;
+    plain.extension = event.extension != 0;
+    archive("event", plain);
+    if (archive.reading()) {
+        archive.require(plain.time >= Time{} && plain.time != sim::never);
+        event = plain;
+        event.extension = 0;
+    }
+    if (plain.extension) archive.require(archive.group("extension", [&] { extend(event).fields(archive); }));
 }
 
 void RankContext::save(const NodeArchives& archives) {
@@ -159,9 +153,12 @@ void RankContext::archive_counts(Archive& archive) {
 }
 
 void RankContext::change_owners(const sim::ProcessGraph& graph, int rank) {
-    kernel.change_owners(graph, rank, [&](const Event& gone) {
-        sender_timers -= kind_of(gone) == Kind::sender_timer;
-        discard_extension(gone);
+    kernel.change_owners(graph, rank);
+    kernel.erase_pending_if([&](const Event& event) {
+        if (owns(event.target)) return false;
+        sender_timers -= kind_of(event) == Kind::sender_timer;
+        discard_extension(event);
+        return true;
     });
 }
 

@@ -73,8 +73,9 @@ struct alignas(64) Port {
     /// When the oldest waiting packet leaves; `free_at` if none waits. Until an arrival needs to know better, packets
     /// that have left may still count as waiting.
     Time oldest_leaves_at{};
-    /// Packet number n's size is at n modulo the capacity, a power of two.
-    std::uint32_t* sizes = nullptr;
+    /// Packet number n's size, without the link's overhead, is at n modulo the capacity, a power of two. On a lossy
+    /// link a second ring follows, which tells the packets that take their time on the wire, but are lost there.
+    std::uint16_t* sizes = nullptr;
     std::uint32_t capacity = 0;
     union {
         std::uint32_t oldest = 0;
@@ -83,12 +84,10 @@ struct alignas(64) Port {
     std::uint32_t waiting_bytes = 0;
     std::uint32_t most_waiting_bytes = 0;
 
-    /// In `sizes`: the packet takes its time on the wire, but is lost there.
-    static constexpr std::uint32_t lost_bit = 0x80000000;
-
     void set_profile(std::uint32_t number) { profile = number & 0x1fffffff; }
     std::uint32_t waiting_packets() const { return static_cast<std::uint32_t>(packets) - oldest; }
-    std::uint32_t& size_of(std::uint32_t number) const { return sizes[number & (capacity - 1)]; }
+    std::uint16_t& size_of(std::uint32_t number) const { return sizes[number & (capacity - 1)]; }
+    std::uint16_t& is_lost(std::uint32_t number) const { return (&size_of(number))[capacity]; }
 };
 static_assert(sizeof(Port) == 64);
 

@@ -11,13 +11,12 @@ namespace {
 void forget_departed(Port& port, const PortProfile& link, Time now) {
     Port after = port;
     while (after.oldest_leaves_at <= now) {
-        const std::uint32_t entry = after.size_of(after.oldest++);
-        const std::uint32_t bytes = entry & ~Port::lost_bit;
-        after.sending_lost = entry != bytes;
+        const std::uint32_t bytes = after.size_of(after.oldest++) + link.overhead_bytes;
         after.waiting_bytes -= bytes;
         after.oldest_leaves_at += link.time_to_send(bytes);
     }
-    port.sending_lost = after.sending_lost;
+    if (port.watched && link.loss > 0 && after.oldest != port.oldest)
+        port.sending_lost = port.is_lost(after.oldest - 1);
     port.oldest = after.oldest;
     port.waiting_bytes = after.waiting_bytes;
     port.oldest_leaves_at = after.oldest_leaves_at;
@@ -107,7 +106,7 @@ void Ports::pass_exactly(Port& port, const Packet& packet) {
             grow(port);
         port.waiting_bytes += bytes;
         port.most_waiting_bytes = std::max(port.most_waiting_bytes, port.waiting_bytes);
-        port.size_of(static_cast<std::uint32_t>(port.packets)) = bytes;
+        port.size_of(static_cast<std::uint32_t>(port.packets)) = packet.bytes;
     }
     port.free_at = free_at;
     ++port.packets;
@@ -129,12 +128,13 @@ void Ports::lose_on_wire(Port& port, const Packet& packet, std::uint32_t bytes) 
 
 bool Ports::survives_watch(Port& port, const Packet& packet, std::uint8_t flags, Time departure) {
     const PortProfile& link = profiles_[port.profile];
-    if (link.loss > 0 && rank_.random().chance(link.loss)) {
-        if (port.waiting_packets()) {
-            port.size_of(static_cast<std::uint32_t>(port.packets) - 1) |= Port::lost_bit;
-        } else {
-            port.sending_lost = true;
-        }
+    const bool is_lost = link.loss > 0 && rank_.random().chance(link.loss);
+    if (port.waiting_packets() == 0) {
+        port.sending_lost = is_lost;
+    } else if (link.loss > 0) {
+        port.is_lost(static_cast<std::uint32_t>(port.packets) - 1) = is_lost;
+    }
+    if (is_lost) {
         lose_on_wire(port, packet, packet.bytes + link.overhead_bytes);
         return false;
     }
@@ -160,10 +160,14 @@ std::vector<CapturedPacket> Ports::take_captures(Time time) {
 
 void Ports::grow(Port& port) {
     const Port old = port;
-    port.capacity = std::max(2 * old.capacity, 16u);
-    port.sizes = static_cast<std::uint32_t*>(memory_.allocate(port.capacity * sizeof *port.sizes, 64));
-    for (std::uint32_t i = 0; i < old.capacity; ++i) port.size_of(old.oldest + i) = old.size_of(old.oldest + i);
-    if (old.capacity) memory_.deallocate(old.sizes, old.capacity * sizeof *old.sizes, 64);
+    port.capacity = std::max<std::uint32_t>(2 * old.capacity, RingPool::least_bytes / sizeof *port.sizes);
+    port.sizes = static_cast<std::uint16_t*>(rings_.take(ring_bytes(port)));
+    const bool is_lossy = profiles_[port.profile].loss > 0;
+    for (std::uint32_t number = old.oldest; number != old.oldest + old.capacity; ++number) {
+        port.size_of(number) = old.size_of(number);
+        if (is_lossy) port.is_lost(number) = old.is_lost(number);
+    }
+    if (old.capacity) rings_.give_back(old.sizes, ring_bytes(old));
 }
 
 bool Ports::is_full(Port& port, std::uint32_t bytes) {
@@ -177,15 +181,16 @@ PortReading Ports::read(const Port& port, Time time) {
     if (port.free_at < time) return reading;
     Time leaves_at = port.oldest_leaves_at;
     if (!port.sending_lost) reading.sending_until = leaves_at;
+    const PortProfile& link = profiles_[port.profile];
     for (std::uint32_t i = 0; i < port.waiting_packets(); ++i) {
-        const std::uint32_t entry = port.size_of(port.oldest + i);
-        const std::uint32_t bytes = entry & ~Port::lost_bit;
+        const std::uint32_t bytes = port.size_of(port.oldest + i) + link.overhead_bytes;
+        const bool arrives = !(link.loss > 0 && port.is_lost(port.oldest + i));
         const bool waits = leaves_at >= time;
-        leaves_at += profiles_[port.profile].time_to_send(bytes);
+        leaves_at += link.time_to_send(bytes);
         if (waits) {
             reading.waiting = {reading.waiting.packets + 1, reading.waiting.bytes + bytes};
-            if (entry == bytes) reading.sent = {reading.sent.packets - 1, reading.sent.bytes - bytes};
-        } else if (entry == bytes) {
+            if (arrives) reading.sent = {reading.sent.packets - 1, reading.sent.bytes - bytes};
+        } else if (arrives) {
             reading.sending_until = leaves_at;
         }
     }

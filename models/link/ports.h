@@ -3,12 +3,12 @@
 #include <fmsim/models/registry.h>
 
 #include <map>
-#include <memory_resource>
 #include <span>
 #include <vector>
 
 #include "models/core/rank_context.h"
 #include "models/link/port.h"
+#include "models/link/ring_pool.h"
 #include "models/routing/topology.h"
 
 namespace fmsim::models {
@@ -44,7 +44,6 @@ public:
     const PortProfile& profile(std::uint32_t number) const { return profiles_[number]; }
     /// Gives the port the profile that its link has now. References to profiles do not outlast this.
     void update_profile(Port& port);
-    std::pmr::memory_resource& memory() { return memory_; }
 
     /// Sends `packet` through a FIFO port. Whether a port is busy cannot be predicted, so the usual case has no branch
     /// on it; nor does it forget departed packets, as long as counting them too comes near no limit, mark or record.
@@ -52,7 +51,8 @@ public:
         RankContext& rank = rank_;
         const PortProfile& link = profiles_[port.profile];
         const Time now = rank.now();
-        const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
+        const std::uint16_t own_bytes = packet.bytes;
+        const std::uint32_t bytes = own_bytes + link.overhead_bytes;
         const auto busy = -static_cast<std::int64_t>(port.free_at > now);
         const std::uint32_t waiting_bytes = (port.waiting_bytes + bytes) & static_cast<std::uint32_t>(busy);
         const bool many_packets = port.waiting_packets() >= std::min(port.capacity, link.quiet_packets);
@@ -65,15 +65,15 @@ public:
         const Time arrival = free_at + link.delay;
         const auto number = static_cast<std::uint32_t>(port.packets++);
         // An idle port's packet does not wait, and its size goes where it costs no cache line.
-        std::uint32_t* const places[] = {&unread_size_, port.sizes};
-        std::uint32_t& size = places[busy & 1][number & (port.capacity - 1) & busy];
+        std::uint16_t* const places[] = {&unread_size_, port.sizes};
+        std::uint16_t& size = places[busy & 1][number & (port.capacity - 1) & busy];
         port.free_at = free_at;
         port.bytes += bytes;
         port.oldest_leaves_at = Time(pick(port.oldest_leaves_at.count(), free_at.count()));
         port.oldest = pick(port.oldest, number + 1);
         port.waiting_bytes = waiting_bytes;
         rank.send(packet, arrival, port.peer);
-        size = bytes;
+        size = own_bytes;
     }
 
     /// Whether a FIFO port would refuse a packet now.
@@ -118,6 +118,9 @@ private:
     void pass_exactly(Port& port, const Packet& packet);
     void add_profile(std::uint32_t link_profile, std::uint32_t switch_profile);
     void grow(Port& port);
+    std::size_t ring_bytes(const Port& port) const {
+        return port.capacity * sizeof *port.sizes * (profiles_[port.profile].loss > 0 ? 2 : 1);
+    }
     bool survives_watch(Port& port, const Packet& packet, std::uint8_t flags, Time departure);
     void archive_port(Archive& archive, Port& port);
 
@@ -136,9 +139,9 @@ private:
     /// By a number of ports: where so many are blank in a row.
     std::map<std::size_t, std::vector<std::uint32_t>> vacant_;
     std::size_t ports_in_use_ = 0;
-    std::pmr::unsynchronized_pool_resource memory_;
+    RingPool rings_;
     std::vector<CapturedPacket> captures_;
-    std::uint32_t unread_size_ = 0;
+    std::uint16_t unread_size_ = 0;
 };
 
 }  // namespace fmsim::models

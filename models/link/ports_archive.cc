@@ -6,8 +6,6 @@
 namespace fmsim::models {
 namespace {
 
-constexpr std::uint32_t max_wire_bytes = max_payload_bytes + max_header_bytes + max_overhead_bytes;
-
 void archive_capture(Archive& archive, CapturedPacket& captured) {
     archive("time", captured.time);
     archive("port", captured.port);
@@ -43,17 +41,23 @@ void Ports::archive_port(Archive& archive, Port& port) {
     archive.require(waiting <= archive.group_bytes());
     port.oldest = static_cast<std::uint32_t>(port.packets) - waiting;
     while (port.capacity < waiting) grow(port);
+    const PortProfile& link = profiles_[port.profile];
+    std::vector<std::uint16_t> sizes(waiting), lost(link.loss > 0 ? waiting : 0);
+    const auto archive_ring = [&](const char* name, std::vector<std::uint16_t>& values, auto place) {
+        if (values.empty()) return;
+        for (std::uint32_t i = 0; i < waiting && !archive.reading(); ++i) values[i] = (port.*place)(port.oldest + i);
+        archive.visit(name, values.data(), std::span(values).size_bytes());
+        for (std::uint32_t i = 0; i < waiting; ++i) (port.*place)(port.oldest + i) = values[i];
+    };
+    archive_ring("sizes", sizes, &Port::size_of);
+    archive_ring("lost", lost, &Port::is_lost);
     // Forgetting departed packets ends only because the sizes add up to the port's bytes and its busy time.
     std::uint64_t bytes = 0;
     Time leaves_at = port.oldest_leaves_at;
-    for (std::uint32_t i = 0; i < waiting; ++i) {
-        std::uint32_t& entry = port.size_of(port.oldest + i);
-        if (archive.reading()) entry = 0;
-        archive("size", entry);
-        const std::uint32_t size = entry & ~Port::lost_bit;
-        archive.require(size > 0 && size <= max_wire_bytes);
-        bytes += size;
-        leaves_at = sim::saturating_add(leaves_at, profiles_[port.profile].time_to_send(size));
+    for (const std::uint32_t size : sizes) {
+        archive.require(size > 0);
+        bytes += size + link.overhead_bytes;
+        leaves_at = sim::saturating_add(leaves_at, link.time_to_send(size + link.overhead_bytes));
     }
     archive.require(bytes == port.waiting_bytes && leaves_at == port.free_at);
 }
@@ -124,7 +128,7 @@ void Ports::adopt(std::span<const NodeId> nodes) {
 void Ports::release(std::span<const NodeId> nodes) {
     for (const NodeId node : nodes) {
         for (Port& port : of(node)) {
-            if (port.capacity) memory_.deallocate(port.sizes, port.capacity * sizeof *port.sizes, 64);
+            if (port.capacity) rings_.give_back(port.sizes, ring_bytes(port));
             if (const std::uint32_t number = std::exchange(labels_[index_of(port)], {}).ledger)
                 ledgers_.give_back(number);
             port = {};
@@ -139,7 +143,7 @@ void Ports::release(std::span<const NodeId> nodes) {
     labels_ = decltype(labels_)();
     vacant_.clear();
     ledgers_.shrink();
-    memory_.release();
+    rings_.clear();
     // Nodes without a link may remain.
     std::ranges::fill(first_port_, 0);
 }

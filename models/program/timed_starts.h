@@ -27,6 +27,7 @@ public:
         while (node.last && first_of(node).start == event.time) start(pop(node));
         node.count = rank_.take_count();
         if (node.last) rank_.kernel.send(due_, first_of(node).start, rank_.here, rank_.here, node.count);
+        if (horizon() == sim::never) starts_.shrink();
     }
 
     void save(const NodeArchives& archives);

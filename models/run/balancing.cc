@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 // First guesses, which the balancer corrects by the moves that it sees.
 constexpr sim::Seconds cost_of_any_move = 1ms;
 constexpr sim::Seconds cost_per_link = 300ns;
-constexpr sim::Seconds cost_per_moved_item = 700ns;
+constexpr sim::Seconds cost_per_moved_item = 300ns;
 
 struct Change {
     NodeId node;

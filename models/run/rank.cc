@@ -87,6 +87,7 @@ Time Rank::run_before(Time limit, std::uint64_t budget) {
         if (schedule_.next_change() == kernel.reached())
             schedule_.apply(kernel.reached(), [this](std::size_t change) { change_link(change); });
         if (connections.timed_starts.horizon() == kernel.reached()) connections.timed_starts.read_batch();
+        connections.drop_spent_timers();
         if (sampler.is_idle())
             sampler.skip_to(std::max(kernel.reached(), std::min({limit, kernel.next_event(), next_stop()})));
         kernel.run_before(std::min({limit, sampler.due(), next_stop()}), budget, *this);

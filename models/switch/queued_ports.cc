@@ -60,13 +60,13 @@ private:
         throw std::logic_error(fmt::format("the queue \"{}\" has no lane {}", type.name, number));
     }
     LaneTable::Entry& entry(std::uint32_t number) const {
-        return queue_.lanes.use(checked(number), type.lanes, ports_.ports_.memory());
+        return queue_.lanes.use(checked(number), type.lanes, ports_.lane_memory_);
     }
 
     void* lane_bytes(std::uint32_t number, const void* fresh, std::size_t bytes) override {
         LaneTable::Entry& lane = entry(number);
         if (!lane.state) {
-            lane.state = std::memcpy(ports_.ports_.memory().allocate(bytes, 8), fresh, bytes);
+            lane.state = std::memcpy(ports_.lane_memory_.allocate(bytes, 8), fresh, bytes);
             lane.state_bytes = static_cast<std::uint32_t>(bytes);
         }
         if (lane.state_bytes == bytes) return lane.state;

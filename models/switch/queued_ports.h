@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -205,6 +206,7 @@ private:
     /// By node.
     std::vector<SharedBuffer> buffers_;
     Pool<Cell> cells_;
+    std::pmr::unsynchronized_pool_resource lane_memory_;
 };
 
 }  // namespace fmsim::models

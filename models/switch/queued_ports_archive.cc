@@ -16,8 +16,8 @@ void QueuedPorts::archive_lane_states(Archive& archive, ClassQueue& queue, std::
         archive.require(entry.number < lanes && !queue.lanes.find(entry.number) && entry.state_bytes > 0 &&
                         entry.state_bytes <= archive.group_bytes());
         if (archive.reading()) {
-            entry.state = std::memset(ports_.memory().allocate(entry.state_bytes, 8), 0, entry.state_bytes);
-            queue.lanes.use(entry.number, lanes, ports_.memory()) = entry;
+            entry.state = std::memset(lane_memory_.allocate(entry.state_bytes, 8), 0, entry.state_bytes);
+            queue.lanes.use(entry.number, lanes, lane_memory_) = entry;
         }
         archive.visit("bytes", entry.state, entry.state_bytes);
     });
@@ -105,7 +105,7 @@ void QueuedPorts::load(Archive& archive) {
             const std::uint32_t lanes = !queued.has_model ? 1 : queue.model ? model_of(queued, queue)->lanes : 0;
             archive.require(is_control(packet) ? lane == none : lane < lanes);
             Lane& into = lane == none       ? queued.control
-                         : queued.has_model ? queue.lanes.use(lane, lanes, ports_.memory()).lane
+                         : queued.has_model ? queue.lanes.use(lane, lanes, lane_memory_).lane
                                             : queue.fifo;
             push(queued, into, packet);
         });

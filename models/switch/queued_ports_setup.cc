@@ -139,7 +139,7 @@ void QueuedPorts::release(std::span<const NodeId> nodes) {
             for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
                 ClassQueue& queue = queue_of(queued, slot);
                 for_lanes(queue, forget_packets);
-                queue.lanes.clear(ports_.memory());
+                queue.lanes.clear(lane_memory_);
                 queue = {};
             }
             if (classed_) std::ranges::fill(leads_of(queued), 0);

@@ -17,6 +17,9 @@ constexpr double starvation_tolerance = 0.2;
 constexpr double idleness_tolerance = 0.6;
 /// Other programs often take a CPU, or leave one, for less than this.
 constexpr Seconds brief = 25ms;
+/// A move takes longer where CPUs are scarce, and fewer ranks have less to do, as fewer events cross between them.
+constexpr double starved_cost = 2;
+constexpr double work_after_gathering = 0.85;
 /// Moves for balance take at most this share of the time.
 constexpr double most_moving = 0.1;
 
@@ -86,6 +89,7 @@ void Balancer::book(std::span<const RoundFigures> round) {
         std::ranges::fill(cpu_delay_, Account{});
     }
     survey_.add(round);
+    trial_.add(round);
     debt_ = std::max(debt_ - elapsed, Seconds{});
     since_spreading_ += elapsed;
 }
@@ -93,7 +97,7 @@ void Balancer::book(std::span<const RoundFigures> round) {
 Balancer::Action Balancer::note(std::span<const RoundFigures> round) {
     book(round);
     if (const Action action = consider_gathering(round); action != Action::none) return action;
-    if (is_on_trial_) return survey_.elapsed < trial_length_ ? Action::none : judge();
+    if (is_on_trial_ && trial_.elapsed >= trial_length_) return judge();
     if (const Action action = consider_spreading(round); action != Action::none) return action;
     return consider_balancing(round);
 }
@@ -106,7 +110,7 @@ Balancer::Action Balancer::plan(Reason reason, std::vector<bool> rests, Seconds 
 Balancer::Action Balancer::consider_gathering(std::span<const RoundFigures> round) {
     std::vector<bool> rests = rests_;
     auto working = std::count(rests.begin(), rests.end(), false);
-    Seconds cost = least_cost_, lost{};
+    Seconds cost = least_cost_;
     for (int machine = 0; machine < std::ssize(starved_); ++machine) {
         const Account& account = starved_[machine];
         if (account.balance < brief) continue;
@@ -125,9 +129,12 @@ Balancer::Action Balancer::consider_gathering(std::span<const RoundFigures> roun
             rests[rank] = true;
             cost += round[rank].time_to_empty;
         }
-        lost += account.balance;
     }
-    if (rests == rests_ || lost < patience(Reason::lack_of_cpus) * std::max(brief, cost * cost_factor_ / 2))
+    if (rests == rests_) return Action::none;
+    // At best those that remain work all the time. Ranks that make good use of what CPU they get have little to gain.
+    const Seconds work = std::reduce(starving_.work.begin(), starving_.work.end());
+    const Seconds lost = starving_.elapsed - work_after_gathering * work / working;
+    if (lost < patience(Reason::lack_of_cpus) * std::max(brief, starved_cost * cost * cost_factor_))
         return Action::none;
     if (since_spreading_ < short_lived) {
         grow_patience(Reason::idle_cpus);
@@ -171,6 +178,7 @@ Balancer::Action Balancer::consider_balancing(std::span<const RoundFigures> roun
     // The load from before the imbalance would mislead, so a survey begins early, and must itself show enough of it.
     if (!surveys_) return account.balance < enough / 4 ? Action::none : begin_survey();
     const Seconds excess = survey_.work[busiest] - mean_work([&](std::size_t rank) { return survey_.work[rank]; });
+    if (is_on_trial_ && move_.reason == Reason::imbalance) return Action::none;
     if (excess - imbalance_tolerance * survey_.elapsed < enough || debt_ > Seconds{}) return Action::none;
     return plan(Reason::imbalance, rests_, cost);
 }
@@ -197,7 +205,7 @@ std::vector<double> Balancer::speeds(std::span<const double> loads) const {
 
 Balancer::Action Balancer::judge() {
     is_on_trial_ = false;
-    const double gain = survey_.rate() / move_.rate_before;
+    const double gain = trial_.rate() / move_.rate_before;
     if (gain >= helpful) {
         if (move_.reason != Reason::idle_cpus) patience(move_.reason) = 1;
         return Action::none;
@@ -214,7 +222,8 @@ void Balancer::grow_patience(Reason reason) { patience(reason) = std::min(2 * pa
 void Balancer::moved(Seconds cost) {
     std::swap(rests_, move_.rests);
     is_on_trial_ = !moves_back_;
-    trial_length_ = std::max(shortest_trial, 2 * cost);
+    // So long that a harmful move loses as much as it costs to undo.
+    trial_length_ = std::max(shortest_trial, cost / (1 - harmful));
     // A move on a starved machine says little of the others.
     if (is_on_trial_ && move_.reason == Reason::imbalance)
         cost_factor_ = std::sqrt(cost_factor_ * (cost / move_.expected_cost));
@@ -233,9 +242,9 @@ void Balancer::start_afresh(Seconds cost) {
     cpu_delay_.assign(rests_.size(), {});
     starved_.assign(machines, {});
     idle_cpus_.assign(machines, {});
-    starving_ = survey_ = {};
+    starving_ = survey_ = trial_ = {};
     surveys_ = moves_back_ = false;
-    debt_ = cost / most_moving;
+    debt_ = move_.reason == Reason::imbalance ? cost / most_moving : Seconds{};
 }
 
 }  // namespace fmsim::sim

@@ -122,6 +122,7 @@ private:
     Move move_{};
     bool is_on_trial_ = false;
     bool moves_back_ = false;
+    Span trial_;
     Seconds trial_length_{};
 };
 

@@ -80,17 +80,20 @@ public:
         wheel_.set_width(tuner_.width(), time);
     }
 
-    /// Between rounds, when no event waits for another rank. Removes the events of the processes that are no longer
-    /// local, and passes each to `on_gone`.
-    template <class Visit>
-    void change_owners(const ProcessGraph& graph, int rank, Visit on_gone) {
+    /// Between rounds, when no event waits for another rank. The caller must erase the events of the processes that
+    /// are no longer local.
+    void change_owners(const ProcessGraph& graph, int rank) {
         placement_ = Placement(graph, rank, static_cast<int>(outboxes_.size()));
         if (tuner_.width() != placement_.natural_width()) placement_.regroup(tuner_.width());
+    }
+
+    /// Between calls of run_before. It costs about as much as adding all pending events again.
+    template <class Predicate>
+    void erase_pending_if(Predicate is_unwanted) {
         wheel_.sort_anew(tuner_.width(), reached_, [&](const Event& event) {
-            if (is_local(event.target)) return true;
-            --events_added_;
-            on_gone(event);
-            return false;
+            const bool goes = is_unwanted(event);
+            events_added_ -= goes;
+            return !goes;
         });
     }
 

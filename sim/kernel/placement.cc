@@ -24,22 +24,23 @@ Placement::Placement(const ProcessGraph& graph, int rank, int ranks)
         longest_delay_ = std::max(longest_delay_, delay);
     };
     if (graph.common_lookahead != never) consider(graph.common_lookahead);
+    for (const Channel& channel : graph.channels) consider(channel.delay);
+    if (natural_width_ == never) natural_width_ = std::chrono::microseconds(1);
+    longest_delay_ = std::max(longest_delay_, natural_width_);
     for (const Channel& channel : graph.channels) {
-        consider(channel.delay);
         const int a = graph.owners[channel.a];
         const int b = graph.owners[channel.b];
         if (a != b && channel.delay <= Time{})
             throw std::invalid_argument("the partition cuts a channel of zero delay");
         if (a == rank && b == rank) {
-            local_channels_.push_back({channel.a, channel.b, channel.delay});
+            // No slot is wider than the longest delay.
+            if (channel.delay < longest_delay_) local_channels_.push_back({channel.a, channel.b, channel.delay});
         } else if (a == rank || b == rank) {
             Time& lookahead = lookaheads_[a == rank ? b : a];
             lookahead = std::min(lookahead, channel.delay);
         }
     }
     lookaheads_[rank] = never;
-    if (natural_width_ == never) natural_width_ = std::chrono::microseconds(1);
-    longest_delay_ = std::max(longest_delay_, natural_width_);
     regroup(natural_width_);
 }
 

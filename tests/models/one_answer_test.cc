@@ -64,6 +64,21 @@ TEST_CASE("random networks have one answer, under any partition, protocol, timin
     }
 }
 
+TEST_CASE("flows that outnumber a batch of starts, and whose spent timers are dropped, have one answer") {
+    Builder star = Builder::star(8, {.loss = 0.001});
+    const TransportSpec transport = tcp();
+    sim::Random random(1, 1);
+    for (std::uint32_t flow = 0; flow < 60'000; ++flow) {
+        const auto from = static_cast<NodeId>(random.below(8)),
+                   to = static_cast<NodeId>((from + 1 + random.below(7)) % 8);
+        star.flow(from, to, 100, transport, 100ns * random.below(100'000));
+    }
+    star.duration = 11ms;
+    const Outcome alone = run_alone(star);
+    CHECK(std::ranges::count(alone.flows, sim::never, &FlowResult::finish) < 600);
+    CHECK(fault_in(star, GENERATE(1, 2), alone).empty());
+}
+
 TEST_CASE("random networks use every model of a registry, and vary each key") {
     Registry registry = built_in_models();
     registry.add<Restless>();

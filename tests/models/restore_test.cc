@@ -12,8 +12,9 @@ using namespace std::chrono_literals;
 
 namespace {
 
-/// Where the values of fields lie, by the format in archive.h.
-using Places = std::map<std::uint16_t, std::vector<std::span<std::byte>>>;
+/// Where the values of fields lie, by the format in archive.h: by name, and for a packet also by the place of each
+/// word.
+using Places = std::map<std::pair<std::uint16_t, std::size_t>, std::vector<std::span<std::byte>>>;
 
 /// Content that divides into entries is taken for a group. Returns whether `entries` does.
 bool find_values(std::span<std::byte> entries, Places* places) {
@@ -25,8 +26,11 @@ bool find_values(std::span<std::byte> entries, Places* places) {
         std::memcpy(&length, &entries[2], 4);
         if (length == 0 || length > entries.size() - heading) return false;
         const auto content = entries.subspan(heading, length);
-        if (places && !(length > 8 && find_values(content, nullptr) && find_values(content, places)))
-            (*places)[name].push_back(content);
+        if (places && !(length > 8 && find_values(content, nullptr) && find_values(content, places))) {
+            const std::size_t step = length == sizeof(Packet) ? 4 : length;
+            for (std::size_t at = 0; at < length; at += step)
+                (*places)[{name, at}].push_back(content.subspan(at, step));
+        }
         entries = entries.subspan(heading + length);
     }
     return entries.empty();
