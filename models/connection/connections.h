@@ -10,6 +10,7 @@
 #include "models/nic/nics.h"
 #include "models/program/programs.h"
 #include "models/program/timed_starts.h"
+#include "sim/prefetch.h"
 
 namespace fmsim::models {
 
@@ -35,7 +36,7 @@ public:
         constexpr std::size_t usual_sender_bytes = 384;
         const char* const block = reinterpret_cast<const char*>(flows.open_source(packet.connection));
         if (!block) return;
-        for (std::size_t line = 0; line < usual_sender_bytes; line += 64) __builtin_prefetch(block + line);
+        for (std::size_t line = 0; line < usual_sender_bytes; line += 64) sim::prefetch(block + line);
     }
     /// An event that is neither a packet nor for a port.
     void on_timer(const Event& event);

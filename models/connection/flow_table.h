@@ -4,6 +4,7 @@
 
 #include "models/connection/flow_directory.h"
 #include "models/connection/unplanned_messages.h"
+#include "sim/prefetch.h"
 
 namespace fmsim::models {
 
@@ -87,7 +88,7 @@ public:
         return record ? sinks_[record] : make_sink(flow);
     }
     void prefetch_sink(FlowIndex flow) const {
-        if (const std::uint32_t record = directory_[flow].sink) __builtin_prefetch(&sinks_[record]);
+        if (const std::uint32_t record = directory_[flow].sink) sim::prefetch(&sinks_[record]);
     }
     /// For a planned flow that has arrived whole, and whose transport has no more state there.
     void finish_sink(FlowId flow);

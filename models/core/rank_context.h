@@ -48,7 +48,11 @@ public:
         event.kind = static_cast<std::uint8_t>(kind);
         return event;
     }
-    Event& set_timer(Kind kind, Time time) { return send(kind, time, here); }
+    Event& set_timer(Kind kind, Time time) {
+        Event& event = kernel.set_timer(time, here, events_sent_[here]++);
+        event.kind = static_cast<std::uint8_t>(kind);
+        return event;
+    }
     /// For an event that is sent later, but is to be ordered as one sent now. Count 0 is set aside from the start.
     std::uint32_t take_count() { return events_sent_[here]++; }
     /// It wraps, and is valid while this rank owns the node.

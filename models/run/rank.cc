@@ -36,12 +36,12 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
         return nullptr;
     }
     if (event.destination == event.target) {
-        __builtin_prefetch(forwarding.sole_port(event.target));
+        sim::prefetch(forwarding.sole_port(event.target));
         connections.prefetch(event);
         return nullptr;
     }
     Port* port = forwarding.foresee_port(event);
-    __builtin_prefetch(port);
+    sim::prefetch(port);
     if (forwarding.queued.any() && port) forwarding.queued.prefetch(*port);
     return port;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <fmsim/models/packet.h>
 #include <fmsim/models/queue.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <memory_resource>
 #include <span>
@@ -12,10 +14,27 @@
 
 namespace fmsim::models {
 
-/// Waiting packets in order, as the ends of a chain of a port's cells.
+/// A waiting packet, in one cache line: the heading that brought it here is spent, and holds the port's notes.
+/// For a queue model, its `time` is when it came.
+struct Cell {
+    Packet packet;
+
+    Cell* next() const {
+        Cell* cell = nullptr;
+        std::memcpy(&cell, reinterpret_cast<const std::byte*>(this) + offsetof(Packet, target), sizeof(void*));
+        return cell;
+    }
+    void set_next(Cell* cell) {
+        std::memcpy(reinterpret_cast<std::byte*>(this) + offsetof(Packet, target), &cell, sizeof(void*));
+    }
+    /// With the link's overhead.
+    std::uint32_t& bytes() { return packet.count; }
+};
+
+/// Waiting packets in order, as the ends of a chain of cells.
 struct Lane {
-    std::uint32_t first = 0;
-    std::uint32_t last = 0;
+    Cell* first = nullptr;
+    Cell* last = nullptr;
     Backlog backlog;
 };
 
@@ -32,7 +51,7 @@ public:
 
     /// Null for a lane that was never used.
     Entry* find(std::uint32_t number) const {
-        Entry* entry = entries_.empty() ? nullptr : &place_of(number);
+        Entry* entry = size_ == 0 ? nullptr : &place_of(number);
         return entry && entry->number == number ? entry : nullptr;
     }
 
@@ -40,14 +59,14 @@ public:
     Entry& use(std::uint32_t number, std::uint32_t lanes, std::pmr::memory_resource& memory) {
         if (Entry* entry = find(number)) return *entry;
         // With a place for every lane, none collide.
-        if (2 * ++used_ > entries_.size() && entries_.size() < lanes) grow(memory);
+        if (2 * ++used_ > size_ && size_ < lanes) grow(memory);
         return place_of(number) = {.number = number};
     }
 
     /// By number, as the table's own order depends on its past.
     std::vector<Entry*> in_order() const {
         std::vector<Entry*> used;
-        for (Entry& entry : entries_) {
+        for (Entry& entry : entries()) {
             if (entry.number != none) used.push_back(&entry);
         }
         std::ranges::sort(used, {}, &Entry::number);
@@ -56,28 +75,28 @@ public:
 
     /// Frees the table and its lanes' states.
     void clear(std::pmr::memory_resource& memory) {
-        for (const Entry& entry : entries_) {
+        for (const Entry& entry : entries()) {
             if (entry.state) memory.deallocate(entry.state, entry.state_bytes, 8);
         }
-        if (!entries_.empty())
-            std::pmr::polymorphic_allocator<Entry>(&memory).deallocate(entries_.data(), entries_.size());
+        if (size_ != 0) std::pmr::polymorphic_allocator<Entry>(&memory).deallocate(entries_, size_);
         *this = {};
     }
 
 private:
+    std::span<Entry> entries() const { return {entries_, size_}; }
     Entry& place_of(std::uint32_t number) const {
         for (std::size_t at = number;; ++at) {
-            Entry& entry = entries_[at & (entries_.size() - 1)];
+            Entry& entry = entries_[at & (size_ - 1)];
             if (entry.number == number || entry.number == none) return entry;
         }
     }
 
     void grow(std::pmr::memory_resource& memory) {
         std::pmr::polymorphic_allocator<Entry> allocator(&memory);
-        const std::span<Entry> old = entries_;
-        const std::size_t size = std::max<std::size_t>(2 * old.size(), 2);
-        entries_ = {allocator.allocate(size), size};
-        std::uninitialized_default_construct(entries_.begin(), entries_.end());
+        const std::span<Entry> old = entries();
+        size_ = std::max<std::uint32_t>(2 * size_, 2);
+        entries_ = allocator.allocate(size_);
+        std::uninitialized_default_construct_n(entries_, size_);
         for (const Entry& entry : old) {
             if (entry.number != none) place_of(entry.number) = entry;
         }
@@ -85,7 +104,8 @@ private:
     }
 
     /// Open addressing; the size is a power of two.
-    std::span<Entry> entries_;
+    Entry* entries_ = nullptr;
+    std::uint32_t size_ = 0;
     std::uint32_t used_ = 0;
 };
 

@@ -54,8 +54,8 @@ std::vector<PauseFact> QueuedPorts::pause_facts() {
             if (queued.port->free_at + ports_.profile(queued.port->profile).delay < now)
                 facts.push_back({PauseFact::silent, slot, queued.id});
             for_lanes(queue_of(queued, slot), [&](std::uint32_t, const Lane& lane) {
-                for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
-                    const Packet& packet = cells_[number].packet;
+                for (const Cell* cell = lane.first; cell; cell = cell->next()) {
+                    const Packet& packet = cell->packet;
                     if (QueuedPort* ingress = ingress_of(queued, packet, slot))
                         stuck[ingress][queued.id] += bytes_of(queued, packet);
                 }

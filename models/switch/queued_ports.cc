@@ -85,27 +85,38 @@ const QueueModel& QueuedPorts::model_of(QueuedPort& queued, ClassQueue& queue) {
 }
 
 template <bool classed>
-void QueuedPorts::admit(QueuedPort& queued, const Packet& arriving) {
+void QueuedPorts::arrive(QueuedPort& queued, Port& port, const Packet& arriving) {
+    const bool may_wait = (port.free_at > rank_.now()) | (queued.backlog.packets != 0) | (queued.paused != 0) |
+                          queued.down | queued.has_model;
+    if (may_wait) return admit<classed>(queued, port, arriving);
+    transmit<classed>(queued, port, arriving);
+}
+
+template void QueuedPorts::arrive<false>(QueuedPort&, Port&, const Packet&);
+template void QueuedPorts::arrive<true>(QueuedPort&, Port&, const Packet&);
+
+template <bool classed>
+void QueuedPorts::admit(QueuedPort& queued, Port& port, const Packet& arriving) {
     if (queued.down) return drop(queued, arriving);
-    const Port& port = *queued.port;
+    const PortProfile& link = ports_.profile(port.profile);
     const Time now = rank_.now();
     // A departure precedes an arrival at the same instant.
-    while (port.free_at <= now && can_send<classed>(queued)) send_next<classed>(queued);
+    if (port.free_at <= now) send_due<classed>(queued);
     const bool control = is_control(arriving);
     const std::uint32_t slot = slot_of<classed>(arriving);
     if (port.free_at <= now && (control || (!queued.has_model && !(queued.paused & only(slot))))) {
-        transmit<classed>(queued, arriving);
+        transmit<classed>(queued, port, arriving);
         if (queued.backlog.packets) serve<classed>(queued);
         return;
     }
-    const std::uint32_t bytes = bytes_of(queued, arriving);
+    const std::uint32_t bytes = arriving.bytes + link.overhead_bytes;
     if (control) {
-        push<classed>(queued, queued.control, arriving);
+        push<classed>(queued, queued.control, arriving, bytes);
     } else if (queued.has_model) {
         admit_by_model<classed>(queued, arriving, bytes);
-    } else if (make_room<classed>(queued, arriving, bytes)) {
-        const bool marks = port_marks<classed>(queued, arriving);
-        Packet& packet = push<classed>(queued, queue_of<classed>(queued, slot).fifo, arriving);
+    } else if (make_room<classed>(queued, link, arriving, bytes)) {
+        const bool marks = port_marks<classed>(queued, link, arriving);
+        Packet& packet = push<classed>(queued, queue_of<classed>(queued, slot).fifo, arriving, bytes);
         if (marks) mark(queued, packet);
     } else {
         trim_or_drop(queued, arriving);
@@ -116,28 +127,25 @@ void QueuedPorts::admit(QueuedPort& queued, const Packet& arriving) {
     if (ingress && queued.buffer->should_pause(queue_of<classed>(*ingress, slot).ingress)) send_frame(*ingress, slot);
 }
 
-template void QueuedPorts::admit<false>(QueuedPort&, const Packet&);
-template void QueuedPorts::admit<true>(QueuedPort&, const Packet&);
-
 template <bool classed>
 void QueuedPorts::admit_by_model(QueuedPort& queued, Packet packet, std::uint32_t bytes) {
     packet.time = rank_.now();
+    const PortProfile& link = ports_.profile(queued.port->profile);
     ModelView view(*this, queued, queue_of<classed>(queued, slot_of<classed>(packet)));
     const QueuedPacket described = view.describe(packet, bytes);
     const Verdict verdict = ports_.is_pulled(packet) ? Verdict::pass : view.type.admit(view.state, described, view);
     if (verdict == Verdict::drop || (verdict == Verdict::mark && !described.ecn_capable)) return drop(queued, packet);
-    while (!make_room<classed>(queued, packet, bytes)) {
+    while (!make_room<classed>(queued, link, packet, bytes)) {
         const std::uint32_t lane = view.type.evict(view.state, view);
         if (lane == Queue::no_lane) return trim_or_drop(queued, packet);
         discard(queued, view.occupied_lane(lane));
     }
-    if (verdict == Verdict::mark || port_marks<classed>(queued, packet)) mark(queued, packet);
-    push<classed>(queued, view.lane(view.type.classify(view.state, described, view)), packet);
+    if (verdict == Verdict::mark || port_marks<classed>(queued, link, packet)) mark(queued, packet);
+    push<classed>(queued, view.lane(view.type.classify(view.state, described, view)), packet, bytes);
 }
 
 template <bool classed>
-bool QueuedPorts::make_room(QueuedPort& queued, const Packet& packet, std::uint32_t bytes) {
-    const PortProfile& link = ports_.profile(queued.port->profile);
+bool QueuedPorts::make_room(QueuedPort& queued, const PortProfile& link, const Packet& packet, std::uint32_t bytes) {
     const std::uint32_t slot = slot_of<classed>(packet);
     const Backlog waiting = waiting_in<classed>(queued, slot);
     if ((!queued.buffer || link.limits_shared_buffer) && link.overflows(waiting, bytes)) {
@@ -159,9 +167,9 @@ bool QueuedPorts::is_full(const Port& port, std::uint32_t slot, std::uint32_t by
 }
 
 template <bool classed>
-void QueuedPorts::release_room(QueuedPort& queued, const Packet& packet) {
+void QueuedPorts::release_room(QueuedPort& queued, const Packet& packet, std::uint32_t bytes) {
     if (!queued.buffer || is_control(packet)) return;
-    const std::uint32_t bytes = bytes_of(queued, packet), slot = slot_of<classed>(packet);
+    const std::uint32_t slot = slot_of<classed>(packet);
     QueuedPort* ingress = ingress_of(queued, packet, slot);
     if (!ingress) {
         queued.buffer->used -= bytes;
@@ -174,8 +182,7 @@ void QueuedPorts::release_room(QueuedPort& queued, const Packet& packet) {
 
 /// Whether the port marks an arriving packet, whatever a queue model says.
 template <bool classed>
-bool QueuedPorts::port_marks(QueuedPort& queued, const Packet& packet) {
-    const PortProfile& link = ports_.profile(queued.port->profile);
+bool QueuedPorts::port_marks(QueuedPort& queued, const PortProfile& link, const Packet& packet) {
     const Backlog waiting = waiting_in<classed>(queued, slot_of<classed>(packet));
     return link.is_congested(waiting, packet) || (queued.at_switch && link.ramp.marks(packet, waiting.bytes, rank_));
 }
@@ -208,30 +215,36 @@ bool QueuedPorts::mark(QueuedPort& queued, Packet& packet) {
 }
 
 template <bool classed>
-Packet& QueuedPorts::push(QueuedPort& queued, Lane& lane, const Packet& packet) {
-    const std::uint32_t bytes = bytes_of(queued, packet);
+Packet& QueuedPorts::push(QueuedPort& queued, Lane& lane, const Packet& packet, std::uint32_t bytes) {
     add(lane.backlog, bytes);
     add(queued.backlog, bytes);
     if (classed && classed_ && &lane != &queued.control) {
         if (queued.has_model) add(queue_of(queued, slot_of(packet)).fifo.backlog, bytes);
         queued.waiting |= only(slot_of(packet));
     }
-    const std::uint32_t number = cells_.take();
-    (lane.first ? cells_[lane.last].next() : lane.first) = number;
-    lane.last = number;
-    Cell& cell = cells_[number] = {packet};
-    cell.next() = 0;
+    Cell& cell = *new (cells_.take()) Cell;
+    cell.packet = packet;
+    // A cell that is alone links to itself for a moment, which spares a branch that cannot be predicted.
+    Cell* const before = lane.first ? lane.last : &cell;
+    before->set_next(&cell);
+    lane.first = lane.first ? lane.first : &cell;
+    lane.last = &cell;
+    cell.set_next(nullptr);
+    cell.bytes() = bytes;
     return cell.packet;
 }
 
-template Packet& QueuedPorts::push<true>(QueuedPort&, Lane&, const Packet&);
+void QueuedPorts::push(QueuedPort& queued, Lane& lane, const Packet& packet) {
+    push<true>(queued, lane, packet, bytes_of(queued, packet));
+}
 
 template <bool classed>
-Packet& QueuedPorts::pop(QueuedPort& queued, Lane& lane) {
-    Cell& cell = cells_[lane.first];
-    cells_.give_back(std::exchange(lane.first, cell.next()));
-    if (lane.first) __builtin_prefetch(&cells_[lane.first]);
-    const std::uint32_t bytes = bytes_of(queued, cell.packet);
+Cell& QueuedPorts::pop(QueuedPort& queued, Lane& lane) {
+    Cell& cell = *lane.first;
+    lane.first = cell.next();
+    sim::prefetch(lane.first);
+    cells_.give_back(&cell);
+    const std::uint32_t bytes = cell.bytes();
     remove(lane.backlog, bytes);
     remove(queued.backlog, bytes);
     if (classed && classed_ && &lane != &queued.control) {
@@ -239,25 +252,29 @@ Packet& QueuedPorts::pop(QueuedPort& queued, Lane& lane) {
         if (queued.has_model) remove(of_class, bytes);
         if (of_class.packets == 0) queued.waiting &= static_cast<SlotSet>(~only(slot_of(cell.packet)));
     }
-    return cell.packet;
+    return cell;
 }
 
 void QueuedPorts::discard(QueuedPort& queued, Lane& lane) {
-    const Packet& packet = pop(queued, lane);
-    drop(queued, packet);
-    release_room<true>(queued, packet);
+    Cell& cell = pop<true>(queued, lane);
+    drop(queued, cell.packet);
+    release_room<true>(queued, cell.packet, cell.bytes());
 }
 
 template <bool classed>
 void QueuedPorts::serve(QueuedPort& queued) {
     const Port& port = *queued.port;
+    if (port.free_at <= rank_.now()) send_due<classed>(queued);
+    if (can_send<classed>(queued) && port.free_at < queued.wake_at)
+        rank_.set_timer(Kind::port_free, queued.wake_at = port.free_at).tag = queued.id;
+}
+
+/// More than one packet only where a queue model drops some.
+template <bool classed>
+void QueuedPorts::send_due(QueuedPort& queued) {
     while (can_send<classed>(queued)) {
-        if (port.free_at > rank_.now()) {
-            if (port.free_at < queued.wake_at)
-                rank_.set_timer(Kind::port_free, queued.wake_at = port.free_at).tag = queued.id;
-            return;
-        }
         send_next<classed>(queued);
+        if (queued.port->free_at > rank_.now()) return;
     }
 }
 
@@ -280,16 +297,16 @@ std::uint32_t QueuedPorts::next_class(const QueuedPort& queued) {
 
 template <bool classed>
 void QueuedPorts::send_next(QueuedPort& queued) {
-    const bool control = classed ? control_goes_next(queued) : queued.control.first != 0;
+    const bool control = classed ? control_goes_next(queued) : queued.control.first != nullptr;
     const std::uint32_t slot = classed && !control ? next_class(queued) : 0;
     std::uint32_t bytes = 0;
     if (queued.has_model && !control) {
         bytes = send_by_model<classed>(queued, slot);
     } else {
-        const Packet& packet = pop<classed>(queued, control ? queued.control : queue_of<classed>(queued, slot).fifo);
-        bytes = bytes_of(queued, packet);
-        transmit<classed>(queued, packet);
-        release_room<classed>(queued, packet);
+        Cell& cell = pop<classed>(queued, control ? queued.control : queue_of<classed>(queued, slot).fifo);
+        bytes = cell.bytes();
+        transmit<classed>(queued, *queued.port, cell.packet);
+        release_room<classed>(queued, cell.packet, bytes);
     }
     if (classed && !control && !queued.profile->weights.empty())
         leads_of(queued)[slot] += bytes / queued.profile->weights[slots_.class_in(slot)];
@@ -299,22 +316,21 @@ template <bool classed>
 std::uint32_t QueuedPorts::send_by_model(QueuedPort& queued, std::uint32_t slot) {
     ModelView view(*this, queued, queue_of<classed>(queued, slot));
     const std::uint32_t lane = view.type.pick(view.state, view);
-    Packet& packet = pop<classed>(queued, view.occupied_lane(lane));
+    Packet& packet = pop<classed>(queued, view.occupied_lane(lane)).packet;
     const std::uint32_t bytes = bytes_of(queued, packet);
     const Verdict verdict = view.type.release(view.state, view.describe(packet, bytes), lane, view);
     const bool goes = verdict == Verdict::pass || (verdict == Verdict::mark && mark(queued, packet));
     if (goes) {
-        transmit<classed>(queued, packet);
+        transmit<classed>(queued, *queued.port, packet);
     } else {
         drop(queued, packet);
     }
-    release_room<classed>(queued, packet);
+    release_room<classed>(queued, packet, bytes);
     return goes ? bytes : 0;
 }
 
 template <bool classed>
-void QueuedPorts::transmit(QueuedPort& queued, const Packet& packet) {
-    Port& port = *queued.port;
+void QueuedPorts::transmit(QueuedPort& queued, Port& port, const Packet& packet) {
     const PortProfile& link = ports_.profile(port.profile);
     const Time now = rank_.now();
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
@@ -325,16 +341,30 @@ void QueuedPorts::transmit(QueuedPort& queued, const Packet& packet) {
     ++port.packets;
     port.bytes += bytes;
     const Time arrival = port.free_at + link.delay;
-    if (arrival >= queued.fails_at || (link.loss > 0 && rank_.random().chance(link.loss)))
-        return ports_.lose_on_wire(port, packet, bytes);
-    if (port.watched) {
-        ports_.ledger(port).sending_until = at_link_rate;
-        ports_.capture(port, packet, packet.flags, now);
-    }
+    if (arrival >= queued.fails_at) return ports_.lose_on_wire(port, packet, bytes);
+    if ((link.loss > 0 || port.watched) && !survives_watch(queued, packet, at_link_rate)) return;
     Packet& sent = rank_.send(packet, arrival, port.peer);
     sent.ingress = queued.number_at_peer;
-    if (packet.has(flag::wants_telemetry) && queued.at_switch)
-        rank_.extend(sent).hops.push_back({now, port.bytes - bytes, queued.backlog.bytes, link.rate});
+    if (packet.has(flag::wants_telemetry) && queued.at_switch) add_telemetry(queued, sent);
+}
+
+bool QueuedPorts::survives_watch(QueuedPort& queued, const Packet& packet, Time at_link_rate) {
+    Port& port = *queued.port;
+    if (const double loss = ports_.profile(port.profile).loss; loss > 0 && rank_.random().chance(loss)) {
+        ports_.lose_on_wire(port, packet, bytes_of(queued, packet));
+        return false;
+    }
+    if (port.watched) {
+        ports_.ledger(port).sending_until = at_link_rate;
+        ports_.capture(port, packet, packet.flags, rank_.now());
+    }
+    return true;
+}
+
+void QueuedPorts::add_telemetry(const QueuedPort& queued, Packet& sent) {
+    const Port& port = *queued.port;
+    rank_.extend(sent).hops.push_back(
+        {rank_.now(), port.bytes - bytes_of(queued, sent), queued.backlog.bytes, ports_.profile(port.profile).rate});
 }
 
 void QueuedPorts::release_nic(const QueuedPort& queued, const Packet& packet, Time at) {
@@ -344,7 +374,7 @@ void QueuedPorts::release_nic(const QueuedPort& queued, const Packet& packet, Ti
     event.sequence = slot_of(packet);
 }
 
-void QueuedPorts::on_port_free(const Event& event) {
+[[gnu::flatten]] void QueuedPorts::on_port_free(const Event& event) {
     QueuedPort& queued = queued_[number_of_[event.tag]];
     if (queued.wake_at != event.time) return;
     queued.wake_at = sim::never;

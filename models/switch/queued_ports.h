@@ -4,11 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "models/core/block_pool.h"
 #include "models/link/node_bandwidths.h"
 #include "models/link/ports.h"
 #include "models/link/rate_schedule.h"
 #include "models/switch/deadlock.h"
 #include "models/switch/queued_port.h"
+#include "sim/prefetch.h"
 
 namespace fmsim::models {
 
@@ -24,8 +26,8 @@ public:
 
     void enqueue(Port& port, const Packet& packet) {
         if (classed_) [[unlikely]]
-            return admit<true>(queued_[port.queued_number], packet);
-        admit<false>(queued_[port.queued_number], packet);
+            return arrive<true>(queued_[port.queued_number], port, packet);
+        arrive<false>(queued_[port.queued_number], port, packet);
     }
     void on_port_free(const Event& event);
     void on_pause(const Event& event);
@@ -40,13 +42,15 @@ public:
     bool any() const { return !queued_.empty(); }
     /// These start to fetch what a packet for `port` will need, and a `port_free` event.
     void prefetch(const Port& port) const {
+        // The port itself may still be on its way.
+        if (all_are_queued_) return prefetch(queued_[ports_.index_of(port)]);
         if (port.queued) prefetch(queued_[port.queued_number]);
     }
     void prefetch_next_packet(PortId id) const {
         const QueuedPort& queued = queued_[number_of_[id]];
         prefetch(queued);
-        __builtin_prefetch(queued.port);
-        if (queued.first.fifo.first) __builtin_prefetch(&cells_[queued.first.fifo.first]);
+        sim::prefetch(queued.port);
+        sim::prefetch(queued.first.fifo.first);
     }
 
     bool is_paused(const Port& port, std::uint32_t slot) const {
@@ -76,17 +80,9 @@ public:
 private:
     class ModelView;
 
-    /// A waiting packet, in one cache line: the heading that brought it here is spent, and holds the port's notes.
-    /// For a queue model, its `time` is when it came.
-    struct Cell {
-        Packet packet;
-
-        std::uint32_t& next() { return packet.count; }
-    };
-
     static void prefetch(const QueuedPort& queued) {
-        __builtin_prefetch(&queued);
-        __builtin_prefetch(&queued.control);
+        sim::prefetch(&queued);
+        sim::prefetch(&queued.control);
     }
     std::size_t number_of(const QueuedPort& queued) const { return &queued - queued_.data(); }
     template <bool classed = true>
@@ -123,24 +119,27 @@ private:
 
     // queued_ports.cc: the way of a packet.
     template <bool classed>
-    [[gnu::flatten]] void admit(QueuedPort& queued, const Packet& arriving);
+    [[gnu::flatten]] void arrive(QueuedPort& queued, Port& port, const Packet& arriving);
     template <bool classed>
-    bool make_room(QueuedPort& queued, const Packet& packet, std::uint32_t bytes);
+    [[gnu::noinline, gnu::flatten]] void admit(QueuedPort& queued, Port& port, const Packet& arriving);
     template <bool classed>
-    void release_room(QueuedPort& queued, const Packet& packet);
+    bool make_room(QueuedPort& queued, const PortProfile& link, const Packet& packet, std::uint32_t bytes);
     template <bool classed>
-    bool port_marks(QueuedPort& queued, const Packet& packet);
+    void release_room(QueuedPort& queued, const Packet& packet, std::uint32_t bytes);
+    template <bool classed>
+    bool port_marks(QueuedPort& queued, const PortProfile& link, const Packet& packet);
     bool mark(QueuedPort& queued, Packet& packet);
     template <bool classed>
     [[gnu::noinline]] void admit_by_model(QueuedPort& queued, Packet packet, std::uint32_t bytes);
     /// For a packet that does not fit.
     void trim_or_drop(QueuedPort& queued, const Packet& packet);
     void drop(QueuedPort& queued, const Packet& packet);
-    template <bool classed = true>
-    Packet& push(QueuedPort& queued, Lane& lane, const Packet& packet);
-    /// The packet lasts until the next push.
-    template <bool classed = true>
-    Packet& pop(QueuedPort& queued, Lane& lane);
+    template <bool classed>
+    Packet& push(QueuedPort& queued, Lane& lane, const Packet& packet, std::uint32_t bytes);
+    void push(QueuedPort& queued, Lane& lane, const Packet& packet);
+    /// The cell lasts until the next push.
+    template <bool classed>
+    Cell& pop(QueuedPort& queued, Lane& lane);
     void discard(QueuedPort& queued, Lane& lane);
     template <bool classed>
     bool can_send(const QueuedPort& queued) const {
@@ -153,12 +152,16 @@ private:
     bool control_goes_next(QueuedPort& queued);
     std::uint32_t next_class(const QueuedPort& queued);
     template <bool classed>
-    [[gnu::noinline, gnu::flatten]] void send_next(QueuedPort& queued);
+    void send_next(QueuedPort& queued);
+    template <bool classed>
+    [[gnu::noinline, gnu::flatten]] void send_due(QueuedPort& queued);
     /// Returns the bytes that it has sent.
     template <bool classed>
     [[gnu::noinline]] std::uint32_t send_by_model(QueuedPort& queued, std::uint32_t slot);
     template <bool classed>
-    void transmit(QueuedPort& queued, const Packet& packet);
+    void transmit(QueuedPort& queued, Port& port, const Packet& packet);
+    [[gnu::noinline]] bool survives_watch(QueuedPort& queued, const Packet& packet, Time at_link_rate);
+    [[gnu::noinline]] void add_telemetry(const QueuedPort& queued, Packet& sent);
     void release_nic(const QueuedPort& queued, const Packet& packet, Time at);
     const QueueModel& model_of(QueuedPort& queued, ClassQueue& queue);
     std::span<double> leads_of(const QueuedPort& queued) {
@@ -205,8 +208,8 @@ private:
     sim::LargeVector<std::uint32_t> number_of_;
     /// By node.
     std::vector<SharedBuffer> buffers_;
-    Pool<Cell> cells_;
     std::pmr::unsynchronized_pool_resource lane_memory_;
+    BlockPool cells_{sizeof(Cell)};
 };
 
 }  // namespace fmsim::models

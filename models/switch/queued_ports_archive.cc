@@ -60,11 +60,11 @@ void QueuedPorts::archive_port(Archive& archive, QueuedPort& queued) {
 
 void QueuedPorts::save_port(Archive& archive, QueuedPort& queued) {
     const auto save_lane = [&](std::uint32_t lane_number, const Lane& lane) {
-        for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
+        for (const Cell* cell = lane.first; cell; cell = cell->next()) {
             archive.group("packet", [&] {
                 archive("lane", lane_number);
-                Packet packet = cells_[number].packet;
-                packet.count = packet.sender = 0;
+                Packet packet = cell->packet;
+                packet.target = packet.sender = packet.count = 0;
                 rank_.archive_event(archive, packet);
             });
         }

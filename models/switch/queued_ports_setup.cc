@@ -126,9 +126,9 @@ void QueuedPorts::give_buffer(NodeId node, std::span<const std::uint64_t> headro
 
 void QueuedPorts::release(std::span<const NodeId> nodes) {
     const auto forget_packets = [&](std::uint32_t, const Lane& lane) {
-        for (std::uint32_t number = lane.first; number; number = cells_[number].next()) {
-            rank_.discard_extension(cells_[number].packet);
-            cells_.give_back(number);
+        for (Cell* cell = lane.first; cell; cell = cell->next()) {
+            rank_.discard_extension(cell->packet);
+            cells_.give_back(cell);
         }
     };
     for (const NodeId node : nodes) {

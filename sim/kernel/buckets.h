@@ -37,7 +37,7 @@ public:
         bool needs_chunk() const { return next == end; }
         /// Requires !needs_chunk().
         Event& append(Time time) {
-            earliest = std::min(earliest, time);
+            earliest = Time(std::min(earliest.count(), time.count()));
             // The bucket's next event may be long in coming, and its place can be fetched meanwhile.
             __builtin_prefetch(next + 1, 1);
             return *next++;

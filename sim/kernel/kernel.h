@@ -66,6 +66,15 @@ public:
         return fill(*event, body, time, target, sender, count);
     }
 
+    /// The same for an event that a process sends itself, and whose other fields start as zeros.
+    [[gnu::always_inline]] Event& set_timer(Time time, std::uint32_t process, std::uint32_t count) {
+        if (time < now_) [[unlikely]]
+            throw_too_soon(process, process, now_, time);
+        ++events_added_;
+        const auto fill_blank = [&](Event& event) -> Event& { return fill(event, {}, time, process, process, count); };
+        return is_in_running_slot(time) ? begotten_.push(time, fill_blank) : fill_blank(wheel_.add(time));
+    }
+
     /// Adds an event from another rank or from a checkpoint, between calls of run_before.
     Event& accept(const Event& event) {
         if (event.time < reached_) [[unlikely]]
@@ -177,16 +186,17 @@ private:
         return event;
     }
 
+    bool is_in_running_slot(Time time) const {
+        return time < slot_limit_ && wheel_.scale().slot(time) == wheel_.cursor();
+    }
+
     [[gnu::noinline]] Event& send_soon_or_far(const Event& body, Time time, std::uint32_t target, std::uint32_t sender,
                                               std::uint32_t count) {
         if (time < now_) throw_too_soon(sender, target, now_, time);
         ++events_added_;
-        if (time >= slot_limit_ || wheel_.scale().slot(time) != wheel_.cursor()) {
-            return fill(wheel_.add(time), body, time, target, sender, count);
-        }
+        if (!is_in_running_slot(time)) return fill(wheel_.add(time), body, time, target, sender, count);
         if (placement_[sender] != placement_[target]) throw_too_soon(sender, target, now_, time);
-        Event event;
-        return begotten_.push(fill(event, body, time, target, sender, count));
+        return begotten_.push(time, [&](Event& event) { fill(event, body, time, target, sender, count); });
     }
 
     const Event& event_of(Entry entry) const {
@@ -244,8 +254,10 @@ private:
     /// Runs what the slot has begotten: all of it, or what comes before `next` of the same group.
     template <class Handler>
     [[gnu::noinline]] void run_begotten(const Event* next, Handler& handler) {
-        while (!begotten_.empty() && (!next || order_(begotten_.top(), *next))) {
-            const Event event = begotten_.pop();
+        const Time until = next ? next->time : max_time;
+        while (begotten_.earliest() < until ||
+               (begotten_.earliest() == until && (!next || order_(begotten_.top(), *next)))) {
+            const Event& event = begotten_.pop();
             ++events_run_;
             now_ = event.time;
             handler.handle(event, handler.prepare(event));
@@ -259,7 +271,7 @@ private:
         const std::span<Entry> sorted = sort_slot(bucket, limit, layout);
         Entry* settled = sorted.data();
         slot_limit_ = limit;
-        const std::uint64_t run_before_slot = events_run_;
+        const std::uint64_t run_before_slot = events_run_, crowding_before = begotten_.crowding();
         struct {
             const Event* event;
             decltype(handler.prepare(Event{})) prepared;
@@ -279,7 +291,7 @@ private:
                 const Event& event = *batch[i].event;
                 if (!begotten_.empty()) [[unlikely]] {
                     const bool same_group = layout.group_of(entries[i]) == layout.group_of(*(entries + i - 1));
-                    if (!same_group || begotten_.top().time <= event.time)
+                    if (!same_group || begotten_.earliest() <= event.time)
                         run_begotten(same_group ? &event : nullptr, handler);
                 }
                 now_ = event.time;
@@ -291,7 +303,9 @@ private:
         wheel_.pool().release(bucket);
         const std::uint64_t begotten = events_run_ - run_before_slot;
         events_run_ += sorted.size();
-        if (tuner_.note(sorted.size(), begotten, pending() + placement_.size())) retune(earliest);
+        if (tuner_.note({sorted.size(), begotten, begotten_.crowding() - crowding_before},
+                        pending() + placement_.size()))
+            retune(earliest);
     }
 
     [[gnu::noinline]] void retune(Time now) {

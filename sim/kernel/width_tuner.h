@@ -19,15 +19,22 @@ public:
 
     Time width() const { return width_; }
 
-    /// Notes a slot that began with `sorted` events and ran `begotten` more. Returns whether the width has changed,
-    /// which is seldom enough to pay for `cost_of_change`.
-    bool note(std::uint64_t sorted, std::uint64_t begotten, std::uint64_t cost_of_change) {
+    struct Slot {
+        /// The events that it began with, and those that it ran besides.
+        std::uint64_t sorted, begotten;
+        /// See EventHeap.
+        std::uint64_t crowding;
+    };
+
+    /// Returns whether the width has changed, which is seldom enough to pay for `cost_of_change`.
+    bool note(const Slot& slot, std::uint64_t cost_of_change) {
         ++slots_;
-        sorted_ += sorted;
-        begotten_ += begotten;
+        sorted_ += slot.sorted;
+        begotten_ += slot.begotten;
+        crowding_ += slot.crowding;
         if (sorted_ + begotten_ < 4096 + 4 * cost_of_change) return false;
         const Time old = width_;
-        const bool heap_is_busy = begotten_ > 16 * slots_ && 8 * begotten_ > sorted_;
+        const bool heap_is_busy = begotten_ > 16 * slots_ && 8 * begotten_ > sorted_ && crowding_ > deep * begotten_;
         if (heap_is_busy || sorted_ > crowded * slots_) {
             if (width_ / 2 >= narrowest_) width_ /= 2;
         } else if (begotten_ < slots_) {
@@ -35,13 +42,15 @@ public:
                 if (width_ <= widest_ / 2) width_ *= 2;
             }
         }
-        slots_ = sorted_ = begotten_ = 0;
+        slots_ = sorted_ = begotten_ = crowding_ = 0;
         return width_ != old;
     }
 
 private:
     static constexpr std::uint64_t sparse = 128;
     static constexpr std::uint64_t crowded = 16384;
+    /// A heap of fewer events, such as a switch's timers for its ports, is faster than the wheel.
+    static constexpr std::uint64_t deep = 32;
 
     Time width_;
     Time narrowest_;
@@ -49,6 +58,7 @@ private:
     std::uint64_t slots_ = 0;
     std::uint64_t sorted_ = 0;
     std::uint64_t begotten_ = 0;
+    std::uint64_t crowding_ = 0;
 };
 
 }  // namespace fmsim::sim
