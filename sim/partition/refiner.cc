@@ -31,7 +31,7 @@ Refiner::Refiner(const GroupGraph& graph, std::span<const double> shares, std::s
       rank_of_(rank_of),
       members_(shares.size()),
       gain_(graph.size()),
-      moved_(graph.size()) {
+      fixed_(graph.size()) {
     std::vector<std::vector<double>> loads(std::ranges::max(graph.tier) + 1);
     for (std::uint32_t group = 0; group < graph.size(); ++group) loads[graph.tier[group]].push_back(graph.load[group]);
     for (const auto& tier : loads) {
@@ -71,7 +71,7 @@ void Refiner::balance() {
             if (penalty(rank) == 0) continue;
             int refusals = 0;
             for (const std::int32_t partner : partners_of(rank)) {
-                refusals = exchange({rank, partner}) ? 0 : refusals + 1;
+                refusals = exchange({rank, partner}, Moves::relieving) ? 0 : refusals + 1;
                 changed |= refusals == 0;
                 if (refusals == most_refusals || penalty(rank) == 0) break;
             }
@@ -115,45 +115,45 @@ bool Refiner::polish() {
     std::ranges::stable_sort(pairs, std::greater{}, [](const auto& pair) { return pair.first; });
     pairs.resize(std::min(pairs.size(), polished_pairs_per_rank * shares_.size()));
     bool changed = false;
-    for (const auto& pair : pairs) changed |= exchange(pair.second);
+    for (const auto& pair : pairs) changed |= exchange(pair.second, Moves::gaining);
     return changed;
 }
 
-bool Refiner::exchange(Pair pair) {
-    bool changed = pass(pair, 0);
+bool Refiner::exchange(Pair pair, Moves first) {
+    bool changed = pass(pair, first);
     const int climbs = graph_.edge_count() <= most_edges_to_climb ? most_passes : 0;
-    for (int passes = 0; passes < climbs && pass(pair, most_fruitless_moves); ++passes) changed = true;
+    for (int passes = 0; passes < climbs && pass(pair, Moves::climbing); ++passes) changed = true;
     return changed;
 }
 
-/// Moves each group at most once, best first, and takes back the moves after the best state. Without `patience` it
-/// makes only moves that gain, and so looks past a group that is too heavy for the other rank.
-bool Refiner::pass(Pair pair, std::size_t patience) {
-    list_candidates(pair);
-    std::vector<std::uint32_t> moves;
+/// Moves each group at most once, best first, and takes back the moves after the best state. Unless it climbs, it
+/// looks past a group that is too heavy for the other rank.
+bool Refiner::pass(Pair pair, Moves moves) {
+    list_candidates(pair, moves);
+    std::vector<std::uint32_t> made;
     std::size_t kept = 0;
     double gain_since_best = 0;
-    while (moves.size() - kept <= patience) {
+    while (made.size() - kept <= most_fruitless_moves) {
         const auto [heap, gain] = best_heap(pair);
         if (!heap) break;
         const std::uint32_t group = heap->front().group;
         std::ranges::pop_heap(*heap);
         heap->pop_back();
-        if (patience == 0 && gain <= least_gain) {
+        if (moves != Moves::climbing && gain <= least_gain) {
             if (penalty(pair.a) + penalty(pair.b) == 0) break;
             continue;
         }
         move(group, pair);
-        moved_[group] = true;
+        fixed_[group] = true;
         update_neighbours(group, pair);
-        moves.push_back(group);
+        made.push_back(group);
         gain_since_best += gain;
         if (gain_since_best > least_gain) {
             gain_since_best = 0;
-            kept = moves.size();
+            kept = made.size();
         }
     }
-    for (const auto group : std::span(moves).subspan(kept)) move(group, pair);
+    for (const auto group : std::span(made).subspan(kept)) move(group, pair);
     if (kept == 0) return false;
 
     std::vector<std::uint32_t> both = std::exchange(members_[pair.a], {});
@@ -163,16 +163,18 @@ bool Refiner::pass(Pair pair, std::size_t patience) {
     return true;
 }
 
-void Refiner::list_candidates(Pair pair) {
+void Refiner::list_candidates(Pair pair, Moves moves) {
     for (Heap& heap : heaps_) heap.clear();
     for (const std::int32_t from : {pair.a, pair.b}) {
         const std::int32_t to = pair.other(from);
         const auto towards = [&](std::int32_t rank) { return static_cast<double>((rank == to) - (rank == from)); };
         for (const auto group : members_[from]) {
+            const std::size_t tier = graph_.tier[group];
+            fixed_[group] = moves == Moves::relieving && penalty(from, tier, held(from, tier)) == 0;
+            if (fixed_[group]) continue;
             double gain = towards(graph_.home[group]) * graph_.move_cost[group];
             for (const auto& edge : graph_.edges(group)) gain += towards(rank_of_[edge.to]) * edge.cost;
             gain_[group] = gain;
-            moved_[group] = false;
             heap_of(group, pair).push_back(candidate(group));
         }
     }
@@ -187,7 +189,7 @@ Refiner::Heap& Refiner::heap_of(std::uint32_t group, Pair pair) {
 std::pair<Refiner::Heap*, double> Refiner::best_heap(Pair pair) {
     std::pair<Heap*, double> best{nullptr, 0};
     for (Heap& heap : heaps_) {
-        while (!heap.empty() && (moved_[heap.front().group] || heap.front() != candidate(heap.front().group))) {
+        while (!heap.empty() && (fixed_[heap.front().group] || heap.front() != candidate(heap.front().group))) {
             std::ranges::pop_heap(heap);
             heap.pop_back();
         }
@@ -214,7 +216,7 @@ void Refiner::move(std::uint32_t group, Pair pair) {
 void Refiner::update_neighbours(std::uint32_t group, Pair pair) {
     for (const auto& edge : graph_.edges(group)) {
         const std::int32_t rank = rank_of_[edge.to];
-        if ((rank != pair.a && rank != pair.b) || moved_[edge.to]) continue;
+        if ((rank != pair.a && rank != pair.b) || fixed_[edge.to]) continue;
         gain_[edge.to] += rank == rank_of_[group] ? -2 * edge.cost : 2 * edge.cost;
         Heap& heap = heap_of(edge.to, pair);
         heap.push_back(candidate(edge.to));

@@ -27,6 +27,12 @@ private:
         friend auto operator<=>(const Candidate&, const Candidate&) = default;
     };
     using Heap = std::vector<Candidate>;
+    /// Which moves a pass makes.
+    enum class Moves {
+        relieving,  ///< Those that gain at once, from where there is too much load.
+        gaining,    ///< All that gain at once.
+        climbing,   ///< Also some that lose, if later ones make up for them.
+    };
     struct Pair {
         std::int32_t a, b;
         std::int32_t other(std::int32_t rank) const { return rank == a ? b : a; }
@@ -37,9 +43,9 @@ private:
     double penalty(std::int32_t rank);
     std::vector<std::int32_t> partners_of(std::int32_t rank);
 
-    bool exchange(Pair pair);
-    bool pass(Pair pair, std::size_t patience);
-    void list_candidates(Pair pair);
+    bool exchange(Pair pair, Moves first);
+    bool pass(Pair pair, Moves moves);
+    void list_candidates(Pair pair, Moves moves);
     Candidate candidate(std::uint32_t group) const { return {gain_[group] / graph_.load[group], group}; }
     Heap& heap_of(std::uint32_t group, Pair pair);
     std::pair<Heap*, double> best_heap(Pair pair);
@@ -55,7 +61,7 @@ private:
 
     // Of the pass under way.
     std::vector<double> gain_;  ///< What a group's move would save in the cut and in moves.
-    std::vector<bool> moved_;
+    std::vector<bool> fixed_;
     std::vector<Heap> heaps_;  ///< By side and tier. A candidate whose gain has changed since is passed over.
 };
 
