@@ -9,7 +9,7 @@
 
 namespace fmsim::fm {
 
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 static_assert(std::endian::native == std::endian::little, "numbers travel as they lie in memory");
 
 enum class FrameKind : std::uint16_t {

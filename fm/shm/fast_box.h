@@ -41,10 +41,12 @@ struct FastBox {
 
     /// The position up to which the receiver is done.
     alignas(line_pair_bytes) std::atomic<std::uint32_t> consumed;
+    /// See Shuttle.
+    alignas(line_pair_bytes) Slot shuttle;
     alignas(line_pair_bytes) std::array<Slot, slot_count> slots;
 };
 static_assert(sizeof(FastBox::Slot) == 64 && offsetof(FastBox::Slot, payload) == 8);
-static_assert(offsetof(FastBox, slots) == 128 && sizeof(FastBox) == 128 + 512 * 64);
+static_assert(offsetof(FastBox, slots) == 256 && sizeof(FastBox) == 256 + 512 * 64);
 
 class FastBoxWriter {
 public:

@@ -36,7 +36,7 @@ struct Region {
     std::array<FastBox, box_count> boxes;
 };
 static_assert(offsetof(Region, box_senders) == 128 && offsetof(Region, arrived) == 256 &&
-                  offsetof(Region, returned) == 384 && offsetof(Region, boxes) == 512 && sizeof(Region) == 1'053'184,
+                  offsetof(Region, returned) == 384 && offsetof(Region, boxes) == 512 && sizeof(Region) == 1'057'280,
               "shared layout changed: raise the protocol version");
 
 /// How far from the start of a Region the cells of a class begin.
@@ -49,7 +49,7 @@ constexpr std::size_t start_of_class(std::size_t size_class, std::size_t members
 
 /// Of a Region with its cells.
 constexpr std::size_t region_bytes(std::size_t members) { return start_of_class(size_classes.size(), members); }
-static_assert(region_bytes(2) == 16'268'800 && region_bytes(3) % alignof(Region) == 0,
+static_assert(region_bytes(2) == 16'272'896 && region_bytes(3) % alignof(Region) == 0,
               "shared layout changed: raise the protocol version");
 
 }  // namespace fmsim::fm::shm

@@ -6,6 +6,7 @@
 #include "fm/shm/bulk_copier.h"
 #include "fm/shm/cell_pool.h"
 #include "fm/shm/doorbell.h"
+#include "fm/shm/shuttle.h"
 
 namespace fmsim::fm {
 namespace {
@@ -54,7 +55,7 @@ public:
         Member& member = members_[target];
         const bool boxed = frame.size <= FastBox::max_frame_bytes && (member.writer || claim_box(member));
         // A full box is waited for: its receiver is behind, and cells would only slow it further.
-        if (!(boxed ? member.writer.try_write(frame, member.sent) : try_send_cell(target, frame))) {
+        if (!(boxed ? member.try_write(frame) : try_send_cell(target, frame))) {
             refused_ = true;
             return false;
         }
@@ -82,17 +83,30 @@ public:
     }
 
 private:
-    /// A rank of this machine. Sequence numbers keep each direction in order across its box and the cell queue.
+    /// A rank of this machine. Sequence numbers keep each direction in order across its box, the shuttles and
+    /// the cell queue.
     struct Member {
         int rank = 0;
         std::string address;
         Region* region = nullptr;
         FastBoxWriter writer{};
         FastBoxReader reader{};
+        /// Of the box that this rank writes, and of the one that it reads. A rank without a box of its own writes
+        /// neither, as its peer would not look.
+        std::array<Shuttle, 2> shuttles{};
         BulkCopier copier{};
         std::uint32_t sent = 0;
         std::uint32_t received = 0;
         std::uint32_t small_frames = 0;
+
+        bool try_write(const Frame& frame) {
+            return shuttles[0].try_write(frame, sent) || shuttles[1].try_write(frame, sent) ||
+                   writer.try_write(frame, sent);
+        }
+        bool try_read(auto use) {
+            return shuttles[0].try_read(received, use) || shuttles[1].try_read(received, use) ||
+                   reader.try_read(received, use);
+        }
     };
 
     std::size_t segment_bytes() const { return members_.size() * region_bytes(members_.size()); }
@@ -112,6 +126,7 @@ private:
             std::uint32_t unclaimed = 0;
             if (!member.region->box_senders[index].compare_exchange_strong(unclaimed, self_ + 1)) continue;
             member.writer = FastBoxWriter(&member.region->boxes[index]);
+            member.shuttles[0] = Shuttle(member.region->boxes[index], Shuttle::End::box_writer);
             return true;
         }
         return false;
@@ -133,6 +148,7 @@ private:
             const std::uint32_t sender = own_->box_senders[index].load(std::memory_order_acquire);
             if (sender == 0) return;
             members_[sender - 1].reader = FastBoxReader(&own_->boxes[index]);
+            members_[sender - 1].shuttles[1] = Shuttle(own_->boxes[index], Shuttle::End::box_reader);
             box_senders_.push_back(&members_[sender - 1]);
         }
     }
@@ -140,7 +156,7 @@ private:
     bool read_box(Member& member, Receiver& receiver, std::uint32_t most) {
         const auto deliver = [&](ByteView frame) { receiver.on_frame(member.rank, frame); };
         const std::uint32_t first = member.received;
-        while (member.received - first < most && member.reader.try_read(member.received, deliver)) ++member.received;
+        while (member.received - first < most && member.try_read(deliver)) ++member.received;
         if (member.received == first) return false;
         wake(member, Region::wants_room);
         return true;

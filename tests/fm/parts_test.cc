@@ -37,7 +37,7 @@ std::string frame(const FrameHeader& header, const std::string& payload = {}) {
     return std::string(text_of(bytes_of(header))) + payload;
 }
 
-TEST_CASE("frames of protocol version 3 are understood") {
+TEST_CASE("frames of protocol version 4 are understood") {
     using namespace std::string_literals;
     const std::string first = "\0\0\0\0\4\0\0\0\0\0\0\0\0\0\0\0\5\0\0\0\3\0\0\0\x09\0\0\0\xff\xff\xff\xffhel"s,
                       rest = "\5\0\0\0\3\0\1\0\0\0\0\0\0\0\0\0lo"s;

@@ -1,10 +1,12 @@
-// The fast box and the cell queue between threads, for ThreadSanitizer. It follows addresses, so there is one mapping.
+// The fast box, its shuttle and the cell queue between threads, for ThreadSanitizer. It follows addresses, so there is
+// one mapping.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 
 #include "fm/shm/cell_pool.h"
+#include "fm/shm/shuttle.h"
 
 namespace {
 
@@ -52,6 +54,34 @@ void run_fast_box(FastBox& box) {
         require(!reader.try_read(sequence, [](ByteView) {}), "an empty box has no frame");
 }
 
+/// Sends even numbers from one end and odd ones from the other. Each answer is written while its question is in use.
+void run_shuttle_end(FastBox& box, Shuttle::End end) {
+    constexpr std::size_t longest = FastBox::slot_payload_bytes;
+    Shuttle shuttle(box, end);
+    const auto try_write = [&](std::uint32_t number) {
+        const std::vector<std::byte> bytes = contents(number, longest);
+        const ByteView part(bytes);
+        return shuttle.try_write({{&part, 1}, part.size()}, number);
+    };
+    const bool is_first = end == Shuttle::End::box_writer;
+    require(try_write(0) == is_first, "only a box's writer has the first turn");
+    for (std::uint32_t number = is_first; number < frames; number += 2) {
+        require(!try_write(number), "a shuttle takes no frame out of turn");
+        require(!shuttle.try_read(number - 1, [](ByteView) {}), "a shuttle does not give a rank its own frame");
+        const auto answer = [&](ByteView frame) {
+            require(try_write(number + 1), "whoever has read may write");
+            require(std::ranges::equal(frame, contents(number, longest)), "a shuttle keeps its frames");
+        };
+        while (!shuttle.try_read(number, answer)) std::this_thread::yield();
+    }
+}
+
+void run_shuttle(FastBox& box) {
+    std::thread other([&] { run_shuttle_end(box, Shuttle::End::box_reader); });
+    run_shuttle_end(box, Shuttle::End::box_writer);
+    other.join();
+}
+
 void produce_cells(std::byte* segment, Member* members, std::uint32_t self) {
     CellPool pool(segment, members[self].region, 1);
     for (std::uint32_t number = 0; number < frames; ++number) {
@@ -88,5 +118,6 @@ void run_cell_queue(Member* members) {
 int main() {
     static std::array<Member, producers + 1> members;
     run_fast_box(members[0].region.boxes[0]);
+    run_shuttle(members[0].region.boxes[0]);
     run_cell_queue(members.data());
 }
