@@ -31,8 +31,15 @@ fmsim_library(models
   program/timed_starts.cc
   registry.cc
   routing/all_paths.cc
+  routing/destinations.cc
+  routing/hop_sets.cc
+  routing/link_costs.cc
+  routing/route_table.cc
   routing/routes.cc
+  routing/rows.cc
+  routing/search.cc
   routing/topology.cc
+  routing/transit_graph.cc
   run/balancing.cc
   run/collect.cc
   run/event_block.cc

@@ -15,6 +15,18 @@ namespace {
 
 constexpr std::uint64_t rounds_between_deadlock_checks = 64;
 
+/// After a request to stop, its routes may be incomplete. They then give a poorer partition, and advance goes on with
+/// the searches.
+Schedule searched_schedule(const NetworkSpec& spec, sim::Team& team, const NetworkOptions& options) {
+    Schedule schedule(spec, options.application ? all_destinations(spec) : destinations_of(spec),
+                      Rank::time_of(options.saved));
+    const auto any_wants_stop = [&] {
+        return std::ranges::count(sim::all_gather_plain<std::uint8_t>(team, {options.wants_stop()}), 1) > 0;
+    };
+    while (!schedule.search_some(team) && !any_wants_stop()) continue;
+    return schedule;
+}
+
 std::vector<std::int32_t> partition(const Schedule& schedule, sim::Team& team) {
     if (team.size() == 1) return std::vector<std::int32_t>(schedule.topology().nodes());
     std::vector<std::int32_t> owners;
@@ -30,8 +42,7 @@ struct Network::State {
         : spec(network),
           team(ranks),
           has_application(options.application),
-          schedule(spec, has_application ? std::vector<bool>(spec.nodes.size(), true) : destinations_of(spec),
-                   Rank::time_of(options.saved), team),
+          schedule(searched_schedule(spec, team, options)),
           owners(options.owners.empty() ? partition(schedule, team) : options.owners),
           rank(spec, registry, schedule, {owners, channels_of(spec), sim::never, has_application}, team,
                options.application, options.saved),
@@ -93,8 +104,11 @@ Network::~Network() = default;
 bool Network::advance(Time limit) {
     State& state = *state_;
     const Time duration = state.spec.duration;
+    Schedule& schedule = state.schedule;
+    if (!schedule.search_some(state.team) || (now() < std::min(limit, duration) && !schedule.repair_some(now())))
+        return true;
     state.running = true;
-    limit = std::max(now(), std::min({limit, duration, state.rank.sampler.end_of_round()}));
+    limit = std::max(now(), std::min({limit, duration, state.rank.sampler.end_of_round(), schedule.end_of_round()}));
     const auto [reached, has_events] = state.balancing ? state.balancing->run(limit) : state.rounds.run(limit);
     state.running = false;
     const bool goes_on = duration == sim::never ? has_events : reached < duration;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -41,6 +42,9 @@ struct NetworkOptions {
     /// A host program's hooks, which come in time order within a rank, and get no state. With them, every host is a
     /// destination, and the network cannot be saved.
     RunningProgram* application = nullptr;
+    /// Asked during the searches for routes. If it holds on any rank, the constructor leaves the rest of them to
+    /// advance.
+    std::function<bool()> wants_stop = [] { return false; };
 };
 
 /// One rank's part of a running network. The constructor, advance, move_nodes and collect are called by all ranks

@@ -108,7 +108,7 @@ std::uint64_t route_bytes(const NetworkSpec& spec) {
     return Routes::size_for(Topology(spec), destinations_of(spec)).bytes;
 }
 
-Partition choose_partition(const NetworkSpec& spec, int cores) {
+Partition choose_partition(const NetworkSpec& spec, int cores, const std::function<bool()>& wants_stop) {
     if (cores < 2) return on_one_rank(spec);
     const TrafficSample flows(spec);
     // Looking closer costs routes and partitions of its own, so the run must promise to dwarf them.
@@ -116,12 +116,13 @@ Partition choose_partition(const NetworkSpec& spec, int cores) {
     const double rough_seconds = flows.packets() * events_per_packet * event_cost;
     if (rough_seconds < 8 * rank_start_cost) return on_one_rank(spec);
     const Topology topology(spec);
-    const std::vector<bool> destinations = destinations_of(spec);
+    const Destinations destinations = destinations_of(spec);
     const auto searched_links =
         static_cast<double>(Routes::size_for(topology, destinations).searches * spec.links.size());
     if (rough_seconds < 5 * searched_links * search_cost_per_link) return on_one_rank(spec);
 
-    const Workload workload(topology, Routes(topology, destinations), flows);
+    const Workload workload(topology, Routes(topology, destinations, wants_stop), flows);
+    if (wants_stop && wants_stop()) return on_one_rank(spec);
     return best_partition(spec, workload, cores);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "models/spec.h"
@@ -21,10 +22,11 @@ Partition partition_for(const NetworkSpec& spec, int ranks);
 /// The partition that these owners make.
 Partition partition_with(const NetworkSpec& spec, std::vector<std::int32_t> owners, int ranks);
 
-/// The memory that the routes take on each rank, found without computing them.
+/// The most memory that the routes can take on each rank, found without computing them.
 std::uint64_t route_bytes(const NetworkSpec& spec);
 
-/// partition_for the number of ranks, at most `cores`, that is expected to finish soonest. Quick when that is 1.
-Partition choose_partition(const NetworkSpec& spec, int cores);
+/// partition_for the number of ranks, at most `cores`, that is expected to finish soonest. Quick when that is 1,
+/// as it is once `wants_stop` holds.
+Partition choose_partition(const NetworkSpec& spec, int cores, const std::function<bool()>& wants_stop = {});
 
 }  // namespace fmsim::models

@@ -1,356 +1,238 @@
 #include "models/routing/routes.h"
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
+#include <array>
 #include <limits>
-#include <map>
-#include <queue>
-#include <stdexcept>
-#include <unordered_map>
+#include <utility>
+
+#include "models/routing/search.h"
 
 namespace fmsim::models {
 namespace {
 
-/// Never 0, so that no shortest path has a loop.
-using Cost = std::uint64_t;
-constexpr Cost unreached = std::numeric_limits<Cost>::max() / 2;
+/// A step visits an arc or a column for a block of rows. A search takes 5 to 100 ns for each step of one pass.
+constexpr std::size_t steps_per_piece = 1 << 20;
+constexpr std::size_t steps_done_soon = 4 * steps_per_piece;
+/// Less is quicker done than exchanged.
+constexpr std::size_t least_steps_to_share = 50'000;
 
-/// In arcs followed by all searches together; less is quicker done than exchanged.
-constexpr std::size_t least_work_to_share = 100'000;
-constexpr std::size_t entries_per_exchange = 1 << 21;
-
-/// What a weight of 1 costs: a million, so that sums are exact and 0.1 + 0.2 ties with 0.3, or as much less as lets
-/// the sum of all weights be counted.
-double weight_scale(const NetworkSpec& spec) {
-    // Scaled down first, so that the sum is finite for any weights.
-    double total = 0;
-    for (PortId port = 0; port < 2 * spec.links.size(); port += 2)
-        total += std::max(spec.profile_of(port).weight, spec.profile_of(port + 1).weight) * 1e-18;
-    double scale = 1e6;
-    while (total * scale > 4) scale /= 10;
-    return scale;
+/// The node's only neighbour over live links; itself if it has several, and `none` if it has none.
+NodeId anchor_of(const Topology& topology, NodeId node) {
+    NodeId anchor = none;
+    for (const Topology::Edge& edge : topology.edges(node)) {
+        if (!topology.is_up(edge.port / 2)) continue;
+        if (anchor != none && anchor != edge.peer) return node;
+        anchor = edge.peer;
+    }
+    return anchor;
 }
 
 }  // namespace
 
-class Routes::Builder {
-public:
-    Builder(const Topology& topology, const std::vector<bool>& wanted, Routes& routes)
-        : topology_(topology),
-          metric_(topology.spec().routing.metric),
-          weight_scale_(metric_ == Metric::weight ? weight_scale(topology.spec()) : 0),
-          routes_(routes) {
-        find_stubs();
-        link_columns();
-        assign_rows(wanted);
-    }
+struct Routes::Upkeep {
+    Upkeep(const Topology& links, const Destinations& destinations, bool follows_changes)
+        : topology(links),
+          wanted(destinations.wanted),
+          costs(costs_by_profile(links.spec())),
+          varying(follows_changes ? varying_links(links.spec(), costs) : std::vector<bool>()),
+          graph(links),
+          rows(links, graph, destinations, costs, varying),
+          repairable(std::ranges::any_of(links.spec().changes,
+                                         [this](const LinkChange& change) { return varies_in_graph(change.link); })) {}
 
-    Size size() const { return {rows_.size(), (rows_.size() + 1) * nodes_.size() * sizeof(std::uint32_t)}; }
+    bool varies(LinkId link) const { return !varying.empty() && varying[link]; }
+    bool varies_in_graph(LinkId link) const { return varies(link) && graph.has(topology.spec().links[link]); }
+    std::size_t steps_of_all_searches() const { return graph.size() * rows.blocks(); }
+    Destination nowhere() const { return {static_cast<std::uint32_t>(rows.all().size())}; }
 
-    void fill_table(sim::Team* team) {
-        routes_.width_ = nodes_.size();
-        routes_.table_.resize((rows_.size() + 1) * nodes_.size());
-        const bool shared = team && team->size() > 1 && rows_.size() * arcs_.size() >= least_work_to_share;
-        const std::size_t ranks = shared ? team->size() : 1;
-        const std::size_t stretch = ranks * (entries_per_exchange / (nodes_.size() * ranks + 1) + 1);
-        for (std::size_t first = 0; first < rows_.size(); first += stretch) {
-            const auto rows_of = [&](std::size_t rank) {
-                std::vector<std::span<std::uint32_t>> rows;
-                for (std::size_t row = first + rank; row < std::min(first + stretch, rows_.size()); row += ranks) {
-                    rows.push_back(std::span(routes_.table_).subspan((row + 1) * nodes_.size(), nodes_.size()));
-                }
-                return rows;
-            };
-            const std::size_t rank = shared ? team->rank() : 0;
-            const auto own = rows_of(rank);
-            for (std::size_t i = 0; i < own.size(); ++i) fill_row(rows_[first + rank + i * ranks], own[i].data());
-            if (!shared) continue;
-            const std::vector<sim::Bytes> blocks = team->all_gather(pack(own));
-            for (std::size_t other = 0; other < ranks; ++other) {
-                if (other != rank) unpack(blocks[other], rows_of(other));
-            }
-        }
-    }
+    /// The links as the routes know them.
+    Topology topology;
+    const std::vector<bool> wanted;
+    const std::vector<Cost> costs;
+    const std::vector<bool> varying;
+    TransitGraph graph;
+    const Rows rows;
+    const bool repairable;
+    std::unique_ptr<Search> search;
+    /// By column: the destination that it is while it is no stub.
+    std::vector<Destination> anchors;
 
-private:
-    /// A live link between two nodes that have columns.
-    struct Arc {
-        std::uint32_t column;
-        std::uint32_t port_number;
-        Cost cost;
-        Cost cost_back;
-    };
-
-    struct Row {
-        std::uint32_t column;
-        /// Sorted; empty if the row has a single anchor.
-        std::span<const std::uint32_t> shared_neighbours;
-    };
-
-    std::span<const Arc> arcs(std::uint32_t column) const {
-        return {arcs_.data() + first_arc_[column], arcs_.data() + first_arc_[column + 1]};
-    }
-
-    Cost cost(PortId port) const {
-        if (metric_ == Metric::hops) return 1;
-        const LinkProfile& link = topology_.profile_of(port);
-        if (metric_ == Metric::delay) return std::max<Cost>(link.delay.count(), 1);
-        return static_cast<Cost>(std::max(std::floor(link.weight * weight_scale_ + 0.5), 1.0));
-    }
-
-    /// The set of `members_`.
-    std::uint32_t intern() {
-        if (members_.empty()) return 0;
-        std::vector<std::uint32_t>& sets = routes_.sets_;
-        const auto holds = [&](std::uint32_t set) {
-            return sets[set] == members_.size() && std::equal(members_.begin(), members_.end(), &sets[set + 1]);
-        };
-        if (holds(last_set_)) return last_set_;
-        std::uint64_t hash = 0;
-        for (const std::uint32_t member : members_) hash = (hash + member + 1) * 0x9e3779b97f4a7c15;
-        for (auto [known, end] = known_sets_.equal_range(hash); known != end; ++known) {
-            if (holds(known->second)) return last_set_ = known->second;
-        }
-        if (sets.size() + members_.size() >= indirect)
-            throw std::length_error("the routes are past their limit of 8 GB");
-        last_set_ = static_cast<std::uint32_t>(sets.size());
-        sets.push_back(static_cast<std::uint32_t>(members_.size()));
-        sets.insert(sets.end(), members_.begin(), members_.end());
-        known_sets_.emplace(hash, last_set_);
-        return last_set_;
-    }
-
-    /// Ranks number their sets differently, so a block has its entries, numbering sets as it meets them, then the sets.
-    sim::Bytes pack(std::span<const std::span<std::uint32_t>> rows) const {
-        const std::vector<std::uint32_t>& sets = routes_.sets_;
-        std::vector<std::uint32_t> words, met, numbers(sets.size(), none);
-        std::uint32_t count = 0;
-        for (const auto row : rows) {
-            for (const std::uint32_t entry : row) {
-                if (!(entry & indirect) && numbers[entry] == none) {
-                    numbers[entry] = count++;
-                    met.insert(met.end(), sets.begin() + entry, sets.begin() + entry + 1 + sets[entry]);
-                }
-                words.push_back(entry & indirect ? entry : numbers[entry]);
-            }
-        }
-        words.insert(words.end(), met.begin(), met.end());
-        const auto bytes = std::as_bytes(std::span(words));
-        return {bytes.begin(), bytes.end()};
-    }
-
-    void unpack(const sim::Bytes& block, std::span<const std::span<std::uint32_t>> rows) {
-        std::vector<std::uint32_t> words(block.size() / sizeof(std::uint32_t)), sets;
-        std::ranges::copy(block, std::as_writable_bytes(std::span(words)).begin());
-        for (auto set = words.begin() + rows.size() * nodes_.size(); set != words.end(); set += 1 + *set) {
-            members_.assign(set + 1, set + 1 + *set);
-            sets.push_back(intern());
-        }
-        auto word = words.begin();
-        for (const auto row : rows) {
-            for (std::uint32_t& entry : row) {
-                entry = *word & indirect ? *word : sets[*word];
-                ++word;
-            }
-        }
-    }
-
-    /// The cheapest live links from `from` to its neighbour `to`. Looks at the end that has fewer.
-    std::uint32_t direct_set(NodeId from, NodeId to) {
-        const bool from_here = topology_.edges(from).size() <= topology_.edges(to).size();
-        members_.clear();
-        Cost least = unreached;
-        for (const Topology::Edge& edge : topology_.edges(from_here ? from : to)) {
-            if (edge.peer != (from_here ? to : from) || !topology_.is_up(edge.port / 2)) continue;
-            const PortId port = from_here ? edge.port : edge.port ^ 1;
-            const Cost here = cost(port);
-            if (here < least) members_.clear();
-            least = std::min(least, here);
-            if (here == least) members_.push_back(topology_.number_of(port));
-        }
-        return intern();
-    }
-
-    void find_stubs() {
-        routes_.columns_.resize(topology_.nodes());
-        anchors_.assign(topology_.nodes(), none);
-        for (NodeId node = 0; node < topology_.nodes(); ++node) {
-            NodeId& anchor = anchors_[node];
-            for (const Topology::Edge& edge : topology_.edges(node)) {
-                if (topology_.is_up(edge.port / 2)) anchor = anchor == none || anchor == edge.peer ? edge.peer : node;
-            }
-        }
-        for (NodeId node = 0; node < topology_.nodes(); ++node) {
-            NodeId& anchor = anchors_[node];
-            // Two stubs that have only each other would pass a stray packet back and forth for ever.
-            if (anchor != none && anchors_[anchor] == node) anchor = node;
-            if (anchor == node) {
-                routes_.columns_[node] = static_cast<std::uint32_t>(nodes_.size());
-                nodes_.push_back(node);
-                forwards_.push_back(topology_.forwards(node));
-            } else {
-                routes_.columns_[node] = indirect | (anchor == none ? 0 : direct_set(node, anchor));
-                if (anchor == none || !topology_.forwards(node) || topology_.spec().changes.empty()) continue;
-                routes_.stub_switches_.resize(topology_.nodes());
-                routes_.stub_switches_[node] = {anchor, topology_.forwards(anchor)};
-            }
-        }
-    }
-
-    void link_columns() {
-        for (const NodeId node : nodes_) {
-            first_arc_.push_back(arcs_.size());
-            const auto edges = topology_.edges(node);
-            for (std::uint32_t number = 0; number < edges.size(); ++number) {
-                const auto [peer, port] = edges[number];
-                if (anchors_[peer] != peer || !topology_.is_up(port / 2)) continue;
-                arcs_.push_back({routes_.columns_[peer], number, cost(port), cost(port ^ 1)});
-            }
-        }
-        first_arc_.push_back(arcs_.size());
-    }
-
-    void assign_rows(const std::vector<bool>& wanted) {
-        routes_.destinations_.resize(topology_.nodes());
-        std::vector<bool> is_anchor(nodes_.size());
-        const auto has_row = [&](NodeId node) { return wanted[node] && anchors_[node] != none; };
-        for (NodeId node = 0; node < topology_.nodes(); ++node) {
-            if (has_row(node)) is_anchor[routes_.columns_[anchors_[node]]] = true;
-        }
-        for (std::uint32_t column = 0; column < nodes_.size(); ++column) {
-            if (is_anchor[column]) classify(column);
-        }
-        for (const auto& [likeness, columns] : alike_) add_row(columns, likeness.second);
-        for (NodeId node = 0; node < topology_.nodes(); ++node) {
-            if (!has_row(node) || anchors_[node] == node) continue;
-            Destination& stub = routes_.destinations_[node] = routes_.destinations_[anchors_[node]];
-            stub.from_anchor = direct_set(anchors_[node], node);
-        }
-    }
-
-    /// Only where all of an anchor's links cost the same is each neighbour's direct link sure to be its best way.
-    void classify(std::uint32_t column) {
-        const auto own = arcs(column);
-        const auto is_alike = [&](const Arc& arc) {
-            return arc.cost == own[0].cost && arc.cost_back == own[0].cost_back;
-        };
-        if (own.empty() || !std::ranges::all_of(own, is_alike)) return add_row({column}, {});
-        std::vector<std::uint32_t> neighbours;
-        for (const Arc& arc : own) neighbours.push_back(arc.column);
-        std::ranges::sort(neighbours);
-        neighbours.erase(std::unique(neighbours.begin(), neighbours.end()), neighbours.end());
-        alike_[{own[0].cost_back, std::move(neighbours)}].push_back(column);
-    }
-
-    void add_row(const std::vector<std::uint32_t>& columns, std::span<const std::uint32_t> neighbours) {
-        if (columns.size() == 1) neighbours = {};
-        rows_.push_back({columns.front(), neighbours});
-        for (const std::uint32_t column : columns) {
-            const NodeId anchor = nodes_[column];
-            routes_.destinations_[anchor] = {static_cast<std::uint32_t>(rows_.size()), anchor,
-                                             static_cast<std::uint32_t>(routes_.last_hops_.size()), 0};
-            for (const std::uint32_t neighbour : neighbours)
-                routes_.last_hops_.push_back(direct_set(nodes_[neighbour], anchor));
-        }
-    }
-
-    /// Leaves in `distance_` each column's distance to `origin`, and in `onward_` the same where a packet may pass.
-    void search(std::uint32_t origin) {
-        distance_.assign(nodes_.size(), unreached);
-        onward_.assign(nodes_.size(), unreached);
-        distance_[origin] = 0;
-        const auto expand = [&](std::uint32_t column, auto on_closer) {
-            if (column != origin && !forwards_[column]) return;
-            const Cost here = onward_[column] = distance_[column];
-            for (const Arc& arc : arcs(column)) {
-                if (here + arc.cost_back >= distance_[arc.column]) continue;
-                distance_[arc.column] = here + arc.cost_back;
-                on_closer(arc.column);
-            }
-        };
-        if (metric_ == Metric::hops) {
-            frontier_.assign(1, origin);
-            for (std::size_t next = 0; next < frontier_.size(); ++next) {
-                expand(frontier_[next], [&](std::uint32_t column) { frontier_.push_back(column); });
-            }
-            return;
-        }
-        using Reach = std::pair<Cost, std::uint32_t>;
-        std::priority_queue<Reach, std::vector<Reach>, std::greater<>> nearest;
-        for (nearest.emplace(0, origin); !nearest.empty();) {
-            const auto [distance, column] = nearest.top();
-            nearest.pop();
-            if (distance == distance_[column])
-                expand(column, [&](std::uint32_t closer) { nearest.emplace(distance_[closer], closer); });
-        }
-    }
-
-    void fill_row(const Row& row, std::uint32_t* entries) {
-        search(row.column);
-        // The search's origin also needs a way to the others of its row: that of any of them to it.
-        if (!row.shared_neighbours.empty())
-            distance_[row.column] = arcs(row.column)[0].cost + arcs(row.column)[0].cost_back;
-        for (std::uint32_t column = 0; column < nodes_.size(); ++column) {
-            members_.clear();
-            for (const Arc& arc : arcs(column)) {
-                if (onward_[arc.column] + arc.cost == distance_[column]) members_.push_back(arc.port_number);
-            }
-            entries[column] = intern();
-        }
-        for (std::uint32_t position = 0; position < row.shared_neighbours.size(); ++position) {
-            entries[row.shared_neighbours[position]] = indirect | position;
-        }
-    }
-
-    const Topology& topology_;
-    const Metric metric_;
-    const double weight_scale_;
-    Routes& routes_;
-
-    /// By node: itself if it has a column, and `none` if it has no live link.
-    std::vector<NodeId> anchors_;
-    /// By column.
-    std::vector<NodeId> nodes_;
-    std::vector<std::uint8_t> forwards_;
-    std::vector<std::size_t> first_arc_;
-    std::vector<Arc> arcs_;
-
-    std::map<std::pair<Cost, std::vector<std::uint32_t>>, std::vector<std::uint32_t>> alike_;
-    std::vector<Row> rows_;
-
-    std::vector<Cost> distance_;
-    std::vector<Cost> onward_;
-    std::vector<std::uint32_t> frontier_;
-    std::vector<std::uint32_t> members_;
-    std::unordered_multimap<std::uint64_t, std::uint32_t> known_sets_;
-    std::uint32_t last_set_ = 0;
+    std::uint32_t blocks_searched = 0;
+    /// The changes that the blocks from `blocks_repaired` on have yet to follow.
+    std::vector<TransitGraph::Change> changes;
+    std::uint32_t blocks_repaired = 0;
+    std::uint64_t repair_steps = 0;
+    std::size_t set_words_in_use = 0;
+    std::vector<std::uint32_t> members;
 };
 
-Routes::Routes(const Topology& topology, const std::vector<bool>& wanted, sim::Team* team) {
-    Builder(topology, wanted, *this).fill_table(team);
+Routes::Routes(std::unique_ptr<Upkeep> upkeep) : upkeep_(std::move(upkeep)) {
+    Upkeep& up = *upkeep_;
+    up.search = Search::make(up.graph, up.rows, up.costs, up.repairable);
+    table_ = RouteTable(up.graph.columns(), up.nowhere().row / lanes_per_block + 1);
+    up.anchors.assign(up.graph.columns(), up.nowhere());
+    for (std::uint32_t number = 0; number < up.rows.all().size(); ++number) {
+        const Row& row = up.rows.all()[number];
+        for (const std::uint32_t column : row.columns) {
+            const NodeId anchor = up.graph.node_of(column);
+            up.anchors[column] = {number, anchor, static_cast<std::uint32_t>(last_hops_.size())};
+            for (const std::uint32_t neighbour : row.shared_neighbours)
+                last_hops_.push_back(direct_set(up.graph.node_of(neighbour), anchor));
+        }
+    }
+    columns_.resize(up.topology.nodes());
+    destinations_.resize(up.topology.nodes());
+    for (NodeId node = 0; node < up.topology.nodes(); ++node) place(node);
+}
+
+Routes::Routes(const Topology& topology, const Destinations& destinations, const std::function<bool()>& wants_stop)
+    : Routes(std::make_unique<Upkeep>(topology, destinations, false)) {
+    for (sim::Team alone; !search_some(alone) && !(wants_stop && wants_stop());) continue;
+}
+
+Routes Routes::unsearched(const Topology& topology, const Destinations& destinations) {
+    return Routes(std::make_unique<Upkeep>(topology, destinations, true));
+}
+
+Routes::Routes(Routes&&) noexcept = default;
+Routes::~Routes() = default;
+
+HopSets::Id Routes::direct_set(NodeId from, NodeId to) {
+    const Topology& topology = upkeep_->topology;
+    std::vector<std::uint32_t>& members = upkeep_->members;
+    const bool from_here = topology.edges(from).size() <= topology.edges(to).size();
+    members.clear();
+    Cost least = std::numeric_limits<Cost>::max();
+    for (const Topology::Edge& edge : topology.edges(from_here ? from : to)) {
+        if (edge.peer != (from_here ? to : from) || !topology.is_up(edge.port / 2)) continue;
+        const PortId port = from_here ? edge.port : edge.port ^ 1;
+        const Cost cost = upkeep_->costs[topology.profile_number(port)];
+        if (cost < least) members.clear();
+        least = std::min(least, cost);
+        if (cost == least) members.push_back(topology.number_of(port));
+    }
+    return table_.sets.intern(members);
+}
+
+void Routes::place(NodeId node) {
+    const Upkeep& up = *upkeep_;
+    const Topology& topology = up.topology;
+    const NodeId anchor = anchor_of(topology, node);
+    const std::uint32_t column = up.graph.column_of(node);
+    if (!stub_switches_.empty()) stub_switches_[node] = {};
+    if (anchor == node) {
+        columns_[node] = column;
+        destinations_[node] = up.anchors[column];
+        return;
+    }
+    columns_[node] = indirect | (anchor == none ? HopSets::empty : direct_set(node, anchor));
+    destinations_[node] = up.nowhere();
+    if (anchor == none) return;
+
+    // Two stubs that have only each other would pass a stray packet back and forth for ever, so the first does not.
+    const bool is_pair = anchor_of(topology, anchor) == node;
+    if ((is_pair && node < anchor) || (topology.forwards(node) && !topology.spec().changes.empty())) {
+        stub_switches_.resize(topology.nodes());
+        stub_switches_[node] = {anchor, !is_pair && topology.forwards(anchor)};
+    }
+    if (is_pair || !up.wanted[node]) return;
+    if (column != none && topology.forwards(anchor)) {
+        // The anchor may have no row, and the node's own leads the same way.
+        destinations_[node] = up.anchors[column];
+    } else {
+        destinations_[node] = up.anchors[up.graph.column_of(anchor)];
+        destinations_[node].from_anchor = direct_set(anchor, node);
+    }
 }
 
 bool Routes::leads_on(NodeId stub, NodeId destination) const {
-    const auto [anchor, forwards] = stub_switches_[stub];
-    return anchor == none || anchor == destination || (forwards && !next_hops(anchor, destination).empty());
+    const auto [anchor, anchor_leads_on] = stub_switches_[stub];
+    return anchor == none || anchor == destination || (anchor_leads_on && !next_hops(anchor, destination).empty());
 }
 
-Routes::Size Routes::size_for(const Topology& topology, const std::vector<bool>& wanted) {
-    Routes unfilled;
-    return Builder(topology, wanted, unfilled).size();
+bool Routes::search_some(sim::Team& team) {
+    if (!upkeep_ || !upkeep_->search) return true;
+    Upkeep& up = *upkeep_;
+    const std::uint32_t first = up.blocks_searched, left = up.rows.blocks() - first;
+    const auto piece = static_cast<std::uint32_t>(steps_per_piece / (up.graph.size() + 1) + 1);
+    // Repairs need every distance on every rank, and those are found as quickly as they are sent.
+    if (team.size() == 1 || up.repairable || up.steps_of_all_searches() < least_steps_to_share) {
+        up.blocks_searched += std::min(piece, left);
+        for (std::uint32_t block = first; block < up.blocks_searched; ++block) up.search->fill(block, table_, block);
+    } else {
+        const std::uint64_t blocks = std::min<std::uint64_t>(std::uint64_t{piece} * team.size(), left);
+        const auto first_of = [&](int rank) { return static_cast<std::uint32_t>(first + blocks * rank / team.size()); };
+        const std::uint32_t own = first_of(team.rank()), count = first_of(team.rank() + 1) - own;
+        RouteTable share(up.graph.columns(), count);
+        for (std::uint32_t block = 0; block < count; ++block) up.search->fill(own + block, share, block);
+        const std::vector<sim::Bytes> shares = team.all_gather(share.pack());
+        for (int rank = 0; rank < team.size(); ++rank) table_.put_packed(shares[rank], first_of(rank));
+        up.blocks_searched = first_of(team.size());
+    }
+    if (up.blocks_searched < up.rows.blocks()) return false;
+    if (!up.repairable) up.search.reset();
+    if (up.varying.empty()) upkeep_.reset();
+    return true;
 }
 
-std::vector<bool> destinations_of(const NetworkSpec& spec) {
-    std::vector<bool> wanted(spec.nodes.size());
-    for (const FlowSpec& flow : spec.flows) {
-        wanted[flow.to] = true;
-        if (spec.traits_of(flow).ack_bytes > 0) wanted[flow.from] = true;
+void Routes::follow(const LinkChange& change) {
+    if (!upkeep_ || !upkeep_->varies(change.link)) return;
+    Upkeep& up = *upkeep_;
+    const LinkSpec& link = up.topology.spec().links[change.link];
+    // The change may end or begin a pair of stubs.
+    const auto anchors = [&] { return std::array{anchor_of(up.topology, link.a), anchor_of(up.topology, link.b)}; };
+    const std::array before = anchors();
+    if (!up.topology.apply(change)) return;
+    const std::array after = anchors();
+    for (const NodeId node : {link.a, link.b, before[0], before[1], after[0], after[1]}) {
+        if (node != none) place(node);
     }
-    for (const ProgramSpec& program : spec.programs) {
-        for (const NodeId host : program.hosts) wanted[host] = true;
+    if (!up.graph.has(link)) return;
+    for (const PortId port : {2 * change.link, 2 * change.link + 1})
+        up.changes.push_back(up.graph.update(up.topology, port));
+    up.blocks_repaired = 0;
+}
+
+bool Routes::repair_some() {
+    if (!upkeep_ || upkeep_->changes.empty()) return true;
+    Upkeep& up = *upkeep_;
+    for (const std::uint64_t began = up.repair_steps; up.blocks_repaired < up.rows.blocks(); ++up.blocks_repaired) {
+        if (up.repair_steps - began >= steps_per_piece) return false;
+        up.repair_steps += up.search->repair(up.blocks_repaired, up.changes, table_);
     }
-    return wanted;
+    up.changes.clear();
+    // Not before the new sets pay for a pass over all that refers to sets.
+    const std::size_t references = table_.stored_entries() + last_hops_.size() + 2 * columns_.size();
+    if (table_.sets.words().size() > 2 * up.set_words_in_use + references / 4) drop_unused_sets();
+    return true;
+}
+
+void Routes::drop_unused_sets() {
+    const HopSets old = std::exchange(table_.sets, {});
+    std::vector<HopSets::Id> kept(old.words().size(), none);
+    const auto keep = [&](HopSets::Id set) {
+        if (kept[set] == none) kept[set] = table_.sets.intern(old[set]);
+        return kept[set];
+    };
+    table_.for_each_stored_entry([&](RouteTable::Entry& entry) { entry = entry & indirect ? entry : keep(entry); });
+    for (std::uint32_t& column : columns_) column = column & indirect ? indirect | keep(column ^ indirect) : column;
+    for (Destination& destination : destinations_) destination.from_anchor = keep(destination.from_anchor);
+    for (HopSets::Id& set : last_hops_) set = keep(set);
+    upkeep_->set_words_in_use = table_.sets.words().size();
+}
+
+bool Routes::may_need_repairs(LinkId link) const { return upkeep_ && upkeep_->varies_in_graph(link); }
+
+std::size_t Routes::changes_repaired_soon() const {
+    return steps_done_soon / ((upkeep_ ? upkeep_->steps_of_all_searches() : 0) + 1) + 1;
+}
+
+std::uint64_t Routes::repair_steps() const { return upkeep_ ? upkeep_->repair_steps : 0; }
+
+Routes::Size Routes::size_for(const Topology& topology, const Destinations& destinations) {
+    const Upkeep up(topology, destinations, true);
+    return {up.rows.all().size(), RouteTable::most_bytes(up.graph.columns(), up.rows.blocks()) +
+                                      (up.repairable ? Search::repairable_bytes(up.graph, up.rows, up.costs) : 0)};
 }
 
 }  // namespace fmsim::models

@@ -7,30 +7,33 @@
 namespace fmsim::models {
 
 Topology::Topology(const NetworkSpec& spec)
-    : spec_(spec), first_edge_(spec.nodes.size() + 1), edges_(2 * spec.links.size()) {
+    : spec_(spec), first_port_(new std::uint32_t[spec.nodes.size() + 1]()), ports_(new PortId[2 * spec.links.size()]) {
     for (const LinkSpec& link : spec.links) {
-        ++first_edge_[link.a];
-        ++first_edge_[link.b];
+        ++first_port_[link.a];
+        ++first_port_[link.b];
     }
-    std::partial_sum(first_edge_.begin(), first_edge_.end(), first_edge_.begin());
-    for (auto port = static_cast<PortId>(edges_.size()); port-- > 0;) {
-        edges_[--first_edge_[spec.source_of(port)]] = {spec.peer_of(port), port};
-    }
+    std::partial_sum(first_port_.get(), first_port_.get() + nodes() + 1, first_port_.get());
+    for (auto port = static_cast<PortId>(2 * spec.links.size()); port-- > 0;)
+        ports_[--first_port_[spec.source_of(port)]] = port;
 }
 
 std::uint32_t Topology::number_of(PortId port) const {
-    const auto all = edges(spec_.source_of(port));
-    return static_cast<std::uint32_t>(std::ranges::lower_bound(all, port, {}, &Edge::port) - all.begin());
+    const auto all = ports_of(spec_.source_of(port));
+    return static_cast<std::uint32_t>(std::ranges::lower_bound(all, port) - all.begin());
 }
 
 bool Topology::apply(const LinkChange& change) {
-    if (states_.empty()) {
-        for (const LinkSpec& link : spec_.links) states_.push_back({link.profiles, true});
+    if (change.kind == LinkChange::Kind::set) {
+        if (profiles_.empty()) {
+            profiles_.resize(spec_.links.size());
+            std::ranges::transform(spec_.links, profiles_.begin(), &LinkSpec::profiles);
+        }
+        return std::exchange(profiles_[change.link], change.profiles) != change.profiles;
     }
-    LinkState& state = states_[change.link];
-    if (change.kind == LinkChange::Kind::set) return std::exchange(state.profiles, change.profiles) != change.profiles;
-    const bool up = change.kind == LinkChange::Kind::up;
-    return std::exchange(state.up, up) != up;
+    const bool was_up = is_up(change.link);
+    down_.resize(spec_.links.size());
+    down_[change.link] = change.kind == LinkChange::Kind::down;
+    return is_up(change.link) != was_up;
 }
 
 }  // namespace fmsim::models

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -8,12 +9,38 @@
 
 namespace fmsim::models {
 
-/// The bare graph, which every rank holds, with each link as the schedule has left it so far.
+/// The bare graph, which every rank holds, with each link as the schedule has left it so far. Copies share the graph.
 class Topology {
 public:
     struct Edge {
         NodeId peer;
         PortId port;
+    };
+
+    /// A node's edges. Only their ports are stored, as the spec has the peers.
+    class Edges {
+    public:
+        struct Iterator {
+            Edge operator*() const { return {spec->peer_of(*port), *port}; }
+            void operator++() { ++port; }
+            bool operator==(const Iterator&) const = default;
+
+            const NetworkSpec* spec;
+            const PortId* port;
+        };
+
+        Edges(const NetworkSpec& spec, std::span<const PortId> ports) : spec_(spec), ports_(ports) {}
+
+        Iterator begin() const { return {&spec_, ports_.data()}; }
+        Iterator end() const { return {&spec_, ports_.data() + ports_.size()}; }
+        std::size_t size() const { return ports_.size(); }
+        bool empty() const { return ports_.empty(); }
+        Edge operator[](std::size_t number) const { return {spec_.peer_of(ports_[number]), ports_[number]}; }
+        Edge front() const { return (*this)[0]; }
+
+    private:
+        const NetworkSpec& spec_;
+        std::span<const PortId> ports_;
     };
 
     explicit Topology(const NetworkSpec& spec);
@@ -22,30 +49,28 @@ public:
     std::uint32_t nodes() const { return static_cast<std::uint32_t>(spec_.nodes.size()); }
     bool forwards(NodeId node) const { return spec_.nodes[node] == Role::forwarder; }
     /// In the order of the links. A position in this list is the node's own number for the port.
-    std::span<const Edge> edges(NodeId node) const {
-        return {edges_.data() + first_edge_[node], edges_.data() + first_edge_[node + 1]};
-    }
+    Edges edges(NodeId node) const { return {spec_, ports_of(node)}; }
     std::uint32_t number_of(PortId port) const;
 
     std::uint32_t profile_number(PortId port) const {
-        return (states_.empty() ? spec_.links[port / 2].profiles : states_[port / 2].profiles)[port % 2];
+        return (profiles_.empty() ? spec_.links[port / 2].profiles : profiles_[port / 2])[port % 2];
     }
     const LinkProfile& profile_of(PortId port) const { return spec_.profiles[profile_number(port)]; }
-    bool is_up(LinkId link) const { return states_.empty() || states_[link].up; }
+    bool is_up(LinkId link) const { return down_.empty() || !down_[link]; }
     /// Returns whether the link is now different.
     bool apply(const LinkChange& change);
 
 private:
-    struct LinkState {
-        ProfilePair profiles;
-        bool up;
-    };
+    std::span<const PortId> ports_of(NodeId node) const {
+        return {ports_.get() + first_port_[node], ports_.get() + first_port_[node + 1]};
+    }
 
     const NetworkSpec& spec_;
-    std::vector<std::uint32_t> first_edge_;
-    std::vector<Edge> edges_;
-    /// Empty until the first change.
-    std::vector<LinkState> states_;
+    std::shared_ptr<std::uint32_t[]> first_port_;
+    std::shared_ptr<PortId[]> ports_;
+    /// By link. Each is empty until a change needs it.
+    std::vector<bool> down_;
+    std::vector<ProfilePair> profiles_;
 };
 
 }  // namespace fmsim::models

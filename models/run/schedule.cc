@@ -2,26 +2,30 @@
 
 namespace fmsim::models {
 
-Schedule::Schedule(const NetworkSpec& spec, std::vector<bool> destinations, Time start, sim::Team& team)
-    : spec_(spec), destinations_(std::move(destinations)), topology_(spec), routes_(first_routes(start, team)) {
+Schedule::Schedule(const NetworkSpec& spec, const Destinations& destinations, Time start)
+    : spec_(spec), topology_(spec), routes_(Routes::unsearched(known_at(start), destinations)) {
     for (; link_time(next_link_change_) < start; ++next_link_change_) topology_.apply(spec.changes[next_link_change_]);
-}
-
-Routes Schedule::first_routes(Time start, sim::Team& team) {
-    if (spec_.changes.empty()) return {topology_, destinations_, &team};
-    known_.emplace(topology_);
-    follow_routes(start);
-    return {*known_, destinations_, &team};
-}
-
-bool Schedule::follow_routes(Time time) {
-    bool differs = false;
-    for (; route_time(next_route_change_) < time; ++next_route_change_) {
-        const LinkChange& change = spec_.changes[next_route_change_];
-        const bool matters = change.kind != LinkChange::Kind::set || spec_.routing.metric != Metric::hops;
-        differs |= known_->apply(change) && matters;
+    for (std::uint32_t change = 0; change < spec.changes.size(); ++change) {
+        if (routes_.may_need_repairs(spec.changes[change].link)) costly_changes_.push_back(change);
     }
-    return differs;
+}
+
+Topology Schedule::known_at(Time start) {
+    Topology known = topology_;
+    for (; route_time(next_route_change_) < start; ++next_route_change_) known.apply(spec_.changes[next_route_change_]);
+    return known;
+}
+
+bool Schedule::repair_some(Time now) {
+    for (; route_time(next_route_change_) == now; ++next_route_change_)
+        routes_.follow(spec_.changes[next_route_change_]);
+    return routes_.repair_some();
+}
+
+Time Schedule::end_of_round() const {
+    const std::size_t next = std::ranges::lower_bound(costly_changes_, next_route_change_) - costly_changes_.begin();
+    const std::size_t last = next + routes_.changes_repaired_soon() - 1;
+    return last < costly_changes_.size() ? route_time(costly_changes_[last]) : sim::never;
 }
 
 std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {

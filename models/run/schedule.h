@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "models/routing/routes.h"
@@ -13,11 +11,18 @@ namespace fmsim::models {
 /// were a convergence time ago.
 class Schedule {
 public:
-    /// Begins with every change before `start` made. All ranks of the team call this.
-    Schedule(const NetworkSpec& spec, std::vector<bool> destinations, Time start, sim::Team& team);
+    /// Begins with every change before `start` made, and with routes that are yet to be searched.
+    Schedule(const NetworkSpec& spec, const Destinations& destinations, Time start);
 
     const Topology& topology() const { return topology_; }
     const Routes& routes() const { return routes_; }
+
+    /// Does a piece of the first searches, and returns whether they are complete. All ranks of the team call this.
+    bool search_some(sim::Team& team) { return routes_.search_some(team); }
+    /// Does a piece of the repairs that are due at `now`, ahead of apply, and returns whether they are complete.
+    bool repair_some(Time now);
+    /// A round that stops here spends little time on repairs. Long ones then come between rounds, piece by piece.
+    Time end_of_round() const;
 
     /// When a link or a route changes next.
     Time next_change() const { return std::min(link_time(next_link_change_), route_time(next_route_change_)); }
@@ -25,7 +30,7 @@ public:
     /// Makes the changes that are due at `now`, and calls `changed` with the number of each that alters a link.
     template <class Changed>
     void apply(Time now, Changed changed) {
-        if (follow_routes(now + Time{1})) routes_ = Routes(*known_, destinations_);
+        while (!repair_some(now)) continue;
         for (; link_time(next_link_change_) == now; ++next_link_change_) {
             if (topology_.apply(spec_.changes[next_link_change_])) changed(next_link_change_);
         }
@@ -38,18 +43,15 @@ private:
     Time route_time(std::size_t change) const {
         return sim::saturating_add(link_time(change), spec_.routing.convergence);
     }
-    /// Lets routing know the changes that reach it before `time`. Returns whether routes may differ now.
-    bool follow_routes(Time time);
-    Routes first_routes(Time start, sim::Team& team);
+    Topology known_at(Time start);
 
     const NetworkSpec& spec_;
-    std::vector<bool> destinations_;
     std::size_t next_link_change_ = 0;
     std::size_t next_route_change_ = 0;
     Topology topology_;
-    /// What routing knows; only where there are changes.
-    std::optional<Topology> known_;
     Routes routes_;
+    /// The numbers of the changes that may need repairs.
+    std::vector<std::uint32_t> costly_changes_;
 };
 
 /// The links as channels, each with the least delay that it ever has.

@@ -79,7 +79,7 @@ private:
         if (partition || arguments_.balance == "off") plan_.balance = models::Balance::off;
         if (job_) return;
         if (ranks.ranks == 0) {
-            models::Partition chosen = models::choose_partition(plan_.scenario.spec, fm::usable_cpus());
+            models::Partition chosen = models::choose_partition(plan_.scenario.spec, fm::usable_cpus(), asked_to_stop);
             ranks.ranks = chosen.ranks;
             plan_.owners = std::move(chosen.owners);
         }

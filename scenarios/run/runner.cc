@@ -48,7 +48,8 @@ public:
                    {.protocol = plan.protocol,
                     .owners = std::move(plan.owners),
                     .balance = plan.balance,
-                    .saved = plan.from.states}) {
+                    .saved = plan.from.states,
+                    .wants_stop = control.wants_stop}) {
         plan.from.states = {};
     }
 

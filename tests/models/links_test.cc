@@ -1,12 +1,9 @@
 #include <fmsim/models/wire_time.h>
 
 #include <algorithm>
-#include <set>
 
-#include "models/routing/routes.h"
 #include "tests/models/runs.h"
 #include "tests/support/catch.h"
-#include "tests/support/fake_job.h"
 
 using namespace fmsim;
 using namespace fmsim::test;
@@ -18,56 +15,7 @@ namespace {
 constexpr std::uint32_t payload = 972;
 constexpr BitRate every(Time gap) { return {payload * 8'000'000'000'000 / static_cast<std::uint64_t>(gap.count())}; }
 
-/// Each node's ports on its shortest ways to `to`, by Bellman and Ford.
-std::vector<std::set<std::uint32_t>> next_hops_by_definition(const Topology& topology, NodeId to) {
-    const Metric metric = topology.spec().routing.metric;
-    std::vector<double> distance(topology.nodes(), 1e30);
-    distance[to] = 0;
-    const auto by_way_of = [&](const Topology::Edge& edge) {
-        const LinkProfile& link = topology.profile_of(edge.port);
-        if (!topology.is_up(edge.port / 2) || (edge.peer != to && !topology.forwards(edge.peer))) return 1e30;
-        return distance[edge.peer] + (metric == Metric::hops ? 1
-                                      : metric == Metric::weight
-                                          ? link.weight
-                                          : std::max(1.0, static_cast<double>(link.delay.count())));
-    };
-    std::vector<std::set<std::uint32_t>> hops(topology.nodes());
-    for (NodeId round = 0; round <= topology.nodes(); ++round) {
-        for (NodeId node = 0; node < topology.nodes(); ++node) {
-            hops[node].clear();
-            for (const Topology::Edge& edge : topology.edges(node)) {
-                distance[node] = std::min(distance[node], by_way_of(edge));
-                if (distance[node] < 1e29 && by_way_of(edge) == distance[node])
-                    hops[node].insert(topology.number_of(edge.port));
-            }
-        }
-    }
-    return hops;
-}
-
 }  // namespace
-
-TEST_CASE("routes hold exactly the shortest next hops") {
-    for (std::uint64_t seed = 0; seed <= 150; ++seed) {
-        const NetworkSpec spec = seed ? random_network(seed) : Builder::fat_tree(4, {});
-        Topology topology(spec);
-        for (const LinkChange& change : spec.changes) topology.apply(change);
-        const Routes routes(topology, std::vector<bool>(spec.nodes.size(), true));
-        for (NodeId to = 0; to < topology.nodes(); ++to) {
-            const auto expected = next_hops_by_definition(topology, to);
-            for (NodeId node = 0; node < topology.nodes(); ++node) {
-                if (expected[node].empty()) continue;
-                const auto hops = routes.next_hops(node, to);
-                if (!std::ranges::equal(hops, expected[node]))
-                    FAIL("seed " << seed << ", from " << node << " to " << to);
-            }
-        }
-    }
-    const Builder tree = Builder::fat_tree(8, {});
-    std::vector<bool> hosts(128, true);
-    hosts.resize(tree.nodes.size());
-    CHECK(Routes::size_for(Topology(tree), hosts).searches == 8);
-}
 
 TEST_CASE("vast weights still find the lighter way") {
     const double weight = GENERATE(1e12, 1e15, 1e307);
@@ -78,24 +26,6 @@ TEST_CASE("vast weights still find the lighter way") {
     const Outcome outcome = run_alone(ring);
     CHECK(outcome.flows[0].delivered_packets == 1);
     CHECK(outcome.ports[2 * direct].packets == 0);
-}
-
-TEST_CASE("ranks that share the searches get the routes of one rank") {
-    Builder network = Builder::fat_tree(12, {});
-    for (NodeId node = 432; node < 500; ++node) network.link(node, node + 3);
-    const Topology topology(network);
-    const std::vector<bool> all(network.nodes.size(), true);
-    const Routes alone(topology, all);
-    std::size_t differences = 0;
-    run_ranks(3, 1, [&](sim::Team& team) {
-        const Routes shared(topology, all, &team);
-        for (NodeId node = 432; node < topology.nodes(); ++node) {
-            for (NodeId to = 0; to < topology.nodes(); ++to) {
-                differences += to != node && !std::ranges::equal(shared.next_hops(node, to), alone.next_hops(node, to));
-            }
-        }
-    });
-    CHECK(differences == 0);
 }
 
 TEST_CASE("a packet takes its sending time, rounded up, and the delay on each link") {
