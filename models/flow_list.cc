@@ -8,8 +8,9 @@ namespace {
 
 /// Fewer flows than this are stored: they take less than what their stream may keep alive.
 constexpr FlowId least_drawn = 1024;
-/// Between waypoints. The least keeps them to about a byte a flow, and the most bounds the time to find a flow.
-constexpr std::size_t least_spacing = 128, most_spacing = 8192;
+/// Between waypoints. The least keeps small ones under a byte a flow, and the most bounds the time to find a flow.
+constexpr std::size_t least_spacing = 256, most_spacing = 8192;
+constexpr std::size_t most_bytes_per_flow = 4;
 
 FlowSpec flow_of(const TimedMessage& message, std::uint32_t transport) {
     return {message.from, message.to, message.bytes, message.at, transport};
@@ -59,7 +60,7 @@ struct FlowList::Drawn {
 
 void FlowList::append(MessageStream& messages, std::uint32_t transport,
                       const std::function<void(const TimedMessage&, std::uint64_t)>& check) {
-    const std::size_t spacing = std::max(least_spacing, messages.copy_bytes() / 2);
+    const std::size_t spacing = std::max(least_spacing, messages.copy_bytes() / most_bytes_per_flow);
     if (spacing > most_spacing) {
         while (const std::optional<TimedMessage> message = messages.next()) {
             check(*message, std::uint64_t{size_} + 1);

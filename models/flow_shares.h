@@ -1,6 +1,7 @@
 // What single ranks know of flows. Added up in any order, all shares of a flow give its FlowResult.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -40,6 +41,23 @@ struct SinkShare {
 struct LossShare {
     std::uint64_t flow = 0;
     std::uint64_t packets = 0;
+};
+
+/// All shares of one flow.
+struct FlowSum {
+    void add(const SourceShare& share) { source = share; }
+    void add(const SinkShare& share) {
+        sink.total_delay += share.total_delay;
+        sink.received = std::max(sink.received, share.received);
+        sink.delivered_packets += share.delivered_packets;
+        sink.max_delay = std::max(sink.max_delay, share.max_delay);
+        sink.finish = std::min(sink.finish, share.finish);
+    }
+    void add(const LossShare& share) { lost_packets += share.packets; }
+
+    SinkShare sink;
+    SourceShare source;
+    std::uint64_t lost_packets = 0;
 };
 
 /// Each list is in no particular order.

@@ -19,7 +19,7 @@ constexpr std::uint64_t rounds_between_deadlock_checks = 64;
 /// the searches.
 Schedule searched_schedule(const NetworkSpec& spec, sim::Team& team, const NetworkOptions& options) {
     Schedule schedule(spec, options.application ? all_destinations(spec) : destinations_of(spec),
-                      Rank::time_of(options.saved));
+                      options.saved.at);
     const auto any_wants_stop = [&] {
         return std::ranges::count(sim::all_gather_plain<std::uint8_t>(team, {options.wants_stop()}), 1) > 0;
     };
@@ -135,6 +135,10 @@ sim::Bytes Network::save() {
 Results Network::collect() { return collect_results(state_->rank, state_->team); }
 
 void Network::move_nodes(std::vector<std::int32_t> owners) { state_->move_nodes(std::move(owners)); }
+
+FlowShares Network::take_finished() { return state_->rank.connections.flows.take_finished(); }
+
+Collector Network::collector() { return {state_->rank, state_->team}; }
 
 std::uint32_t Network::start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint32_t transport,
                                       std::uint64_t tag) {

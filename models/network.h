@@ -7,12 +7,15 @@
 #include <stdexcept>
 #include <vector>
 
+#include "models/flow_shares.h"
 #include "models/results.h"
+#include "models/saved_states.h"
 #include "models/spec.h"
 #include "sim/team.h"
 
 namespace fmsim::models {
 
+class Collector;
 class Registry;
 class RunningProgram;
 
@@ -37,8 +40,8 @@ struct NetworkOptions {
     /// Each node's rank, the same on every rank. Empty: rank 0 partitions.
     std::vector<std::int32_t> owners;
     Balance balance = Balance::off;
-    /// What save() gave on every rank of an earlier run of the same spec, to continue from. Every rank needs them all.
-    std::span<const sim::Bytes> saved;
+    /// Of the same spec, to continue from.
+    SavedStates saved;
     /// A host program's hooks, which come in time order within a rank, and get no state. With them, every host is a
     /// destination, and the network cannot be saved.
     RunningProgram* application = nullptr;
@@ -47,8 +50,8 @@ struct NetworkOptions {
     std::function<bool()> wants_stop = [] { return false; };
 };
 
-/// One rank's part of a running network. The constructor, advance, move_nodes and collect are called by all ranks
-/// together.
+/// One rank's part of a running network. The constructor, advance, move_nodes, collect and collector are called by all
+/// ranks together.
 class Network {
 public:
     /// `spec`, `registry` and `team` must outlive the network.
@@ -66,12 +69,16 @@ public:
     Observations take_observations();
     /// This rank's state at now(), free of the partition. Observations must have been taken.
     sim::Bytes save();
-    /// The outcome up to now(): whole on rank 0, and only the totals elsewhere.
+    /// The outcome up to now(): whole on rank 0, and only the totals elsewhere. Requires that no shares were taken.
     Results collect();
 
     /// Moves nodes to these ranks, between calls of advance, which changes no outcome. Nodes that a link of zero delay
     /// joins must stay together, and a network with an application cannot do this.
     void move_nodes(std::vector<std::int32_t> owners);
+
+    /// These two give the same in pieces. What is taken leaves this rank's memory, and so its saved states too.
+    FlowShares take_finished();
+    Collector collector();
 
     /// Starts a transfer at the time of the running callback, or at now() between calls of advance. Requires an
     /// application, and that this rank owns `from`. Returns Message::number.

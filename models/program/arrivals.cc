@@ -5,11 +5,14 @@
 #include <bit>
 
 namespace fmsim::models {
-namespace {
 
-Time picoseconds(double count) { return Time(static_cast<std::int64_t>(count)); }
-
-}  // namespace
+std::optional<Time> ArrivalTimes::next() {
+    if (left_ == 0) return std::nullopt;
+    sum_ += random_.exponential(mean_gap_);
+    if (!(sum_ < end_)) return std::nullopt;
+    --left_;
+    return start_ + std::min(Time(static_cast<std::int64_t>(sum_ * scale_)), latest_);
+}
 
 std::vector<Key> Arrivals::keys() {
     return {Key::optional("load", Unit::number), Key::optional("count", Unit::integer), StopKey::key()};
@@ -44,29 +47,24 @@ double Arrivals::mean_count(const Plan& plan, Demand demand) const {
     return span == Time{} ? 0 : static_cast<double>(span.count()) / mean_gap_ps(demand);
 }
 
-std::vector<Time> Arrivals::draw(const Plan& plan, Demand demand, const Identity& identity) const {
-    sim::Random random = Identity(identity).add("times").stream(plan.seed());
-    if (!has_load()) return draw_count(plan, random);
-    const auto span = static_cast<double>(stop_.span(plan).count());
-    const double gap = mean_gap_ps(demand);
-    const Time start = plan.start();
-    std::vector<Time> times;
-    for (double at = random.exponential(gap); at < span; at += random.exponential(gap))
-        times.push_back(start + picoseconds(at));
-    return times;
-}
-
-/// Scaling count + 1 exponential gaps to the span gives sorted uniform times, with no sorting.
-std::vector<Time> Arrivals::draw_count(const Plan& plan, sim::Random random) const {
-    const Time start = plan.start(), span = stop_.span(plan);
-    std::vector<double> sums(count_);
+ArrivalTimes Arrivals::draw(const Plan& plan, Demand demand, const Identity& identity) const {
+    const Time span = stop_.span(plan);
+    ArrivalTimes times(plan.start());
+    times.random_ = Identity(identity).add("times").stream(plan.seed());
+    if (has_load()) {
+        times.latest_ = sim::never;
+        times.left_ = std::numeric_limits<std::uint64_t>::max();
+        times.mean_gap_ = mean_gap_ps(demand);
+        times.end_ = static_cast<double>(span.count());
+        return times;
+    }
+    // Scaling count + 1 exponential gaps to the span gives sorted uniform times, with no sorting.
     double sum = 0;
-    for (double& partial : sums) partial = sum += random.exponential(1);
-    const double scale = static_cast<double>(span.count()) / (sum + random.exponential(1));
-    const Time last = std::max(span - Time(1), Time{});
-    std::vector<Time> times;
-    times.reserve(count_);
-    for (const double partial : sums) times.push_back(start + std::min(picoseconds(partial * scale), last));
+    for (sim::Random ahead = times.random_; ahead.draws() <= count_;) sum += ahead.exponential(1);
+    times.latest_ = std::max(span - Time(1), Time{});
+    times.left_ = count_;
+    times.mean_gap_ = 1;
+    times.scale_ = static_cast<double>(span.count()) / sum;
     return times;
 }
 

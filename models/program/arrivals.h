@@ -1,10 +1,35 @@
 #pragma once
 
+#include <limits>
+#include <optional>
 #include <vector>
 
 #include "models/program/common_keys.h"
 
 namespace fmsim::models {
+
+/// Times in order, drawn one by one.
+class ArrivalTimes {
+public:
+    /// Just this one.
+    explicit ArrivalTimes(Time at) : start_(at) {}
+
+    /// None after the last.
+    std::optional<Time> next();
+
+private:
+    friend class Arrivals;
+
+    Time start_;
+    Time latest_{};  ///< From the start.
+    std::uint64_t left_ = 1;
+    sim::Random random_;
+    /// Exponential gaps of this mean add up to `sum_`, until that reaches `end_`. `scale_` makes it picoseconds.
+    double mean_gap_ = 0;
+    double sum_ = 0;
+    double end_ = std::numeric_limits<double>::infinity();
+    double scale_ = 1;
+};
 
 /// A Poisson process from an entry's `start` to its `stop`, of a given `load` or with a given `count`.
 class Arrivals {
@@ -25,12 +50,10 @@ public:
         double bytes_each = 0;
     };
     double mean_count(const Plan& plan, Demand demand) const;
-    /// The times, in order.
-    std::vector<Time> draw(const Plan& plan, Demand demand, const Identity& identity) const;
+    ArrivalTimes draw(const Plan& plan, Demand demand, const Identity& identity) const;
 
 private:
     double mean_gap_ps(Demand demand) const { return 8e12 * demand.bytes_each / (load_ * demand.capacity_bps); }
-    std::vector<Time> draw_count(const Plan& plan, sim::Random random) const;
 
     double load_;
     std::uint64_t count_;

@@ -5,37 +5,10 @@
 #include <map>
 #include <unordered_map>
 
+#include "models/program/urn.h"
+
 namespace fmsim::models {
 namespace {
-
-/// Draws samples from a list by Fisher and Yates's shuffle. It notes only the places that change, so that a small
-/// sample costs little however long the list is.
-class Urn {
-public:
-    /// `nodes` must outlive it. The one at `left_out`, if there is such a place, is never drawn.
-    explicit Urn(std::span<const NodeId> nodes, std::size_t left_out = SIZE_MAX) : nodes_(nodes), left_out_(left_out) {}
-
-    std::size_t size() const { return nodes_.size() - (left_out_ < nodes_.size()); }
-
-    /// A uniform sample, in the order drawn.
-    std::vector<NodeId> draw(std::size_t count, sim::Random& random) {
-        std::vector<NodeId> sample;
-        for (std::size_t i = 0; i < count; ++i) {
-            std::swap(at(i), at(i + random.below(size() - i)));
-            sample.push_back(at(i));
-        }
-        return sample;
-    }
-
-private:
-    NodeId& at(std::size_t place) {
-        return moved_.try_emplace(place, nodes_[place + (place >= left_out_)]).first->second;
-    }
-
-    std::span<const NodeId> nodes_;
-    std::size_t left_out_;
-    std::unordered_map<std::size_t, NodeId> moved_;
-};
 
 /// Adds a list's names, or a count, to the shape of an entry.
 void add_selection(Identity& shape, const Value& selection) {
@@ -77,6 +50,43 @@ std::vector<Key> with_arrivals(std::vector<Key> keys) {
     return keys;
 }
 
+/// A stream that is kept keeps its lists of hosts, which may take more than its messages would.
+bool is_worth_keeping(double messages, std::size_t listed_hosts) {
+    return messages > static_cast<double>(listed_hosts);
+}
+
+void add_each(Plan& plan, MessageStream& messages) {
+    while (const auto message = messages.next()) plan.add(message->from, message->to, message->bytes, message->at);
+}
+
+class RandomMessages final : public MessageStream {
+public:
+    struct Choices {
+        std::shared_ptr<const HostPool> pool;
+        std::span<const NodeId> senders;
+        Value sizes;
+    };
+
+    RandomMessages(Choices choices, const ArrivalTimes& times, sim::Random random)
+        : choices_(std::make_shared<const Choices>(std::move(choices))), times_(times), random_(random) {}
+
+    std::optional<TimedMessage> next() override {
+        const std::optional<Time> at = times_.next();
+        if (!at) return std::nullopt;
+        const auto& [pool, senders, sizes] = *choices_;
+        const NodeId from = senders[random_.below(senders.size())];
+        const NodeId to = pool->draw_peer(from, random_);
+        const double uniform = random_.uniform();
+        return TimedMessage{from, to, sizes.distribution ? sizes.distribution->sample(uniform) : sizes.count(), *at};
+    }
+    std::unique_ptr<MessageStream> copy() const override { return std::make_unique<RandomMessages>(*this); }
+
+private:
+    std::shared_ptr<const Choices> choices_;
+    ArrivalTimes times_;
+    sim::Random random_;
+};
+
 }  // namespace
 
 Identity Permutation::identity(Plan& plan) const {
@@ -109,67 +119,100 @@ void Permutation::plan(Plan& plan) const {
     warn_of_unused(plan, hosts_, used);
 }
 
-/// Who may be drawn for an entry's incasts. Only the latest of these may be used.
-class Incast::Ends {
-public:
-    Ends(const Incast& incast, Plan& plan)
-        : plan_(plan), count_(incast.sender_count()), listed_(nodes_in(incast.senders_)) {
-        if (!incast.to_.is_word) receiver_ = static_cast<NodeId>(incast.to_.count());
-        for (const NodeId sender : listed_) plan.require_path(sender, *receiver_);
-        if (!listed_.empty()) return;
+/// Who may be drawn for an entry's incasts. Of those that are not kept, only the latest may be used.
+struct Incast::Ends {
+    Ends(const Incast& incast, Plan& plan) : count(incast.sender_count()), listed(nodes_in(incast.senders_)) {
+        if (!incast.to_.is_word) receiver = static_cast<NodeId>(incast.to_.count());
+        for (const NodeId sender : listed) plan.require_path(sender, *receiver);
+        if (!listed.empty()) return;
         const HostsKey& hosts = incast.hosts_;
-        if (!receiver_) {
-            pool_ = pool_for(plan, hosts, incast.identity(plan));
+        if (!receiver) {
+            pool = pool_for(plan, hosts, incast.identity(plan));
         } else if (hosts.is_all()) {
-            const std::span<const NodeId> joined = plan.pool_of_all_hosts()->joined_to(*receiver_);
-            const auto [own, after] = std::equal_range(joined.begin(), joined.end(), *receiver_);
-            candidates_.emplace(joined, own == after ? SIZE_MAX : own - joined.begin());
+            candidates = plan.pool_of_all_hosts()->joined_to(*receiver);
+            const auto [own, after] = std::equal_range(candidates.begin(), candidates.end(), *receiver);
+            if (own != after) left_out = own - candidates.begin();
         } else {
-            some_hosts_ = hosts.is_list() ? hosts.listed() : pool_for(plan, hosts, incast.identity(plan))->connected();
-            std::erase_if(some_hosts_, [&](NodeId host) { return host == receiver_ || !plan.joins(host, *receiver_); });
-            candidates_.emplace(some_hosts_);
+            some_hosts = hosts.is_list() ? hosts.listed() : pool_for(plan, hosts, incast.identity(plan))->connected();
+            std::erase_if(some_hosts, [&](NodeId host) { return host == receiver || !plan.joins(host, *receiver); });
+            candidates = some_hosts;
         }
-        if (const std::size_t most = pool_ ? pool_->most_peers() : candidates_->size(); most < count_)
+        if (const std::size_t most = pool ? pool->most_peers() : Urn(candidates, left_out).size(); most < count)
             throw KeyError("senders", fmt::format("is more than the {} hosts that can reach the receiver", most));
+        if (pool) candidates = pool->with_peers(count);
+    }
+
+    /// Makes it independent of the plan.
+    void keep() {
+        if (pool || !some_hosts.empty()) return;
+        some_hosts.assign(candidates.begin(), candidates.end());
+        candidates = some_hosts;
     }
 
     /// A load is a share of the links into all that may receive.
-    Arrivals::Demand demand(std::uint64_t bytes) const {
-        return {(receiver_ ? plan_.capacity_of(*receiver_) : pool_->capacity(count_)).inward_bps,
-                static_cast<double>(count_) * static_cast<double>(bytes)};
+    Arrivals::Demand demand(const Plan& plan, std::uint64_t bytes) const {
+        return {(receiver ? plan.capacity_of(*receiver) : pool->capacity(count)).inward_bps,
+                static_cast<double>(count) * static_cast<double>(bytes)};
     }
 
-    void add_one(std::uint64_t bytes, Time at, sim::Random& random) {
-        const std::span<const NodeId> receivers =
-            receiver_ ? std::span<const NodeId>(&*receiver_, 1) : pool_->with_peers(count_);
-        const NodeId to = receivers[random.below(receivers.size())];
-        std::vector<NodeId> senders = listed_;
-        if (senders.empty()) {
-            // One more is drawn than needed, in case the receiver is among them.
-            Urn& urn = urn_for(to);
-            senders = urn.draw(std::min(count_ + 1, urn.size()), random);
-            std::erase(senders, to);
-            senders.resize(count_);
-            std::ranges::sort(senders);
-        }
-        for (const NodeId sender : senders) plan_.add(sender, to, bytes, at);
+    std::size_t count;
+    std::vector<NodeId> listed;            ///< The senders, where the entry names them.
+    std::optional<NodeId> receiver;        ///< None where it is random.
+    std::span<const NodeId> candidates;    ///< The senders to draw from for one receiver, or else the receivers.
+    std::size_t left_out = SIZE_MAX;       ///< The place of the one receiver among them.
+    std::vector<NodeId> some_hosts;        ///< Holds the candidates, unless a pool does.
+    std::shared_ptr<const HostPool> pool;  ///< Those to draw from, for random receivers.
+};
+
+class Incast::Messages final : public MessageStream {
+public:
+    Messages(std::shared_ptr<const Ends> ends, std::uint64_t bytes, const ArrivalTimes& times, sim::Random random)
+        : ends_(std::move(ends)), times_(times), random_(random), message_{.bytes = bytes} {}
+
+    std::optional<TimedMessage> next() override {
+        if (sent_ == senders_.size() && !draw_incast()) return std::nullopt;
+        message_.from = senders_[sent_++];
+        return message_;
+    }
+    std::unique_ptr<MessageStream> copy() const override { return std::make_unique<Messages>(*this); }
+    std::size_t copy_bytes() const override {
+        return sizeof *this + sizeof(NodeId) * (ends_->candidates.size() + ends_->count);
     }
 
 private:
-    Urn& urn_for(NodeId receiver) {
-        if (!pool_) return *candidates_;
-        const std::uint32_t zone = pool_->main_zone(receiver);
-        return urns_.try_emplace(zone, pool_->members(zone)).first->second;
+    bool draw_incast() {
+        const std::optional<Time> at = times_.next();
+        if (!at) return false;
+        const std::span<const NodeId> receivers = ends_->receiver ? std::span(&*ends_->receiver, 1) : ends_->candidates;
+        message_.at = *at;
+        message_.to = receivers[random_.below(receivers.size())];
+        sent_ = 0;
+        senders_ = ends_->listed;
+        if (senders_.empty()) {
+            // One more is drawn than needed, in case the receiver is among them.
+            Urn& urn = urn_for(message_.to);
+            senders_ = urn.draw(std::min(ends_->count + 1, urn.size()), random_);
+            std::erase(senders_, message_.to);
+            senders_.resize(ends_->count);
+            std::ranges::sort(senders_);
+        }
+        return true;
     }
 
-    Plan& plan_;
-    std::size_t count_;
-    std::vector<NodeId> listed_;            ///< The senders, where the entry names them.
-    std::optional<NodeId> receiver_;        ///< None where it is random.
-    std::optional<Urn> candidates_;         ///< Those to draw from, for one receiver.
-    std::vector<NodeId> some_hosts_;        ///< Holds the candidates, unless they come from all hosts.
-    std::shared_ptr<const HostPool> pool_;  ///< Those to draw from, for random receivers.
-    std::map<std::uint32_t, Urn> urns_;     ///< By the pool's zones.
+    Urn& urn_for(NodeId receiver) {
+        if (!ends_->pool) return urns_.try_emplace(0, ends_->candidates, ends_->left_out).first->second;
+        const std::uint32_t zone = ends_->pool->main_zone(receiver);
+        return urns_.try_emplace(zone, ends_->pool->members(zone)).first->second;
+    }
+
+    std::shared_ptr<const Ends> ends_;
+    ArrivalTimes times_;
+    sim::Random random_;
+    std::map<std::uint32_t, Urn> urns_;  ///< By the pool's zones.
+    /// Of the latest incast.
+    TimedMessage message_;
+    std::vector<NodeId> senders_;
+    std::size_t sent_ = 0;
 };
 
 std::vector<Key> Incast::keys() {
@@ -197,18 +240,23 @@ double Incast::count_messages(Plan& plan) const {
     identity(plan);
     const auto senders = static_cast<double>(sender_count());
     if (!arrivals_) return senders;
-    return senders * arrivals_->mean_count(plan, arrivals_->has_load() ? Ends(*this, plan).demand(size_.bytes(plan))
-                                                                       : Arrivals::Demand{});
+    return senders * arrivals_->mean_count(plan, arrivals_->has_load()
+                                                     ? Ends(*this, plan).demand(plan, size_.bytes(plan))
+                                                     : Arrivals::Demand{});
 }
 
 void Incast::plan(Plan& plan) const {
-    Ends ends(*this, plan);
+    const auto ends = std::make_shared<Ends>(*this, plan);
     const std::uint64_t bytes = size_.bytes(plan);
-    const std::vector<Time> times =
-        arrivals_ ? arrivals_->draw(plan, ends.demand(bytes), identity(plan)) : std::vector{plan.start()};
-    plan.make_room(static_cast<double>(times.size() * sender_count()));
-    sim::Random random = identity(plan).stream(plan.seed());
-    for (const Time at : times) ends.add_one(bytes, at, random);
+    const Arrivals::Demand demand = ends->demand(plan, bytes);
+    Messages messages(ends, bytes,
+                      arrivals_ ? arrivals_->draw(plan, demand, identity(plan)) : ArrivalTimes(plan.start()),
+                      identity(plan).stream(plan.seed()));
+    const double incasts = arrivals_ ? arrivals_->mean_count(plan, demand) : 1;
+    if (!is_worth_keeping(incasts * static_cast<double>(ends->count), ends->candidates.size() + ends->count))
+        return add_each(plan, messages);
+    ends->keep();
+    plan.add_all(messages);
 }
 
 std::vector<Key> RandomFlows::keys() {
@@ -229,16 +277,12 @@ double RandomFlows::count_messages(Plan& plan) const {
 void RandomFlows::plan(Plan& plan) const {
     const auto pool = pool_for(plan, hosts_, identity(plan));
     const std::vector<NodeId>& hosts = pool->connected();
-    const std::vector<Time> times = arrivals_.draw(plan, {pool->capacity(1).outward_bps, mean_bytes()}, identity(plan));
+    const Arrivals::Demand demand{pool->capacity(1).outward_bps, mean_bytes()};
+    RandomMessages messages({pool, hosts, sizes_}, arrivals_.draw(plan, demand, identity(plan)),
+                            identity(plan).stream(plan.seed()));
     warn_of_unused(plan, hosts_, hosts.size());
-    plan.make_room(static_cast<double>(times.size()));
-    sim::Random random = identity(plan).stream(plan.seed());
-    for (const Time at : times) {
-        const NodeId from = hosts[random.below(hosts.size())];
-        const NodeId to = pool->draw_peer(from, random);
-        const double uniform = random.uniform();
-        plan.add(from, to, sizes_.distribution ? sizes_.distribution->sample(uniform) : sizes_.count(), at);
-    }
+    if (!is_worth_keeping(arrivals_.mean_count(plan, demand), hosts.size())) return add_each(plan, messages);
+    plan.add_all(messages);
 }
 
 }  // namespace fmsim::models

@@ -33,7 +33,8 @@ public:
     void plan(Plan& plan) const;
 
 private:
-    class Ends;
+    struct Ends;
+    class Messages;
 
     Identity identity(Plan& plan) const;
     std::size_t sender_count() const { return senders_.is_list ? senders_.items.size() : senders_.count(); }

@@ -11,15 +11,15 @@ RankContext& started(RankContext& context, Time start) {
 }  // namespace
 
 Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule, const sim::ProcessGraph& graph,
-           const sim::Team& team, RunningProgram* application, std::span<const sim::Bytes> saved)
+           const sim::Team& team, RunningProgram* application, const SavedStates& saved)
     : context(spec, graph, team.rank(), team.size()),
-      forwarding(started(context, time_of(saved)), schedule.topology(), schedule.routes(), registry),
+      forwarding(started(context, saved.at), schedule.topology(), schedule.routes(), registry),
       connections(context, forwarding, registry, application),
       sampler(context, forwarding, connections),
       schedule_(schedule),
       wire_(context, team) {
     forwarding.adopt(context.own_nodes());
-    if (saved.empty()) {
+    if (saved.count == 0) {
         connections.programs.begin();
     } else {
         load(saved, team.rank() == 0);

@@ -5,6 +5,7 @@
 #include "models/run/sampler.h"
 #include "models/run/schedule.h"
 #include "models/run/wire.h"
+#include "models/saved_states.h"
 #include "sim/kernel/rounds.h"
 
 namespace fmsim::models {
@@ -13,9 +14,9 @@ namespace fmsim::models {
 /// scheduled changes, which are not events: they use up no counter, and keep no run going.
 class Rank final : public sim::Stepper {
 public:
-    /// Continues from `saved`, if that is not empty: see NetworkOptions.
+    /// Continues from `saved`, if that has any states.
     Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule, const sim::ProcessGraph& graph,
-         const sim::Team& team, RunningProgram* application, std::span<const sim::Bytes> saved);
+         const sim::Team& team, RunningProgram* application, const SavedStates& saved);
 
     RankContext context;
     Forwarding forwarding;
@@ -34,15 +35,13 @@ public:
     void handle(const Event& event, Port* onward);
 
     sim::Bytes save();
-    /// The time of a saved state; 0 if there is none.
-    static Time time_of(std::span<const sim::Bytes> saved);
     /// Between rounds, on all ranks together: hands over the nodes that `graph` gives to others, and takes those that
     /// it brings here. `before` has the owners so far.
     void change_owners(std::span<const std::int32_t> before, const sim::ProcessGraph& graph, sim::Team& team);
 
 private:
     // rank_archive.cc
-    void load(std::span<const sim::Bytes> saved, bool inherits_counts);
+    void load(const SavedStates& saved, bool inherits_counts);
     void save_nodes(const NodeArchives& archives);
     void load_nodes(Archive& archive);
     /// What belongs to no node, and so stays on its rank in a move. Reading adds to what is here.

@@ -5,6 +5,16 @@
 #include "models/run/rank.h"
 
 namespace fmsim::models {
+namespace {
+
+Time time_of(Archive& state) {
+    Time now = sim::never;
+    state("now", now);
+    state.require(now != sim::never);
+    return now;
+}
+
+}  // namespace
 
 void Rank::save_nodes(const NodeArchives& archives) {
     context.save(archives);
@@ -45,18 +55,18 @@ sim::Bytes Rank::save() {
     return archive.finish();
 }
 
-Time Rank::time_of(std::span<const sim::Bytes> saved) {
-    if (saved.empty()) return {};
-    Time now = sim::never;
-    Archive{saved[0]}("now", now);
-    if (now == sim::never) Archive::refuse();
-    return now;
+SavedStates SavedStates::of(std::span<const sim::Bytes> states) {
+    if (states.empty()) return {};
+    Archive first(states[0]);
+    return {static_cast<std::uint32_t>(states.size()), time_of(first),
+            [states](std::uint32_t rank) { return states[rank]; }};
 }
 
-void Rank::load(std::span<const sim::Bytes> saved, bool inherits_counts) {
-    for (const sim::Bytes& share : saved) {
-        Archive archive(share);
-        archive.require(time_of({&share, 1}) == context.now());
+void Rank::load(const SavedStates& saved, bool inherits_counts) {
+    for (std::uint32_t rank = 0; rank < saved.count; ++rank) {
+        const sim::Bytes state = saved.fetch(rank);
+        Archive archive(state);
+        archive.require(time_of(archive) == context.now());
         if (inherits_counts) archive_counts(archive);
         load_nodes(archive);
     }

@@ -89,7 +89,7 @@ ImportedTrace read_csv(const std::string& file, std::string_view text, const Tra
     const auto size = [&](std::string_view cell) { return parse_positive_size(cell, size_unit); };
     const auto time = [&](std::string_view cell) { return parse_time(cell, time_unit); };
 
-    TraceBuilder builder(file, ImportedTrace::Naming::node_name);
+    TraceBuilder builder(file, ImportedTrace::Naming::node_name, options.packed);
     std::vector<std::string> unused;
     for (std::size_t column = 0; column < rows.header().size(); ++column) {
         const std::string& name = rows.header()[column];
@@ -131,7 +131,7 @@ ImportedTrace read_counted_flows(const std::string& file, std::string_view text,
     const Time time_unit = options.time_unit == Time{} ? Time(1s) : options.time_unit;
     const auto size = [&](std::string_view word) { return parse_positive_size(word, options.size_unit); };
     const auto time = [&](std::string_view word) { return parse_time(word, time_unit); };
-    TraceBuilder builder(file, ImportedTrace::Naming::node_number);
+    TraceBuilder builder(file, ImportedTrace::Naming::node_number, options.packed);
     LineReader words(file, text);
     const std::uint64_t count = read_flow_count(words);
     for (std::size_t flow = 0, width = 0; flow < count; ++flow) {
@@ -170,7 +170,7 @@ ImportedTrace read_dcqcn_flows(const std::string& file, std::string_view text, c
         words.expect(words.size() == 6 && to_number(words[5]), "src dst priority packets start stop");
         return std::size_t{3};
     });
-    if (!trace.flows.empty())
+    if (!trace.end_points.empty())
         trace.warnings.push_back(
             located({file}, "ignored the stop times: a flow ends with its last packet, or with the run"));
     return trace;

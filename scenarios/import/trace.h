@@ -12,11 +12,15 @@
 
 namespace fmsim::scenarios {
 
+class PackedFlows;
+
 struct TraceOptions {
     std::string format;                  ///< One of trace_formats(), or empty to recognise it from the content.
     std::uint64_t size_unit = 0;         ///< The bytes that a size without a unit counts; 0 for the format's own.
     Time time_unit{};                    ///< The time that a start without a unit counts; 0 for the format's own.
     bool names_start_with_hash = false;  ///< Some node's does, so a whole CSV row that does is no comment.
+    /// If given, it gets the flows of a format that has no triggers, in place of ImportedTrace::flows.
+    PackedFlows* packed = nullptr;
 };
 
 struct ImportedTrace {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "scenarios/import/limits.h"
+#include "scenarios/import/packed_flows.h"
 #include "scenarios/import/trace.h"
 #include "scenarios/text/input_error.h"
 #include "scenarios/text/name_index.h"
@@ -15,15 +16,19 @@ namespace fmsim::scenarios {
 /// What all trace formats share: end points, and the checks of a flow. Throws InputError.
 class TraceBuilder {
 public:
-    TraceBuilder(const std::string& file, ImportedTrace::Naming naming) : file_(file) { trace_.naming = naming; }
+    TraceBuilder(const std::string& file, ImportedTrace::Naming naming, PackedFlows* packed = nullptr)
+        : file_(file), packed_(packed) {
+        trace_.naming = naming;
+    }
 
     void add_flow(std::string_view from, std::string_view to, std::uint64_t bytes, Time start, std::size_t line) {
         if (from.empty() || to.empty()) throw InputError({file_, line}, "the flow lacks an end point");
         if (from == to)
             throw InputError({file_, line}, fmt::format("the flow goes from {} to itself", in_quotes(from)));
-        if (trace_.flows.size() == max_imported_flows) refuse_too_many({file_, line}, "flows", max_imported_flows);
+        if (flows_++ == max_imported_flows) refuse_too_many({file_, line}, "flows", max_imported_flows);
         const auto at = static_cast<std::uint32_t>(line);
-        trace_.flows.push_back({end_point(from, at), end_point(to, at), bytes, start, at});
+        const ImportedTrace::Flow flow{end_point(from, at), end_point(to, at), bytes, start, at};
+        packed_ ? packed_->push_back(flow) : trace_.flows.push_back(flow);
     }
 
     ImportedTrace& trace() { return trace_; }
@@ -36,6 +41,8 @@ private:
     }
 
     const std::string& file_;
+    PackedFlows* packed_;
+    std::uint64_t flows_ = 0;
     ImportedTrace trace_;
     NameIndex names_;
 };

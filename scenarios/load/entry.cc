@@ -57,7 +57,7 @@ void Entry::make_room(double flows) {
 std::optional<std::string> Entry::why_no_path(NodeId from, NodeId to) const {
     const Graph& graph = context.graph;
     if (from == to) return fmt::format("sends from {} to itself", graph.quoted_name(from));
-    if (context.reach.joins(from, to)) return std::nullopt;
+    if (context.reach->joins(from, to)) return std::nullopt;
     return fmt::format("sends from {} to {}, which no path joins{}", graph.quoted_name(from), graph.quoted_name(to),
                        context.scenario.components == 1 ? ": hosts never forward, only switches do" : "");
 }

@@ -31,7 +31,7 @@ struct TrafficContext {
     Scenario& scenario;
     Graph& graph;
     Inputs& inputs;
-    Reach reach;
+    std::shared_ptr<const Reach> reach;
     std::vector<NodeId> hosts;
     std::map<std::uint64_t, std::uint64_t> twins;  ///< How many unnamed entries so far had each identity.
     std::vector<Collective> collectives;
@@ -82,7 +82,7 @@ public:
     std::span<const NodeId> hosts() const override { return context.hosts; }
     std::shared_ptr<const models::HostPool> pool_of_all_hosts() override;
     std::shared_ptr<const models::HostPool> pool_of(std::vector<NodeId> hosts) const override;
-    bool joins(NodeId a, NodeId b) const override { return context.reach.joins(checked(a), checked(b)); }
+    bool joins(NodeId a, NodeId b) const override { return context.reach->joins(checked(a), checked(b)); }
     void require_path(NodeId from, NodeId to) const override;
     Capacity capacity_of(NodeId node) const override;
     models::Identity identity(const models::Identity& shape) override;

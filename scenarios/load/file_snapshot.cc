@@ -24,6 +24,8 @@ fs::perms admitted(const fs::path& path, mode_t group_bit, mode_t others_bit) {
     return status.st_gid == ::getegid() ? fs::perms::group_read : fs::perms::none;
 }
 
+}  // namespace
+
 Readers readers_of(const fs::path& file) {
     std::error_code no_path;  // Such as a pipe.
     fs::path path = fs::canonical(file, no_path);
@@ -35,8 +37,6 @@ Readers readers_of(const fs::path& file) {
     }
     return readers;
 }
-
-}  // namespace
 
 InputFile read_input(const fs::path& path, const Location& named_at, std::uint64_t limit_bytes) {
     return {{}, read_file(path, named_at, limit_bytes), readers_of(path)};

@@ -9,6 +9,8 @@
 
 namespace fmsim::scenarios {
 
+Readers readers_of(const std::filesystem::path& file);
+
 /// A file's bytes and who may read them, without a name yet. Throws as read_file does.
 InputFile read_input(const std::filesystem::path& path, const Location& named_at = {},
                      std::uint64_t limit_bytes = max_input_bytes);

@@ -63,10 +63,10 @@ std::uint32_t Reach::shared_zones(NodeId a, NodeId b) const {
     return shared;
 }
 
-ZonedHosts::ZonedHosts(const Reach& reach, Graph& graph, std::vector<NodeId> hosts)
-    : reach_(reach), graph_(graph), hosts_(std::move(hosts)) {
+ZonedHosts::ZonedHosts(std::shared_ptr<const Reach> reach, Graph& graph, std::vector<NodeId> hosts)
+    : reach_(std::move(reach)), graph_(graph), hosts_(std::move(hosts)) {
     for (const NodeId host : hosts_) {
-        for (const std::uint32_t zone : reach.zones_of(host)) members_[zone].push_back(host);
+        for (const std::uint32_t zone : reach_->zones_of(host)) members_[zone].push_back(host);
     }
     for (const auto& [zone, members] : members_) zone_sizes_.insert(members.size());
 }
@@ -81,7 +81,7 @@ ZonedHosts::Group& ZonedHosts::group(std::size_t least_peers) const {
     const auto [known, is_new] = groups_.try_emplace(size == zone_sizes_.end() ? 0 : *size);
     if (is_new) {
         std::ranges::copy_if(hosts_, std::back_inserter(known->second.hosts), [&](NodeId host) {
-            return !reach_.zones_of(host).empty() && members(main_zone(host)).size() > least_peers;
+            return !reach_->zones_of(host).empty() && members(main_zone(host)).size() > least_peers;
         });
     }
     return known->second;
@@ -94,7 +94,7 @@ Capacity ZonedHosts::capacity(std::size_t least) const {
 }
 
 std::span<const NodeId> ZonedHosts::joined_to(NodeId node) const {
-    const auto zones = reach_.zones_of(node);
+    const auto zones = reach_->zones_of(node);
     if (zones.size() == 1) return members(zones[0]);
     // Each host may be in zones of its own, and the unions must not then take the square of their number.
     constexpr std::size_t most_kept_per_host = 16;
@@ -115,23 +115,28 @@ std::span<const NodeId> ZonedHosts::joined_to(NodeId node) const {
 /// Counts a peer once for each zone that it shares with the host.
 std::uint64_t ZonedHosts::peers_by_zone(NodeId host) const {
     std::uint64_t peers = 0;
-    for (const std::uint32_t zone : reach_.zones_of(host)) peers += members(zone).size() - 1;
+    for (const std::uint32_t zone : reach_->zones_of(host)) peers += members(zone).size() - 1;
     return peers;
 }
 
 std::uint32_t ZonedHosts::main_zone(NodeId host) const {
-    return std::ranges::max(reach_.zones_of(host), {}, [&](std::uint32_t zone) { return members(zone).size(); });
+    return std::ranges::max(reach_->zones_of(host), {}, [&](std::uint32_t zone) { return members(zone).size(); });
 }
 
 NodeId ZonedHosts::draw_peer(NodeId host, sim::Random& random) const {
-    const auto zones = reach_.zones_of(host);
+    const auto zones = reach_->zones_of(host);
+    if (zones.size() == 1) {
+        const std::span<const NodeId> hosts = members(zones[0]);
+        const NodeId peer = hosts[random.below(hosts.size() - 1)];
+        return peer == host ? hosts.back() : peer;
+    }
     for (const std::uint64_t peers = peers_by_zone(host);;) {
         std::uint64_t place = random.below(peers);
         auto zone = zones.begin();
         for (; place >= members(*zone).size() - 1; ++zone) place -= members(*zone).size() - 1;
         const std::span<const NodeId> hosts = members(*zone);
         const NodeId peer = hosts[place] == host ? hosts.back() : hosts[place];
-        if (zones.size() == 1 || random.below(reach_.shared_zones(host, peer)) == 0) return peer;
+        if (random.below(reach_->shared_zones(host, peer)) == 0) return peer;
     }
 }
 

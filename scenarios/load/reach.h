@@ -4,6 +4,7 @@
 #include <fmsim/sim/random.h>
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -38,7 +39,8 @@ private:
 /// takes a pass over all its hosts.
 class ZonedHosts final : public models::HostPool {
 public:
-    ZonedHosts(const Reach& reach, Graph& graph, std::vector<NodeId> hosts);
+    /// Only capacity() needs `graph` to be alive.
+    ZonedHosts(std::shared_ptr<const Reach> reach, Graph& graph, std::vector<NodeId> hosts);
 
     const std::vector<NodeId>& with_peers(std::size_t least) const override { return group(least).hosts; }
     Capacity capacity(std::size_t least) const override;
@@ -57,7 +59,7 @@ private:
     Group& group(std::size_t least_peers) const;
     std::uint64_t peers_by_zone(NodeId host) const;
 
-    const Reach& reach_;
+    std::shared_ptr<const Reach> reach_;
     Graph& graph_;
     std::vector<NodeId> hosts_;
     std::unordered_map<std::uint32_t, std::vector<NodeId>> members_;

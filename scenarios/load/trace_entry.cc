@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "scenarios/import/packed_flows.h"
+
 namespace fmsim::scenarios {
 namespace {
 
@@ -19,28 +21,66 @@ NodeId find_end_point(const ImportedTrace::EndPoint& end, ImportedTrace::Naming 
     throw InputError(where, fmt::format("there is no host {}: the topology has {}", position, context.hosts.size()));
 }
 
-void add_trace(Entry& entry, const Inputs::File& file, const TraceOptions& options) {
+/// A trace's flows, with what places them in the scenario.
+struct PlacedFlows {
+    models::TimedMessage message_of(const ImportedTrace::Flow& flow) const {
+        return {nodes[flow.from], nodes[flow.to], flow.bytes, start + flow.start};
+    }
+
+    Time start;
+    std::vector<NodeId> nodes;  ///< By end point.
+    PackedFlows packed;
+};
+
+class TraceMessages final : public models::MessageStream {
+public:
+    explicit TraceMessages(std::shared_ptr<const PlacedFlows> flows)
+        : flows_(std::move(flows)), rest_(flows_->packed) {}
+
+    std::optional<models::TimedMessage> next() override {
+        return rest_.at_end() ? std::nullopt : std::optional(flows_->message_of(rest_.next()));
+    }
+    std::unique_ptr<MessageStream> copy() const override { return std::make_unique<TraceMessages>(*this); }
+
+private:
+    std::shared_ptr<const PlacedFlows> flows_;
+    PackedFlows::Reader rest_;
+};
+
+void check_flow(const Entry& entry, const PlacedFlows& placed, const ImportedTrace::Flow& flow,
+                const std::string& path) {
+    const auto fail = [&](const std::string& predicate) {
+        throw InputError({path, flow.line}, "this flow " + predicate);
+    };
+    if (const auto reason = entry.why_no_path(placed.nodes[flow.from], placed.nodes[flow.to])) fail(*reason);
+    if (flow.bytes == 0 && entry.duration() == sim::never) fail("would never end: give the scenario a duration");
+    if (flow.start > sim::max_time - entry.start())
+        fail("starts after the time limit of " + format_time(sim::max_time));
+}
+
+void add_trace(Entry& entry, const Inputs::File& file, TraceOptions options) {
+    const auto placed = std::make_shared<PlacedFlows>(PlacedFlows{entry.start()});
+    options.packed = &placed->packed;
     const ImportedTrace trace = import_trace(file.path, file.bytes, options);
     std::ranges::copy(trace.warnings, std::back_inserter(entry.context.scenario.warnings));
-    std::vector<NodeId> nodes;
+    std::vector<NodeId>& nodes = placed->nodes;
     for (const auto& end : trace.end_points)
         nodes.push_back(find_end_point(end, trace.naming, file.path, entry.context));
 
     models::NetworkSpec& spec = entry.spec;
     const FlowId first_flow = entry.next_flow();
     const auto first_trigger = static_cast<std::uint32_t>(spec.triggers.size());
-    entry.make_room(static_cast<double>(trace.flows.size()));
-    for (const ImportedTrace::Flow& flow : trace.flows) {
-        const auto fail = [&](const std::string& predicate) {
-            throw InputError({file.path, flow.line}, "this flow " + predicate);
-        };
-        if (const auto reason = entry.why_no_path(nodes[flow.from], nodes[flow.to])) fail(*reason);
-        if (flow.bytes == 0 && spec.duration == sim::never) fail("would never end: give the scenario a duration");
-        if (flow.start > sim::max_time - entry.start())
-            fail("starts after the time limit of " + format_time(sim::max_time));
-        entry.add_flow(nodes[flow.from], nodes[flow.to], flow.bytes, entry.start() + flow.start,
-                       flow.trigger == models::none ? flow.trigger : first_trigger + flow.trigger);
-    }
+    const bool stays_packed = placed->packed.is_in_time_order();
+    entry.make_room(static_cast<double>(trace.flows.size() + (stays_packed ? 0 : placed->packed.size())));
+    const auto store = [&](const ImportedTrace::Flow& flow) {
+        check_flow(entry, *placed, flow, file.path);
+        const auto [from, to, bytes, at] = placed->message_of(flow);
+        entry.add_flow(from, to, bytes, at, flow.trigger == models::none ? flow.trigger : first_trigger + flow.trigger);
+    };
+    std::ranges::for_each(trace.flows, store);
+    for (PackedFlows::Reader rest(placed->packed); !rest.at_end();)
+        stays_packed ? check_flow(entry, *placed, rest.next(), file.path) : store(rest.next());
+    if (TraceMessages messages(placed); stays_packed) entry.add_all(messages);
     for (const models::Trigger& trigger : trace.triggers)
         spec.triggers.push_back({nodes[trigger.node], trigger.needs, trigger.gap});
     for (const models::Dependency& dependency : trace.dependencies) {

@@ -52,7 +52,7 @@ const TrafficKind& read_kind(Node& keys, const std::vector<TrafficKind>& kinds) 
 
 Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs,
                  const models::Registry& registry)
-    : context_{scenario, graph, inputs, Reach(graph), graph.hosts()} {
+    : context_{scenario, graph, inputs, std::make_shared<Reach>(graph), graph.hosts()} {
     const std::vector<TrafficKind> kinds = traffic_kinds(registry);
     std::set<std::string_view> names;
     double total = 0;

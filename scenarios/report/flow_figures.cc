@@ -15,7 +15,7 @@ constexpr auto size_edges = [] {
 }();
 static_assert(size_edges.back() >= models::max_flow_bytes);
 
-Statistics statistics_of(Ranking& ranking) {
+Statistics statistics_of(const Ranking& ranking) {
     const double mean = ranking.mean();
     const std::vector<double> at = ranking.percentiles(std::array{median_share, 9500, p99_share, 9990});
     return {mean, at[0], at[1], at[2], at[3]};
@@ -81,9 +81,9 @@ void FlowCounter::add_transfer(std::uint64_t bytes, const models::FlowResult& fl
 }
 
 FlowReport FlowCounter::finish() {
-    Samples all;
+    Samples all(scratch_);
     for (std::size_t bin = 0; bin < size_bins; ++bin) {
-        Samples samples = std::move(samples_[bin]);
+        const Samples& samples = samples_[bin];
         all.slowdowns.add(samples.slowdowns);
         all.fcts_ns.add(samples.fcts_ns);
         report_.by_size[bin].slowdown = statistics_of(samples.slowdowns);

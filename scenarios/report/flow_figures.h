@@ -60,8 +60,10 @@ struct FlowReport {
 
 class FlowCounter {
 public:
-    /// `end` is the time that the run reached.
-    FlowCounter(const FlowSelection& selection, sim::Time end) : selection_(selection), end_(end) {}
+    /// `end` is the time that the run reached, and `folder` is for a Scratch.
+    FlowCounter(const FlowSelection& selection, sim::Time end, const std::filesystem::path& folder = {})
+        : selection_(selection), end_(end), scratch_(folder), samples_(size_bins, Samples(scratch_)) {}
+    FlowCounter(FlowCounter&&) = delete;
 
     /// Takes every flow, in order.
     void add(std::string_view entry, std::uint64_t transfer_bytes, const models::FlowResult& flow);
@@ -69,6 +71,8 @@ public:
 
 private:
     struct Samples {
+        explicit Samples(Scratch& scratch) : slowdowns(scratch), fcts_ns(scratch) {}
+
         Ranking slowdowns;
         Ranking fcts_ns;
     };
@@ -79,7 +83,8 @@ private:
     sim::Time end_;
     std::uint64_t next_flow_ = 0;
     FlowReport report_;
-    std::array<Samples, size_bins> samples_;
+    Scratch scratch_;
+    std::vector<Samples> samples_;  ///< By size.
 };
 
 }  // namespace fmsim::scenarios

@@ -16,67 +16,80 @@ constexpr std::int8_t highest_tier = 4;
 constexpr std::size_t listed_ports = 10;
 constexpr std::size_t utilization_bins = 20;
 
-/// Up to `most` of the indices below `count` whose `score` is positive, from the highest score down.
-template <typename Score>
-std::vector<std::uint32_t> highest(std::size_t count, std::size_t most, Score score) {
-    const auto before = [&](std::uint32_t a, std::uint32_t b) {
-        return std::pair(score(a), b) > std::pair(score(b), a);
+/// Up to `most` of the items whose score is positive, from the highest score down. Among equals the earlier wins.
+template <class Score, class Item>
+class Highest {
+public:
+    struct Entry {
+        Score score;
+        std::uint32_t number;
+        Item item;
     };
-    std::vector<std::uint32_t> top;
-    for (std::uint32_t index = 0; index < count; ++index) {
-        if (score(index) <= 0 || (top.size() == most && !before(index, top.back()))) continue;
-        top.insert(std::upper_bound(top.begin(), top.end(), index, before), index);
-        if (top.size() > most) top.pop_back();
+
+    explicit Highest(std::size_t most) : most_(most) {}
+
+    void add(Score score, std::uint32_t number, const Item& item) {
+        if (score <= 0 || (top_.size() == most_ && !(score > top_.back().score))) return;
+        top_.insert(std::ranges::upper_bound(top_, score, std::greater(), &Entry::score), {score, number, item});
+        if (top_.size() > most_) top_.pop_back();
     }
-    return top;
-}
+    const std::vector<Entry>& entries() const { return top_; }
+
+private:
+    std::size_t most_;
+    std::vector<Entry> top_;
+};
 
 class Drawer {
 public:
-    Drawer(std::span<const LinkSpec> links, std::span<const PortResult> ports, const Names& names,
-           const std::map<models::NodeId, Place>& places)
+    Drawer(std::span<const LinkSpec> links, const Names& names, const std::map<models::NodeId, Place>& places)
         : links_(links),
-          ports_(ports),
           names_(names),
           places_(places),
           degrees_(names.size()),
           tiers_(names.size(), -1),
-          positions_(names.size(), models::none),
-          drawn_(names.size(), models::none) {
+          positions_(names.size(), models::none) {
         for (const LinkSpec& link : links) {
             ++degrees_[link.a];
             ++degrees_[link.b];
         }
         find_tiers();
+        drawing_.part = choose_part();
     }
 
-    Drawing draw() {
-        const auto nodes_from_degree = [&](std::uint32_t least) {
-            return static_cast<std::size_t>(
-                std::ranges::count_if(degrees_, [&](std::uint32_t degree) { return degree >= least; }));
-        };
-        const auto is_inner = [&](const LinkSpec& link) { return degrees_[link.a] > 1 && degrees_[link.b] > 1; };
-        const auto inner = static_cast<std::size_t>(std::ranges::count_if(links_, is_inner));
-        const bool whole = nodes_from_degree(1) <= most_drawn_nodes && links_.size() <= most_drawn_links;
-        if (whole || (inner > 0 && inner <= most_drawn_links && nodes_from_degree(2) <= most_drawn_nodes)) {
-            drawing_.part = whole ? Drawing::Part::whole : Drawing::Part::without_leaves;
-            for (std::uint32_t link = 0; link < links_.size(); ++link) {
-                if (whole || is_inner(links_[link])) add_link(link);
-            }
-        } else {
-            drawing_.part = Drawing::Part::busiest;
-            const auto load = [&](std::uint32_t link) { return utilization(link); };
-            for (const std::uint32_t link : highest(links_.size(), busiest_drawn_links, load)) add_link(link);
+    void add(std::uint32_t link, double utilization, std::uint64_t drops) {
+        if (drawing_.part == Drawing::Part::busiest) {
+            busiest_.add(utilization, link, drops);
+        } else if (drawing_.part == Drawing::Part::whole || is_inner(links_[link])) {
+            add_link(link, utilization, drops);
         }
+    }
+
+    Drawing finish() {
+        for (const auto& [utilization, link, drops] : busiest_.entries()) add_link(link, utilization, drops);
         return std::move(drawing_);
     }
 
 private:
+    bool is_inner(const LinkSpec& link) const { return degrees_[link.a] > 1 && degrees_[link.b] > 1; }
+
+    Drawing::Part choose_part() const {
+        const auto nodes_from_degree = [&](std::uint32_t least) {
+            return static_cast<std::size_t>(
+                std::ranges::count_if(degrees_, [&](std::uint32_t degree) { return degree >= least; }));
+        };
+        if (nodes_from_degree(1) <= most_drawn_nodes && links_.size() <= most_drawn_links) return Drawing::Part::whole;
+        if (nodes_from_degree(2) > most_drawn_nodes) return Drawing::Part::busiest;
+        const auto inner = static_cast<std::size_t>(
+            std::ranges::count_if(links_, [&](const LinkSpec& link) { return is_inner(link); }));
+        return inner > 0 && inner <= most_drawn_links ? Drawing::Part::without_leaves : Drawing::Part::busiest;
+    }
+
     void find_tiers() {
         for (models::NodeId node = 0; node < degrees_.size(); ++node) {
             if (degrees_[node] == 1) tiers_[node] = 0;
         }
-        for (std::int8_t tier = 1; tier <= highest_tier; ++tier) {
+        for (std::int8_t tier = 1; tier <= highest_tier && std::ranges::count(tiers_, -1) > 0; ++tier) {
             for (const LinkSpec& link : links_) {
                 if (tiers_[link.a] == tier - 1 && tiers_[link.b] < 0) tiers_[link.b] = tier;
                 if (tiers_[link.b] == tier - 1 && tiers_[link.a] < 0) tiers_[link.a] = tier;
@@ -89,63 +102,78 @@ private:
         }
     }
 
-    double utilization(std::size_t link) const {
-        return std::max(ports_[2 * link].loaded_utilization, ports_[2 * link + 1].loaded_utilization);
-    }
-
     std::uint32_t add_node(models::NodeId node) {
-        if (drawn_[node] == models::none) {
-            drawn_[node] = static_cast<std::uint32_t>(drawing_.nodes.size());
+        const auto [drawn, is_new] = drawn_.emplace(node, static_cast<std::uint32_t>(drawing_.nodes.size()));
+        if (is_new) {
             const double along = (positions_[node] + 0.5) / tier_sizes_[tiers_[node]];
             drawing_.nodes.push_back({std::string(names_[node]), tiers_[node], along});
             if (const auto found = places_.find(node); found != places_.end())
                 drawing_.nodes.back().place = found->second;
         }
-        return drawn_[node];
+        return drawn->second;
     }
 
-    void add_link(std::size_t link) {
-        drawing_.links.push_back({add_node(links_[link].a), add_node(links_[link].b), utilization(link),
-                                  ports_[2 * link].drops + ports_[2 * link + 1].drops});
+    void add_link(std::size_t link, double utilization, std::uint64_t drops) {
+        drawing_.links.push_back({add_node(links_[link].a), add_node(links_[link].b), utilization, drops});
     }
 
     std::span<const LinkSpec> links_;
-    std::span<const PortResult> ports_;
     const Names& names_;
     const std::map<models::NodeId, Place>& places_;
     std::vector<std::uint32_t> degrees_;
     std::vector<std::int8_t> tiers_;
     std::vector<std::uint32_t> positions_;  ///< Within its tier, in the order in which links name the nodes.
     std::map<int, std::uint32_t> tier_sizes_;
-    std::vector<std::uint32_t> drawn_;  ///< By NodeId, its index in the drawing.
+    std::map<models::NodeId, std::uint32_t> drawn_;                ///< Each node's index in the drawing.
+    Highest<double, std::uint64_t> busiest_{busiest_drawn_links};  ///< With their drops.
     Drawing drawing_;
 };
 
 }  // namespace
 
-LinkReport report_links(std::span<const LinkSpec> links, std::span<const PortResult> ports, const Names& names,
-                        const std::map<models::NodeId, Place>& places) {
-    LinkReport report{Drawer(links, ports, names, places).draw()};
+struct LinkCounter::State {
+    std::span<const LinkSpec> links;
+    const Names& names;
+    Drawer drawer;
+    Highest<double, PortResult> busiest{listed_ports};
+    Highest<std::uint64_t, PortResult> most_drops{listed_ports};
+    std::vector<std::uint64_t> bins = std::vector<std::uint64_t>(utilization_bins);
+    models::PortId next_port = 0;
+};
 
-    const auto list = [&](auto counter) {
+LinkCounter::LinkCounter(std::span<const LinkSpec> links, const Names& names,
+                         const std::map<models::NodeId, Place>& places)
+    : state_(std::make_unique<State>(State{links, names, Drawer(links, names, places)})) {}
+
+LinkCounter::~LinkCounter() = default;
+
+void LinkCounter::add(std::span<const PortResult> ports) {
+    State& state = *state_;
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+        const PortResult& port = ports[i];
+        const models::PortId id = state.next_port++;
+        state.busiest.add(port.loaded_utilization, id, port);
+        state.most_drops.add(port.drops, id, port);
+        ++state.bins[static_cast<std::size_t>(
+            std::clamp(port.loaded_utilization * utilization_bins, 0.0, utilization_bins - 1.0))];
+        if (i % 2 == 0) continue;
+        const PortResult& other = ports[i - 1];
+        state.drawer.add(id / 2, std::max(other.loaded_utilization, port.loaded_utilization), other.drops + port.drops);
+    }
+}
+
+LinkReport LinkCounter::finish() {
+    State& state = *state_;
+    const auto named = [&](const auto& highest) {
         std::vector<NamedPort> listed;
-        for (const std::uint32_t port :
-             highest(ports.size(), listed_ports, [&](std::uint32_t id) { return ports[id].*counter; })) {
-            const LinkSpec& link = links[port / 2];
-            listed.push_back({std::string(names[port % 2 ? link.b : link.a]),
-                              std::string(names[port % 2 ? link.a : link.b]), ports[port]});
+        for (const auto& [score, port, counters] : highest.entries()) {
+            const LinkSpec& link = state.links[port / 2];
+            listed.push_back({std::string(state.names[port % 2 ? link.b : link.a]),
+                              std::string(state.names[port % 2 ? link.a : link.b]), counters});
         }
         return listed;
     };
-    report.busiest = list(&PortResult::loaded_utilization);
-    report.most_drops = list(&PortResult::drops);
-
-    report.utilization_bins.resize(utilization_bins);
-    for (const PortResult& port : ports) {
-        ++report.utilization_bins[static_cast<std::size_t>(
-            std::clamp(port.loaded_utilization * utilization_bins, 0.0, utilization_bins - 1.0))];
-    }
-    return report;
+    return {state.drawer.finish(), named(state.busiest), named(state.most_drops), std::move(state.bins)};
 }
 
 }  // namespace fmsim::scenarios

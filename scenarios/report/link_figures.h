@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,8 +51,21 @@ struct LinkReport {
     std::vector<std::uint64_t> utilization_bins;  ///< How many directions were used up to 5%, 10% and so on.
 };
 
-/// `ports` has two for each link.
-LinkReport report_links(std::span<const models::LinkSpec> links, std::span<const models::PortResult> ports,
-                        const Names& names, const std::map<models::NodeId, Place>& places);
+class LinkCounter {
+public:
+    /// The arguments must outlive it.
+    LinkCounter(std::span<const models::LinkSpec> links, const Names& names,
+                const std::map<models::NodeId, Place>& places);
+    ~LinkCounter();
+
+    /// Takes every link's two ports, in order.
+    void add(std::span<const models::PortResult> ports);
+    /// Once.
+    LinkReport finish();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
 
 }  // namespace fmsim::scenarios

@@ -65,22 +65,14 @@ void replace_file(const fs::path& path, std::string_view content) {
 
 }  // namespace
 
-RunReport::RunReport(fs::path folder, const Scenario& scenario, const models::Results& results)
-    : folder_(std::move(folder)), run_{scenario.name} {
-    const models::NetworkSpec& spec = scenario.spec;
-    const FlowSelection everything;
-    FlowCounter counter(everything, results.totals.simulated);
-    for (const TrafficEntry& entry : scenario.entries) {
-        for (models::FlowId id = entry.first_flow; id < entry.first_flow + entry.flows; ++id)
-            counter.add(entry.name, transfer_bytes(spec, id), results.flows[id]);
-    }
-    run_.runs.push_back(counter.finish());
-    links_ = report_links(spec.links, results.ports, scenario.node_names, scenario.places);
+RunReport::RunReport(const std::string& name, FlowReport flows, LinkReport links)
+    : run_{name}, links_(std::move(links)) {
+    run_.runs.push_back(std::move(flows));
 }
 
-void RunReport::write() {
-    run_.details = read_details(folder_, std::move(links_));
-    write_file(folder_ / file_names::report, {bytes_of(report_page({&run_, 1}, {}))});
+void RunReport::write(const fs::path& folder) {
+    run_.details = read_details(folder, std::move(links_));
+    write_file(folder / file_names::report, {bytes_of(report_page({&run_, 1}, {}))});
 }
 
 ReportFiles write_report(const ReportRequest& request) {

@@ -5,22 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "models/results.h"
-#include "scenarios/load/scenario.h"
 #include "scenarios/report/comparison.h"
 
 namespace fmsim::scenarios {
 
-/// The page of a run that has just ended. It keeps only what it shows, so `results` need not outlive it.
+/// The page of a run that has just ended.
 class RunReport {
 public:
-    RunReport(std::filesystem::path folder, const Scenario& scenario, const models::Results& results);
+    RunReport(const std::string& name, FlowReport flows, LinkReport links);
 
     /// Once, when the folder has the run's series and summary too.
-    void write();
+    void write(const std::filesystem::path& folder);
 
 private:
-    std::filesystem::path folder_;
     Group run_;
     LinkReport links_;
 };

@@ -108,7 +108,10 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary, std:
         ports.back().loaded_utilization = std::max(0.0, rows.number(utilization));
     }
     require_rows(folder / file_names::links, ports.size(), 2 * count_in(summary, "links"));
-    return report_links(links, ports, names, read_places(folder, summary, index, warnings));
+    const std::map<models::NodeId, Place> places = read_places(folder, summary, index, warnings);
+    LinkCounter counter(links, names, places);
+    counter.add(ports);
+    return counter.finish();
 }
 
 void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<std::string>& warnings) {

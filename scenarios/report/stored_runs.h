@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/load/scenario.h"
 #include "scenarios/report/report.h"
 
 namespace fmsim::scenarios {

@@ -7,14 +7,17 @@ target_sources(fmsim_scenarios PRIVATE
   encoding.cc
   experiment.cc
   file_modes.cc
+  flow_spool.cc
   folder.cc
   folder_contents.cc
   folder_lock.cc
   json.cc
   output_file.cc
   provenance.cc
+  ranking.cc
   recording.cc
   run_facts.cc
+  scratch.cc
   summary.cc
   table_file.cc
   tables.cc

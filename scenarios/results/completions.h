@@ -2,42 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
+#include <filesystem>
 
 #include "models/results.h"
+#include "scenarios/results/ranking.h"
 
 namespace fmsim::scenarios {
 
-/// A figure that a run does not have, such as a percentile of no flows.
-inline constexpr double no_figure = std::numeric_limits<double>::quiet_NaN();
-/// A percentile that falls among the flows that did not finish.
-inline constexpr double among_unfinished = std::numeric_limits<double>::infinity();
-
-/// A cumulative share, in ten-thousandths.
-using Share = int;
-inline constexpr Share median_share = 5000, p99_share = 9900;
-
-/// A figure of each transfer that started. Those that did not finish rank last, or loss would improve the tail.
-class Ranking {
-public:
-    void add(double value) { values_.push_back(value); }
-    void add_unfinished() { ++unfinished_; }
-    void add(const Ranking& other);
-
-    /// Of those that finished.
-    double mean() const;
-    /// By nearest rank, at shares that ascend.
-    std::vector<double> percentiles(std::span<const Share> shares);
-
-private:
-    std::vector<double> values_;
-    std::size_t unfinished_ = 0;
-};
-
 /// Only transfers have a completion time. This is 0 for a constant-rate stream and for a flow without an end.
-std::uint64_t transfer_bytes(const models::NetworkSpec& spec, models::FlowId flow);
+std::uint64_t transfer_bytes(const models::NetworkSpec& spec, const models::FlowSpec& flow);
 
 /// `end` is the time that the run reached.
 bool has_started(const models::FlowResult& flow, sim::Time end);
@@ -59,6 +32,26 @@ struct FlowFigures {
     double p99_slowdown = no_figure;
 };
 
-FlowFigures figures_of(const models::NetworkSpec& spec, const models::Results& results);
+class FigureCounter {
+public:
+    /// `end` is the time that the run reached, and `folder` is for a Scratch.
+    FigureCounter(sim::Time end, const std::filesystem::path& folder) : end_(end), scratch_(folder) {}
+    FigureCounter(FigureCounter&&) = delete;
+
+    /// Takes every flow, in order.
+    void add(std::uint64_t transfer_bytes, const models::FlowResult& flow);
+    /// Once.
+    FlowFigures finish();
+
+private:
+    sim::Time end_;
+    FlowFigures figures_;
+    std::uint64_t finished_ = 0;
+    sim::Uint128 total_picoseconds_ = 0;
+    Scratch scratch_;
+    Ranking times_{scratch_};
+    Ranking slowdowns_{scratch_};
+    Ranking times_so_far_{scratch_};  ///< Of the unfinished ones.
+};
 
 }  // namespace fmsim::scenarios

@@ -8,13 +8,32 @@
 
 namespace fmsim::scenarios {
 
-Checksum checksum(std::span<const std::byte> bytes, const Checksum& before) {
+struct RunningChecksum::State {
+    crypto_generichash_state hash;
+};
+
+RunningChecksum::RunningChecksum(const Checksum& before) : state_(std::make_unique<State>()) {
     if (sodium_init() < 0) throw std::runtime_error("libsodium cannot start");
+    crypto_generichash_init(&state_->hash, reinterpret_cast<const unsigned char*>(before.data()), before.size(),
+                            sizeof(Checksum));
+}
+
+RunningChecksum::~RunningChecksum() = default;
+
+void RunningChecksum::add(std::span<const std::byte> bytes) {
+    crypto_generichash_update(&state_->hash, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+Checksum RunningChecksum::finish() {
     Checksum sum;
-    crypto_generichash(reinterpret_cast<unsigned char*>(sum.data()), sum.size(),
-                       reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-                       reinterpret_cast<const unsigned char*>(before.data()), before.size());
+    crypto_generichash_final(&state_->hash, reinterpret_cast<unsigned char*>(sum.data()), sum.size());
     return sum;
+}
+
+Checksum checksum(std::span<const std::byte> bytes, const Checksum& before) {
+    RunningChecksum sum(before);
+    sum.add(bytes);
+    return sum.finish();
 }
 
 std::string short_hash(std::string_view text) {
@@ -44,7 +63,7 @@ void Decoder::get(std::string& text) {
     text.assign(reinterpret_cast<const char*>(read.data()), read.size());
 }
 
-std::uint64_t Decoder::number() {
+std::uint64_t Decoder::long_number() {
     std::uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         if (rest_.empty()) throw Damaged("it is cut short");

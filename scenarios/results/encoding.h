@@ -2,10 +2,12 @@
 #pragma once
 
 #include <fmsim/models/settings.h>
+#include <fmsim/sim/random.h>
 
 #include <array>
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -26,6 +28,21 @@ using Checksum = std::array<std::byte, 16>;
 
 /// BLAKE2b of `bytes`, keyed by the checksum of whatever came before them.
 Checksum checksum(std::span<const std::byte> bytes, const Checksum& before = {});
+/// The same for bytes that come in pieces.
+class RunningChecksum {
+public:
+    explicit RunningChecksum(const Checksum& before = {});
+    ~RunningChecksum();
+
+    void add(std::span<const std::byte> bytes);
+    /// Once.
+    Checksum finish();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
 /// Eight hex digits that tell texts apart in file names.
 std::string short_hash(std::string_view text);
 /// What sha256sum prints for these bytes.
@@ -54,6 +71,9 @@ private:
     void put(std::chrono::duration<Rep, Period> value) {
         put(value.count());
     }
+    void put(sim::Uint128 value) {
+        (*this)(static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 64));
+    }
     void put(models::BitRate rate) { put(rate.bits_per_second); }
     void put(const Checksum& sum) { put_block(sum); }
     void put(const sim::Bytes& block) { put_block(block); }
@@ -80,6 +100,9 @@ class Decoder {
 public:
     explicit Decoder(std::span<const std::byte> bytes) : rest_(bytes) {}
     void operator()(auto&... values) { (get(values), ...); }
+    /// Reads a block without copying it.
+    std::span<const std::byte> block();
+    std::span<const std::byte> rest() const { return rest_; }
     void require_end() const {
         if (!rest_.empty()) throw Damaged("it goes on after its end");
     }
@@ -95,6 +118,10 @@ private:
     void get(std::chrono::duration<Rep, Period>& value) {
         value = std::chrono::duration<Rep, Period>(static_cast<Rep>(number()));
     }
+    void get(sim::Uint128& value) {
+        value = number();
+        value |= sim::Uint128{number()} << 64;
+    }
     void get(models::BitRate& rate) { get(rate.bits_per_second); }
     void get(Checksum& sum);
     void get(sim::Bytes& bytes);
@@ -107,8 +134,13 @@ private:
     requires std::is_class_v<T>
     void get(T& value) { fields(*this, value); }
 
-    std::uint64_t number();
-    std::span<const std::byte> block();
+    std::uint64_t number() {
+        if (rest_.empty() || rest_.front() >= std::byte{0x80}) return long_number();
+        const auto value = std::to_integer<std::uint64_t>(rest_.front());
+        rest_ = rest_.subspan(1);
+        return value;
+    }
+    std::uint64_t long_number();
 
     std::span<const std::byte> rest_;
 };

@@ -29,6 +29,8 @@ public:
     std::filesystem::perms results_mode() const { return results_mode_; }
     std::filesystem::perms checkpoint_mode() const { return checkpoint_mode_; }
 
+    /// The folder for a Scratch.
+    const std::filesystem::path& scratch() const { return own_work_; }
     /// Where a checkpoint is written before it gets its name.
     std::filesystem::path draft() const { return own_work_ / "next"; }
     /// Where the checkpoint of the run's start lies. It outlasts a process that is killed, and after keep_start any.

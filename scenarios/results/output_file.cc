@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -22,18 +23,30 @@ void with_file(const std::filesystem::path& path, int flags, mode_t mode, auto u
 
 void write_pieces(const std::filesystem::path& path, int flags, mode_t mode, Pieces pieces) {
     with_file(path, O_WRONLY | O_CREAT | flags, mode, [&](int file) {
-        for (std::span<const std::byte> rest : pieces) {
-            while (!rest.empty()) {
-                const ssize_t written = ::write(file, rest.data(), rest.size());
-                if (written < 0 && errno != EINTR) return false;
-                if (written > 0) rest = rest.subspan(written);
-            }
-        }
-        return true;
+        return std::ranges::all_of(pieces, [&](std::span<const std::byte> piece) { return write_all(file, piece); });
     });
 }
 
 }  // namespace
+
+bool write_all(int descriptor, std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) bytes = bytes.subspan(written);
+    }
+    return true;
+}
+
+bool read_all(int descriptor, std::uint64_t at, std::span<std::byte> into) {
+    for (std::size_t done = 0; done < into.size();) {
+        const ssize_t read = ::pread(descriptor, &into[done], into.size() - done, static_cast<off_t>(at + done));
+        if (read == 0) errno = ENODATA;
+        if (read <= 0 && errno != EINTR) return false;
+        if (read > 0) done += read;
+    }
+    return true;
+}
 
 OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) { write_file(path_, {}); }
 
@@ -62,17 +75,21 @@ void sync_to_disk(const std::filesystem::path& folder, std::span<const std::stri
     sync_to_disk(folder);
 }
 
-DraftFile::DraftFile(std::filesystem::path draft, Pieces pieces, std::filesystem::perms mode)
-    : draft_(std::move(draft)) {
+DraftFile::DraftFile(std::filesystem::path draft, std::filesystem::perms mode) : draft_(std::move(draft)) {
     // One that a killed process left would keep its mode.
     std::filesystem::remove(draft_);
-    try {
-        write_file(draft_, pieces, mode);
-        sync_to_disk(draft_);
-    } catch (...) {
-        discard();
-        throw;
-    }
+    write_file(draft_, {}, mode);
+}
+
+DraftFile::DraftFile(std::filesystem::path draft, Pieces pieces, std::filesystem::perms mode)
+    : DraftFile(std::move(draft), mode) {
+    append(pieces);
+    sync_to_disk(draft_);
+}
+
+void DraftFile::finish(std::span<const std::byte> start) {
+    write_pieces(draft_, 0, 0, {start});
+    sync_to_disk(draft_);
 }
 
 void DraftFile::rename_to(const std::filesystem::path& path) {

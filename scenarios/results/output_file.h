@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <initializer_list>
 #include <span>
@@ -34,6 +35,10 @@ inline std::span<const std::byte> bytes_of(std::string_view text) { return std::
 
 using Pieces = std::initializer_list<std::span<const std::byte>>;
 
+/// These return false, and leave errno set, when they fail.
+bool write_all(int descriptor, std::span<const std::byte> bytes);
+bool read_all(int descriptor, std::uint64_t at, std::span<std::byte> into);
+
 /// `mode`, less the umask, is that of a file that is not there yet.
 void write_file(const std::filesystem::path& path, Pieces pieces,
                 std::filesystem::perms mode = std::filesystem::perms(0666));
@@ -49,10 +54,15 @@ class [[nodiscard]] DraftFile {
 public:
     /// Replaces whatever lies at `draft`. `mode` is as for write_file.
     DraftFile(std::filesystem::path draft, Pieces pieces, std::filesystem::perms mode = std::filesystem::perms(0666));
+    /// An empty one, which grows by append and needs a call of finish.
+    DraftFile(std::filesystem::path draft, std::filesystem::perms mode);
     ~DraftFile() { discard(); }
     DraftFile(const DraftFile&) = delete;
     DraftFile& operator=(const DraftFile&) = delete;
 
+    void append(Pieces pieces) { append_to_file(draft_, pieces); }
+    /// Writes `start` over its first bytes.
+    void finish(std::span<const std::byte> start);
     /// Once. `path` must be on the draft's file system.
     void rename_to(const std::filesystem::path& path);
 

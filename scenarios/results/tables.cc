@@ -31,42 +31,42 @@ std::optional<double> slowdown(const models::FlowResult& flow) {
     return static_cast<double>(completion_time(flow).count()) / static_cast<double>(flow.ideal_fct.count());
 }
 
-void write_flows(const std::filesystem::path& path, const Scenario& scenario,
-                 std::span<const models::FlowResult> flows) {
-    TableFile table(path,
-                    "flow,kind,from,to,bytes,start_ns,finish_ns,fct_ns,slowdown,sent_packets,delivered_packets,"
-                    "delivered_bytes,dropped_packets,retransmits,mean_delay_ns,max_delay_ns,entry,ideal_fct_ns,"
-                    "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns,connection,class,timeouts");
-    const Names& names = scenario.node_names;
-    for (const TrafficEntry& entry : scenario.entries) {
-        for (models::FlowId id = entry.first_flow; id < entry.first_flow + entry.flows; ++id) {
-            const models::FlowSpec& spec = scenario.spec.flows[id];
-            const models::FlowResult& flow = flows[id];
-            const models::TransportSpec& transport = scenario.spec.transports[spec.transport];
-            table.row(id, std::string_view(transport.model.name), names[spec.from], names[spec.to],
-                      unless_zero(spec.bytes), flow.start, flow.finish, completion_time(flow), slowdown(flow),
-                      flow.sent_packets, flow.delivered_packets, flow.delivered_bytes, flow.dropped_packets,
-                      flow.retransmits, flow.mean_delay, flow.max_delay, entry.name, flow.ideal_fct, flow.acked,
-                      flow.base_rtt, flow.ideal_send, flow.gave_up, id, std::uint64_t{transport.traffic_class},
-                      flow.timeouts);
-        }
-    }
-    table.close();
+FlowsTable::FlowsTable(const std::filesystem::path& path, const Scenario& scenario)
+    : scenario_(scenario),
+      table_(path,
+             "flow,kind,from,to,bytes,start_ns,finish_ns,fct_ns,slowdown,sent_packets,delivered_packets,"
+             "delivered_bytes,dropped_packets,retransmits,mean_delay_ns,max_delay_ns,entry,ideal_fct_ns,"
+             "acked_ns,base_rtt_ns,ideal_send_ns,gave_up_ns,connection,class,timeouts") {}
+
+void FlowsTable::add(const models::NumberedFlow& planned, std::string_view entry, const models::FlowResult& flow) {
+    const auto& [id, spec] = planned;
+    const Names& names = scenario_.node_names;
+    const models::TransportSpec& transport = scenario_.spec.transports[spec.transport];
+    table_.row(id, std::string_view(transport.model.name), names[spec.from], names[spec.to], unless_zero(spec.bytes),
+               flow.start, flow.finish, completion_time(flow), slowdown(flow), flow.sent_packets,
+               flow.delivered_packets, flow.delivered_bytes, flow.dropped_packets, flow.retransmits, flow.mean_delay,
+               flow.max_delay, entry, flow.ideal_fct, flow.acked, flow.base_rtt, flow.ideal_send, flow.gave_up, id,
+               std::uint64_t{transport.traffic_class}, flow.timeouts);
 }
 
-void write_links(const std::filesystem::path& path, const Scenario& scenario,
-                 std::span<const models::PortResult> ports) {
-    TableFile table(
-        path,
-        "from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns,loaded_utilization,trims");
-    const Names& names = scenario.node_names;
-    for (models::PortId id = 0; id < ports.size(); ++id) {
-        const models::PortResult& port = ports[id];
-        table.row(names[scenario.spec.source_of(id)], names[scenario.spec.peer_of(id)], port.packets, port.bytes,
-                  port.drops, port.marks, port.max_queue_bytes, port.utilization, link_label(scenario, id / 2),
-                  port.pauses, port.paused, port.loaded_utilization, port.trims);
+LinksTable::LinksTable(const std::filesystem::path& path, const Scenario& scenario)
+    : scenario_(scenario),
+      table_(path,
+             "from,to,packets,bytes,drops,marks,max_queue_bytes,utilization,link,pauses,paused_ns,loaded_utilization,"
+             "trims") {}
+
+void LinksTable::add(models::PortId first, std::span<const models::PortResult> ports) {
+    const Names& names = scenario_.node_names;
+    for (models::PortId id = first; const models::PortResult& port : ports) {
+        const auto row = [&](const auto& label) {
+            table_.row(names[scenario_.spec.source_of(id)], names[scenario_.spec.peer_of(id)], port.packets, port.bytes,
+                       port.drops, port.marks, port.max_queue_bytes, port.utilization, label, port.pauses, port.paused,
+                       port.loaded_utilization, port.trims);
+        };
+        const auto named = scenario_.link_names.find(id / 2);
+        named == scenario_.link_names.end() ? row(id / 2) : row(named->second);
+        ++id;
     }
-    table.close();
 }
 
 void write_counters(const std::filesystem::path& path, const Scenario& scenario,

@@ -18,10 +18,32 @@ namespace fmsim::scenarios {
 sim::Time completion_time(const models::FlowResult& flow);
 std::optional<double> slowdown(const models::FlowResult& flow);
 
-void write_flows(const std::filesystem::path& path, const Scenario& scenario,
-                 std::span<const models::FlowResult> flows);
-void write_links(const std::filesystem::path& path, const Scenario& scenario,
-                 std::span<const models::PortResult> ports);
+/// flows.csv. Flows must come in order.
+class FlowsTable {
+public:
+    FlowsTable(const std::filesystem::path& path, const Scenario& scenario);
+
+    void add(const models::NumberedFlow& planned, std::string_view entry, const models::FlowResult& flow);
+    void close() { table_.close(); }
+
+private:
+    const Scenario& scenario_;
+    TableFile table_;
+};
+
+/// links.csv. Ports must come in order.
+class LinksTable {
+public:
+    LinksTable(const std::filesystem::path& path, const Scenario& scenario);
+
+    void add(models::PortId first, std::span<const models::PortResult> ports);
+    void close() { table_.close(); }
+
+private:
+    const Scenario& scenario_;
+    TableFile table_;
+};
+
 void write_counters(const std::filesystem::path& path, const Scenario& scenario,
                     std::span<const models::CounterResult> counters);
 

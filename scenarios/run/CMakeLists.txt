@@ -3,6 +3,7 @@ target_sources(fmsim_scenarios PRIVATE
   checkpoint_files.cc
   corrections.cc
   embedded_network.cc
+  gather_results.cc
   output.cc
   partition_file.cc
   plan.cc
@@ -12,6 +13,7 @@ target_sources(fmsim_scenarios PRIVATE
   runner.cc
   same_scenario.cc
   sources.cc
+  state_transfer.cc
   stopped_run.cc
   sweep.cc
   sweep_table.cc

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/endian/arithmetic.hpp>
+
+#include "scenarios/results/flow_spool.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -39,30 +42,37 @@ void shut_out_other_group(Readers& readers, const Readers& of_checkpoint) {
     }
 }
 
-}  // namespace
+constexpr std::uint64_t bytes_at_a_time = 1 << 20;
 
-sim::Bytes checkpoint_header(std::span<const std::byte> body, int format) {
+/// After its head, a checkpoint is a row of pieces, each behind one of these.
+struct PieceHeading {
+    boost::endian::little_uint32_t rank;
+    boost::endian::little_uint64_t bytes;
+};
+static_assert(sizeof(PieceHeading) == 12);
+
+sim::Bytes header_with(const Checksum& sum, int format) {
     const std::string line = first_line(format);
     sim::Bytes header(line.size() + sizeof(Checksum));
-    std::ranges::copy(checksum(body), std::ranges::copy(bytes_of(line), header.begin()).out);
+    std::ranges::copy(sum, std::ranges::copy(bytes_of(line), header.begin()).out);
     return header;
 }
 
-DraftFile draft_checkpoint(const std::filesystem::path& draft, perms mode, const Provenance& provenance,
-                           const ResolvedScenario& scenario, const SavedRun& run) {
-    const sim::Bytes body = encode(provenance, scenario, run);
-    return {draft, {checkpoint_header(body), body}, mode};
+/// Fewer at the end of the file.
+sim::Bytes read_up_to(const ByteSource& file, std::uint64_t at, std::uint64_t most) {
+    sim::Bytes bytes(std::min(most, file.size - at));
+    file.read(at, bytes);
+    return bytes;
 }
 
-Checkpoint parse_checkpoint(std::span<const std::byte> file, const Readers& file_readers) {
-    const std::size_t header_bytes = first_line(checkpoint_format).size() + sizeof(Checksum);
-    if (file.size() < header_bytes) throw Damaged("it is cut short");
-    const int format = format_of({reinterpret_cast<const char*>(file.data()), file.size()});
-    if (!std::ranges::equal(checkpoint_header(file.subspan(header_bytes), format), file.first(header_bytes))) {
-        throw Damaged("its checksum does not match");
-    }
+Checksum checksum_from(const ByteSource& file, std::uint64_t at) {
+    RunningChecksum sum;
+    for (; at < file.size; at += bytes_at_a_time) sum.add(read_up_to(file, at, bytes_at_a_time));
+    return sum.finish();
+}
+
+Checkpoint read_head(Decoder& body, int format, const Readers& file_readers) {
     Checkpoint checkpoint;
-    Decoder body(file.subspan(header_bytes));
     if (format == 1) {
         read_head_of_format_1(body, file_readers, checkpoint);
     } else {
@@ -72,11 +82,104 @@ Checkpoint parse_checkpoint(std::span<const std::byte> file, const Readers& file
     }
     if (checkpoint.provenance.release == fmsim_version()) {
         body(checkpoint.run);
-        body.require_end();
+        if (checkpoint.run.at < sim::Time{} || checkpoint.run.at == sim::never) throw Damaged("it holds no valid time");
     } else {
         body(checkpoint.run.at, checkpoint.run.checkpoint_every);
     }
     return checkpoint;
+}
+
+/// With where it ends. No format states the head's length, so this reads more and more until it has all.
+std::pair<Checkpoint, std::uint64_t> find_head(const ByteSource& file, std::uint64_t at, int format,
+                                               const Readers& file_readers) {
+    for (std::uint64_t length = bytes_at_a_time;; length *= 2) {
+        const sim::Bytes start = read_up_to(file, at, length);
+        try {
+            Decoder body(start);
+            Checkpoint checkpoint = read_head(body, format, file_readers);
+            return {std::move(checkpoint), at + start.size() - body.rest().size()};
+        } catch (const Damaged&) {
+            if (at + start.size() == file.size) throw;
+        }
+    }
+}
+
+}  // namespace
+
+SavedParts::SavedParts(ByteSource file, std::uint64_t at, std::uint32_t ranks) : file_(std::move(file)) {
+    while (at < file_.size) {
+        PieceHeading heading{};
+        if (file_.size - at < sizeof heading) throw Damaged("it is cut short");
+        file_.read(at, std::as_writable_bytes(std::span(&heading, 1)));
+        at += sizeof heading;
+        if (file_.size - at < heading.bytes) throw Damaged("it is cut short");
+        if (heading.rank >= ranks && heading.rank != models::none) throw Damaged("it goes on after its end");
+        pieces_[heading.rank].push_back({at, heading.bytes});
+        at += heading.bytes;
+    }
+    if (pieces_.size() - pieces_.count(models::none) != ranks) throw Damaged("it lacks the state of a rank");
+    for_each_block_of_shares(check_shares);
+}
+
+sim::Bytes SavedParts::state_of(std::uint32_t rank) const {
+    std::size_t size = 0;
+    for (const Scratch::Extent piece : pieces_.at(rank)) size += piece.bytes;
+    sim::Bytes state(size);
+    for (std::span<std::byte> rest = state; const Scratch::Extent piece : pieces_.at(rank)) {
+        file_.read(piece.at, rest.first(piece.bytes));
+        rest = rest.subspan(piece.bytes);
+    }
+    return state;
+}
+
+void SavedParts::for_each_block_of_shares(const std::function<void(std::span<const std::byte>)>& visit) const {
+    if (!pieces_.contains(models::none)) return;
+    for (const Scratch::Extent block : pieces_.at(models::none)) visit(read_up_to(file_, block.at, block.bytes));
+}
+
+sim::Bytes checkpoint_header(std::span<const std::byte> body, int format) {
+    return header_with(checksum(body), format);
+}
+
+CheckpointWriter::CheckpointWriter(const std::filesystem::path& draft, perms mode, const Provenance& provenance,
+                                   const ResolvedScenario& scenario, const SavedRun& run)
+    : file_(draft, mode) {
+    file_.append({header_with({}, checkpoint_format)});
+    append({encode(provenance, scenario, run)});
+}
+
+void CheckpointWriter::append(Pieces pieces) {
+    for (const std::span<const std::byte> piece : pieces) sum_.add(piece);
+    file_.append(pieces);
+}
+
+void CheckpointWriter::add_state(std::uint32_t rank, std::span<const std::byte> piece) {
+    const PieceHeading heading{rank, piece.size()};
+    append({std::as_bytes(std::span(&heading, 1)), piece});
+}
+
+DraftFile& CheckpointWriter::finish() {
+    file_.finish(header_with(sum_.finish(), checkpoint_format));
+    return file_;
+}
+
+Checkpoint parse_checkpoint(const ByteSource& file, const Readers& file_readers) {
+    const std::size_t header_bytes = first_line(checkpoint_format).size() + sizeof(Checksum);
+    if (file.size < header_bytes) throw Damaged("it is cut short");
+    const sim::Bytes header = read_up_to(file, 0, header_bytes);
+    const int format = format_of({reinterpret_cast<const char*>(header.data()), header.size()});
+    if (header != header_with(checksum_from(file, header_bytes), format)) throw Damaged("its checksum does not match");
+    auto [checkpoint, end_of_head] = find_head(file, header_bytes, format, file_readers);
+    if (checkpoint.provenance.release == fmsim_version())
+        checkpoint.parts = SavedParts(file, end_of_head, checkpoint.run.ranks);
+    return std::move(checkpoint);
+}
+
+Checkpoint parse_checkpoint(std::span<const std::byte> file) {
+    const auto read = [file](std::uint64_t at, std::span<std::byte> into) {
+        std::ranges::copy(file.subspan(at, into.size()), into.begin());
+    };
+    return parse_checkpoint(ByteSource{file.size(), read});
 }
 
 }  // namespace fmsim::scenarios

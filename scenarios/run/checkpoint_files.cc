@@ -1,16 +1,36 @@
 #include "scenarios/run/checkpoint_files.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 
-#include <limits>
+#include <memory>
 
+#include "fm/descriptor.h"
 #include "scenarios/load/file_snapshot.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/output_file.h"
 #include "scenarios/run/same_scenario.h"
 
 namespace fmsim::scenarios {
+namespace {
+
+/// It keeps the file open, since a run that is still going may give the name to its next checkpoint.
+ByteSource open_checkpoint(const std::filesystem::path& path) {
+    const auto unreadable = [path] {
+        return InputError(fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
+    };
+    const auto file = std::make_shared<fm::Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    struct stat status {};
+    if (!*file || ::fstat(file->get(), &status) != 0) throw unreadable();
+    return {static_cast<std::uint64_t>(status.st_size),
+            [file, unreadable](std::uint64_t at, std::span<std::byte> into) {
+                if (!read_all(file->get(), at, into)) throw unreadable();
+            }};
+}
+
+}  // namespace
 
 UnfinishedRuns find_unfinished_runs(const std::filesystem::path& folder, const Warn& warn,
                                     const std::function<void(const RecordingMark&)>& open_recording) {
@@ -18,9 +38,8 @@ UnfinishedRuns find_unfinished_runs(const std::filesystem::path& folder, const W
     const auto read = [&](const std::filesystem::path& path) -> std::optional<FoundCheckpoint> {
         if (!std::filesystem::exists(path)) return std::nullopt;
         try {
-            const InputFile file = read_input(path, {}, std::numeric_limits<std::uint64_t>::max());
-            FoundCheckpoint found{parse_checkpoint(bytes_of(file.bytes), file.readers), path};
-            if (!found.run.states.empty()) open_recording(found.run.recorded);
+            FoundCheckpoint found{parse_checkpoint(open_checkpoint(path), readers_of(path)), path};
+            if (found.run.ranks > 0) open_recording(found.run.recorded);
             return found;
         } catch (const Damaged& damage) {
             faults.push_back(fmt::format("the checkpoint {} is damaged: {}", path.string(), damage.what()));

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "models/network.h"
+#include "models/run/collect.h"
 #include "scenarios/run/runner.h"
 #include "scenarios/run/sources.h"
 #include "scenarios/text/input_error.h"
@@ -60,7 +61,10 @@ public:
         if (callback_time) throw std::logic_error("a callback cannot run the network");
         bool more = true;
         try {
-            while (more && network.now() < end) more = network.advance(end);
+            while (more && network.now() < end) {
+                more = network.advance(end);
+                network.take_finished();  // Nobody asks for them, and they would pile up.
+            }
         } catch (const models::RunFailure& failure) {
             throw std::runtime_error(describe(failure, scenario));
         }
@@ -155,7 +159,7 @@ void Network::run() {
 
 std::uint64_t Network::digest() {
     state_->team.enter("Network::digest");
-    return state_->network.collect().totals.digest;
+    return state_->network.collector().totals().digest;
 }
 
 }  // namespace fmsim::scenarios

@@ -5,7 +5,6 @@
 #include "scenarios/report/report.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/output_file.h"
-#include "scenarios/results/tables.h"
 
 namespace fmsim::scenarios {
 
@@ -19,12 +18,17 @@ void RunOutput::open_recording(const RecordingMark& mark) {
     recording_ = Recording(folder_.path(), mark);
 }
 
-void RunOutput::begin(const Scenario& scenario, const SavedRun& from, const fs::path& checkpoint) {
+void RunOutput::begin(const Scenario& scenario, const SavedRun& from, const SavedParts& saved,
+                      const fs::path& checkpoint) {
     folder_.begin(scenario);
-    if (from.states.empty()) {
+    spool_ = FlowSpool(folder_.scratch());
+    if (from.ranks == 0) {
         recording_ = Recording(folder_.path());
-        write_draft(scenario.resolved, from).rename_to(folder_.start());
+        CheckpointWriter(folder_.draft(), folder_.checkpoint_mode(), provenance_, scenario.resolved, from)
+            .finish()
+            .rename_to(folder_.start());
     } else {
+        saved.for_each_block_of_shares([&](std::span<const std::byte> block) { spool_.append(block); });
         latest_ = checkpoint;
         fs::remove(folder_.start());
     }
@@ -35,16 +39,19 @@ void RunOutput::begin(const Scenario& scenario, const SavedRun& from, const fs::
     }
 }
 
-DraftFile RunOutput::write_draft(const ResolvedScenario& scenario, const SavedRun& run) const {
-    return draft_checkpoint(folder_.draft(), folder_.checkpoint_mode(), provenance_, scenario, run);
-}
-
-void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
-    const fs::path current = folder_.path() / file_names::checkpoint;
-    const fs::path previous = folder_.path() / file_names::previous_checkpoint;
+std::unique_ptr<CheckpointWriter> RunOutput::begin_checkpoint(const ResolvedScenario& scenario, SavedRun run) {
     run.recorded = recording_.mark();
     recording_.sync();
-    DraftFile draft = write_draft(scenario, run);
+    auto checkpoint =
+        std::make_unique<CheckpointWriter>(folder_.draft(), folder_.checkpoint_mode(), provenance_, scenario, run);
+    spool_.for_each_block([&](const sim::Bytes& block) { checkpoint->add_shares(block); });
+    return checkpoint;
+}
+
+void RunOutput::finish_checkpoint(CheckpointWriter& checkpoint) {
+    const fs::path current = folder_.path() / file_names::checkpoint;
+    const fs::path previous = folder_.path() / file_names::previous_checkpoint;
+    DraftFile& draft = checkpoint.finish();
 
     folder_.require_held();
     // A damaged checkpoint, or one of the run that --force replaces, must not be kept as the one before this.
@@ -59,13 +66,9 @@ void RunOutput::save(const ResolvedScenario& scenario, SavedRun run) {
     fs::remove(folder_.start());
 }
 
-void RunOutput::write_tables(const Scenario& scenario, const models::Registry& registry,
-                             const models::Results& results) {
+void RunOutput::write_recorded(const Scenario& scenario, const models::Registry& registry, sim::Time end) {
     folder_.require_held();
-    write_flows(folder_.staging() / file_names::flows, scenario, results.flows);
-    write_links(folder_.staging() / file_names::links, scenario, results.ports);
-    if (!results.counters.empty()) write_counters(folder_.staging() / file_names::counters, scenario, results.counters);
-    recording_.write_files(folder_.staging(), scenario, registry, results.totals.simulated);
+    recording_.write_files(folder_.staging(), scenario, registry, end);
 }
 
 fs::path RunOutput::publish(const Scenario& scenario, Summary& summary, bool durable) {
@@ -81,14 +84,12 @@ fs::path RunOutput::publish(const Scenario& scenario, Summary& summary, bool dur
     return folder_.path();
 }
 
-void RunOutput::add_report(const fs::path& published, const Scenario& scenario, const models::Results& results,
-                           const Warn& warn) const {
+void RunOutput::add_report(const fs::path& published, RunReport& report, const Warn& warn) const {
     const fs::path page = published / file_names::report;
     try {
-        RunReport report(published, scenario, results);
         folder_.require_held();
         write_file(page, {}, folder_.results_mode());
-        report.write();
+        report.write(published);
     } catch (const std::exception& error) {
         std::error_code ignored;
         if (folder_.held()) fs::remove(page, ignored);

@@ -117,6 +117,7 @@ private:
         folder.keep_start();
         if (is_ours(checkpoint)) {
             plan_.from = std::move(checkpoint.run);
+            plan_.saved = std::move(checkpoint.parts);
             return begin(checkpoint.path);
         }
         plan_.from.checkpoint_every = checkpoint.run.checkpoint_every;
@@ -185,7 +186,7 @@ private:
 
     void begin(const fs::path& checkpoint) {
         if (destination_.checkpoint_every.count() > 0) plan_.from.checkpoint_every = destination_.checkpoint_every;
-        plan_.output->begin(plan_.scenario, plan_.from, checkpoint);
+        plan_.output->begin(plan_.scenario, plan_.from, plan_.saved, checkpoint);
     }
 
     const fs::path folder_;

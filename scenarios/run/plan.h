@@ -12,6 +12,7 @@ namespace fmsim::scenarios {
 struct RunPlan {
     Scenario scenario;
     SavedRun from;
+    SavedParts saved;  ///< On rank 0, until the run has taken them up.
     sim::Protocol protocol = sim::Protocol::automatic;
     /// Each node's rank at the start. Empty: the ranks work it out.
     std::vector<std::int32_t> owners;

@@ -45,4 +45,9 @@ void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm:
     for (const sim::Bytes& block : team.gather(encode(own))) decode(block, run.ranks.emplace_back());
 }
 
+void update_peak_memory(RunFacts& run, sim::Team& team) {
+    const std::vector<sim::Bytes> peaks = team.gather(encode(sim::peak_resident_bytes()));
+    for (std::size_t rank = 0; rank < peaks.size(); ++rank) decode(peaks[rank], run.ranks[rank].peak_rss_bytes);
+}
+
 }  // namespace fmsim::scenarios

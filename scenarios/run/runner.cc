@@ -7,8 +7,9 @@
 
 #include "models/core/unusable_state.h"
 #include "models/network.h"
-#include "scenarios/results/unfinished.h"
+#include "scenarios/run/gather_results.h"
 #include "scenarios/run/rank_facts.h"
+#include "scenarios/run/state_transfer.h"
 #include "scenarios/text/input_error.h"
 #include "sim/balance/machine.h"
 
@@ -19,10 +20,13 @@ namespace {
 struct Status {
     bool stop = false;
     bool checkpoint = false;
+    bool has_shares = false;  ///< Enough to be worth sending to the spool.
     std::uint64_t flows_completed = 0;
 };
 
-void fields(auto& io, MaybeConst<Status> auto& status) { io(status.stop, status.checkpoint, status.flows_completed); }
+void fields(auto& io, MaybeConst<Status> auto& status) {
+    io(status.stop, status.checkpoint, status.has_shares, status.flows_completed);
+}
 
 Status agree(const Status& own, sim::Team& team) {
     Status agreed;
@@ -31,6 +35,7 @@ Status agree(const Status& own, sim::Team& team) {
         decode(block, status);
         agreed.stop |= status.stop;
         agreed.checkpoint |= status.checkpoint;
+        agreed.has_shares |= status.has_shares;
         agreed.flows_completed += status.flows_completed;
     }
     return agreed;
@@ -48,9 +53,9 @@ public:
                    {.protocol = plan.protocol,
                     .owners = std::move(plan.owners),
                     .balance = plan.balance,
-                    .saved = plan.from.states,
+                    .saved = saved_states(plan.from, plan.saved, team),
                     .wants_stop = control.wants_stop}) {
-        plan.from.states = {};
+        plan.saved = {};
     }
 
     models::Network& network() { return network_; }
@@ -78,8 +83,9 @@ public:
     /// False if the run was stopped before its end.
     bool simulate() {
         while (step()) {
-            const Status status =
-                agree({control_.wants_stop(), checkpoint_is_due(), network_.flows_completed()}, team_);
+            const Status status = agree(
+                {control_.wants_stop(), checkpoint_is_due(), shares_.is_full(), network_.flows_completed()}, team_);
+            if (status.has_shares) spool_shares(shares_, team_, output());
             if (leads()) control_.show_progress({network_.now(), status.flows_completed});
             if ((status.stop || status.checkpoint) && !plan_.throwaway) checkpoint(status.stop);
             if (status.stop) return false;
@@ -87,12 +93,17 @@ public:
         return true;
     }
 
+    Findings write_tables() { return gather_results(network_, shares_, plan_.scenario, team_, output()); }
+
 private:
     bool leads() const { return team_.rank() == 0; }
+    /// A forked rank has inherited one, which it must leave alone.
+    RunOutput* output() const { return leads() ? plan_.output.get() : nullptr; }
 
     bool step() {
         const bool more = network_.advance();
         record();
+        shares_.add(network_.take_finished());
         return more;
     }
 
@@ -112,18 +123,29 @@ private:
         const RunFacts part = facts();
         SavedRun run = plan_.from;
         run.at = network_.now();
-        run.states = team_.gather(network_.save());
-        try {
-            if (leads()) {
-                run.parts.push_back(part_json(plan_.scenario, part, run.at));
-                plan_.output->save(plan_.scenario.resolved, std::move(run));
+        run.ranks = static_cast<std::uint32_t>(team_.size());
+        if (leads()) run.parts.push_back(part_json(plan_.scenario, part, run.at));
+        spool_shares(shares_, team_, output());
+
+        // The other ranks send their states whatever becomes of them.
+        bool has_failed = false;
+        const auto attempt = [&](auto step) {
+            try {
+                if (leads() && !has_failed) step();
+            } catch (const std::system_error& error) {
+                // A checkpoint that nobody asked for must not end a run whose results might still fit.
+                if (stopping || interval_was_chosen()) throw;
+                has_failed = true;
+                if (!std::exchange(warned_, true))
+                    control_.warn(fmt::format("going on without a checkpoint: {}", error.what()));
             }
-        } catch (const std::system_error& error) {
-            // A checkpoint that nobody asked for must not end a run whose results might still fit.
-            if (stopping || interval_was_chosen()) throw;
-            if (!std::exchange(warned_, true))
-                control_.warn(fmt::format("going on without a checkpoint: {}", error.what()));
-        }
+        };
+        std::unique_ptr<CheckpointWriter> file;
+        attempt([&] { file = output()->begin_checkpoint(plan_.scenario.resolved, std::move(run)); });
+        gather_in_pieces(network_.save(), team_, [&](std::uint32_t rank, std::span<const std::byte> piece) {
+            attempt([&] { file->add_state(rank, piece); });
+        });
+        attempt([&] { output()->finish_checkpoint(*file); });
         last_checkpoint_ = Clock::now();
         checkpoint_cost_ = last_checkpoint_ - before;
     }
@@ -133,15 +155,16 @@ private:
     fm::Job* job_;
     const RunControl& control_;
     models::Network network_;
+    SharePacker shares_;
     const Clock::duration setup_ = Clock::now() - control_.started;
     Clock::time_point last_checkpoint_ = Clock::now();
     Clock::duration checkpoint_cost_{};
     bool warned_ = false;
 };
 
-/// Everything that needs the network, whose memory is then free for writing the results.
+/// Everything that needs the network, whose memory is then free for writing the rest.
 RunOutcome simulate(RunPlan& plan, const models::Registry& registry, sim::Team& team, fm::Job* job,
-                    const RunControl& control, models::Results& results) {
+                    const RunControl& control, Findings& findings) {
     Runner runner(plan, registry, team, job, control);
     RunOutcome outcome;
     try {
@@ -154,43 +177,45 @@ RunOutcome simulate(RunPlan& plan, const models::Registry& registry, sim::Team& 
     outcome.reached = runner.network().now();
     if (outcome.stopped) return outcome;
 
-    results = runner.network().collect();
+    // The facts come first, or the others' wait for rank 0 to write would count as an imbalance of the run.
     outcome.summary.run = runner.facts();
+    findings = runner.write_tables();
+    update_peak_memory(outcome.summary.run, team);
     return outcome;
 }
 
 /// Adds what follows from the results. The error of a partial run explains all that it left undone.
-void judge(const RunPlan& plan, const models::Results& results, Summary& summary) {
-    summary.flows = figures_of(plan.scenario.spec, results);
-    summary.counters = results.counters;
+void judge(const RunPlan& plan, Findings& findings, Summary& summary) {
+    summary.flows = findings.flows;
+    summary.counters = std::move(findings.counters);
     summary.warnings = plan.from.warnings;
     if (summary.partial) return;
-    std::ranges::move(warnings_of_unfinished(plan.scenario, results), std::back_inserter(summary.warnings));
-    summary.error = hung_collective(plan.scenario, results);
+    std::ranges::move(findings.warnings_of_unfinished, std::back_inserter(summary.warnings));
+    summary.error = findings.hung_collective;
 }
 
 }  // namespace
 
 RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& team, fm::Job* job,
                     const RunControl& control) {
-    models::Results results;
+    Findings findings;
     RunOutcome outcome;
     try {
-        outcome = simulate(plan, registry, team, job, control, results);
+        outcome = simulate(plan, registry, team, job, control, findings);
     } catch (const models::UnusableState& state) {
         throw InputError(fmt::format("{}; to start again, run the scenario with --force", state.what()));
     }
     Summary& summary = outcome.summary;
-    summary.totals = results.totals;
+    summary.totals = findings.totals;
     if (outcome.stopped || team.rank() != 0) return outcome;
 
-    plan.output->write_tables(plan.scenario, registry, results);
-    judge(plan, results, summary);
+    plan.output->write_recorded(plan.scenario, registry, summary.totals.simulated);
+    judge(plan, findings, summary);
     summary.earlier_parts = plan.from.parts;
     summary.run.ranks.front().peak_rss_bytes = sim::peak_resident_bytes();
     summary.run.wall = Clock::now() - control.started;
     const std::filesystem::path published = plan.output->publish(plan.scenario, summary, !plan.throwaway);
-    if (!plan.throwaway) plan.output->add_report(published, plan.scenario, results, control.warn);
+    if (!plan.throwaway) plan.output->add_report(published, *findings.report, control.warn);
     return outcome;
 }
 

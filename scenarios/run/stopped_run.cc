@@ -6,7 +6,8 @@
 #include "models/network.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/folder_contents.h"
-#include "scenarios/run/output.h"
+#include "scenarios/run/gather_results.h"
+#include "scenarios/run/state_transfer.h"
 #include "scenarios/text/units.h"
 
 namespace fmsim::scenarios {
@@ -19,10 +20,14 @@ FoundCheckpoint latest_of(UnfinishedRuns runs, const fs::path& folder) {
     return std::move(*runs.latest());
 }
 
-models::Results results_at(const SavedRun& run, const Scenario& scenario, const models::Registry& registry) {
+Findings write_tables_at(const Checkpoint& checkpoint, const Scenario& scenario, const models::Registry& registry,
+                         RunOutput& output) {
     try {
         sim::Team alone;
-        return models::Network(scenario.spec, registry, alone, {.saved = run.states}).collect();
+        models::Network network(scenario.spec, registry, alone,
+                                {.saved = saved_states(checkpoint.run, checkpoint.parts, alone)});
+        SharePacker packer;
+        return gather_results(network, packer, scenario, alone, &output);
     } catch (const models::UnusableState& state) {
         throw InputError(state.what());
     }
@@ -52,21 +57,20 @@ fs::path write_results_so_far(const fs::path& folder, const fs::path& copy, cons
         throw InputError(fmt::format("the checkpoint in {} can be read only by {}, and this is {}", folder.string(),
                                      describe(checkpoint.provenance), describe(build.provenance)));
     }
-    if (run.states.empty()) {
+    if (run.ranks == 0) {
         throw InputError(fmt::format("the run in {} has no checkpoint yet, so nothing to report", folder.string()));
     }
     const Scenario scenario = load_scenario(std::move(checkpoint.scenario), build.registry);
-    const models::Results results = results_at(run, scenario, build.registry);
+    output.begin(scenario, run, checkpoint.parts);
+    const Findings findings = write_tables_at(checkpoint, scenario, build.registry, output);
     const std::string notice =
         fmt::format("the run has not ended: these figures are those of its checkpoint at {}", format_time(run.at));
     warn(located({folder.string()}, notice));
 
-    Summary summary{.totals = results.totals, .warnings = run.warnings, .earlier_parts = run.parts};
-    summary.flows = figures_of(scenario.spec, results);
-    summary.counters = results.counters;
+    Summary summary{findings.totals, findings.flows, findings.counters, run.warnings};
+    summary.earlier_parts = run.parts;
     summary.warnings.push_back(notice);
-    output.begin(scenario, run);
-    output.write_tables(scenario, build.registry, results);
+    output.write_recorded(scenario, build.registry, findings.totals.simulated);
     return output.publish(scenario, summary, false);
 }
 

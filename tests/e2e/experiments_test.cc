@@ -234,10 +234,15 @@ TEST_CASE("a checkpoint outlasts another scenario and a failed write") {
 TEST_CASE("a checkpoint whose checksum is right but whose state is not is refused, and stays") {
     const Sandbox box;
     stop_long_run(box);
-    scenarios::Checkpoint read = scenarios::parse_checkpoint(scenarios::bytes_of(box.read(checkpoint)));
-    read.run.states.at(0).resize(100);
-    scenarios::draft_checkpoint(box / "draft", fs::perms::owner_all, read.provenance, read.scenario, read.run)
-        .rename_to(box / checkpoint);
+    const std::string sound = box.read(checkpoint);
+    const scenarios::Checkpoint read = scenarios::parse_checkpoint(scenarios::bytes_of(sound));
+    scenarios::CheckpointWriter writer(box / "draft", fs::perms::owner_all, read.provenance, read.scenario, read.run);
+    for (std::uint32_t rank = 0; rank < read.run.ranks; ++rank) {
+        sim::Bytes state = read.parts.state_of(rank);
+        if (rank == 0) state.resize(100);
+        writer.add_state(rank, state);
+    }
+    writer.finish().rename_to(box / checkpoint);
     const std::string written = box.read(checkpoint);
     for (const char* ranks : {"1", "2"}) box.fail(2, {"resume", "out", "-n", ranks}, {"malformed", "--force"});
     CHECK((box.read(checkpoint) == written));

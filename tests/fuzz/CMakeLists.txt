@@ -38,8 +38,8 @@ fmsim_fuzzer(wire_frames SOURCES fm/deadlock.cc fm/endpoint.cc fm/engine.cc fm/i
   fm/job/hosts.cc fm/outgoing.cc fm/pacing.cc fm/tcp/address.cc
   LIBRARIES fmsim_fm)
 fmsim_fuzzer(checkpoint
-  SOURCES models/core/archive.cc scenarios/results/encoding.cc scenarios/results/output_file.cc
-          scenarios/run/checkpoint.cc
+  SOURCES models/core/archive.cc scenarios/results/encoding.cc scenarios/results/flow_spool.cc
+          scenarios/results/output_file.cc scenarios/results/scratch.cc scenarios/run/checkpoint.cc
   LIBRARIES Sodium::Sodium)
 fmsim_fuzzer(packed_batch SOURCES models/core/extension.cc models/run/event_block.cc models/run/packed_batch.cc
   LIBRARIES fmsim_sim)

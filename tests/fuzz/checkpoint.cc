@@ -1,7 +1,8 @@
-// A checkpoint's container, and the archive in which it holds each rank's state.
+// A checkpoint's container, the shares of finished flows, and the archive in which it holds each rank's state.
 #include "scenarios/run/checkpoint.h"
 
 #include "models/core/archive.h"
+#include "scenarios/results/flow_spool.h"
 #include "tests/fuzz/require.h"
 
 namespace {
@@ -23,8 +24,17 @@ void read_container(std::span<const std::byte> file) {
     } catch (const Damaged&) {
         return;
     }
-    const sim::Bytes body = encode(read.provenance, read.scenario, read.run);
-    const Checkpoint again = parse_checkpoint(sealed(body));
+    std::uint64_t state_bytes = 0;
+    for (std::uint32_t rank = 0; rank < read.run.ranks; ++rank) state_bytes += read.parts.state_of(rank).size();
+    test::require(state_bytes <= file.size());
+    FlowSpool spool;
+    read.parts.for_each_block_of_shares([&](std::span<const std::byte> block) { spool.append(block); });
+    std::vector<models::FlowSum> sums(100);
+    spool.add_up(0, sums);
+
+    read.run.ranks = 0;
+    const sim::Bytes body = encode(read.provenance, read.scenario, read.run), resealed = sealed(body);
+    const Checkpoint again = parse_checkpoint(resealed);
     test::require(encode(again.provenance, again.scenario, again.run) == body);
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("damaged state is refused, or the run goes on from it to its end or an
             std::optional<Results> results;
             std::string error;
             try {
-                network.emplace(spec, registry, team, NetworkOptions{.saved = {&saved, 1}});
+                network.emplace(spec, registry, team, NetworkOptions{.saved = SavedStates::of({&saved, 1})});
                 run_until(*network, spec.duration);
                 results = network->collect();
             } catch (const std::exception& thrown) {
@@ -104,7 +104,7 @@ TEST_CASE("state that was saved from another network is refused") {
     Network network(chain, registry, team);
     run_until(network, 50us);
     const sim::Bytes saved = network.save();
-    const auto restore = [&] { Network(chain, registry, team, {.saved = {&saved, 1}}); };
+    const auto restore = [&] { Network(chain, registry, team, {.saved = SavedStates::of({&saved, 1})}); };
     CHECK_NOTHROW(restore());
     SECTION("with fewer flows") { chain.flows = {}; }
     SECTION("whose flow goes elsewhere") { chain.flows.stored(0).to = 1; }

@@ -271,7 +271,7 @@ Outcome run_scrambled(const NetworkSpec& spec, std::uint64_t seed, Time about_en
     for (const Time stop : stops) {
         const int ranks = static_cast<int>(stops.size() == 1 ? 2 + random.below(4) : 1 + random.below(5));
         NetworkOptions options{.protocol = random.chance(0.5) ? sim::Protocol::window : sim::Protocol::null_message,
-                               .saved = saved};
+                               .saved = SavedStates::of(saved)};
         if (random.chance(0.7)) options.owners = random_owners(spec, ranks, random);
         if (random.chance(0.2)) options.balance = Balance::automatic;
         std::vector<sim::Bytes> next;

@@ -5,4 +5,4 @@ fmsim_test(load_test
   SOURCES inputs_test.cc limits_test.cc load_test.cc maps_test.cc migrate_inputs_test.cc switches_test.cc
           traffic_test.cc written_keys_test.cc
   LIBRARIES fmsim::scenarios)
-fmsim_test(report_test SOURCES report_test.cc LIBRARIES fmsim::scenarios)
+fmsim_test(report_test SOURCES report_test.cc results_test.cc LIBRARIES fmsim::scenarios)

@@ -73,8 +73,18 @@ void make_run(const fs::path& folder, const MadeRun& run) {
 
     fs::create_directories(folder);
     std::ofstream(folder / "scenario.yaml") << "version: 1\nseed: " << run.seed << "\nname: " << run.variant << '\n';
-    write_flows(folder / "flows.csv", scenario, results.flows);
-    write_links(folder / "links.csv", scenario, results.ports);
+    const FlowSelection everything;
+    FlowsTable flows(folder / "flows.csv", scenario);
+    FlowCounter flow_figures(everything, run.samples * 1us);
+    for (models::FlowId id = 0; id < spec.flows.size(); ++id) {
+        const std::string& entry = scenario.entries[id == run.short_flows].name;
+        flows.add({id, spec.flows[id]}, entry, results.flows[id]);
+        flow_figures.add(entry, spec.flows[id].bytes, results.flows[id]);
+    }
+    flows.close();
+    LinksTable links(folder / "links.csv", scenario);
+    links.add(0, results.ports);
+    links.close();
     SeriesFiles series(folder, scenario);
     for (std::uint32_t i = 1; i <= run.samples; ++i) {
         series.add(models::PortSample{i * 1us, 0, 1, i == 2 ? 9000U : 100U, i * 100});
@@ -91,7 +101,9 @@ void make_run(const fs::path& folder, const MadeRun& run) {
         summary.files = {"inputs/map.gml"};
     }
     write_summary(folder / "summary.json", scenario, summary);
-    RunReport(folder, scenario, results).write();
+    LinkCounter link_figures(spec.links, scenario.node_names, scenario.places);
+    link_figures.add(results.ports);
+    RunReport(scenario.name, flow_figures.finish(), link_figures.finish()).write(folder);
 }
 
 using Row = std::map<std::string, std::string>;

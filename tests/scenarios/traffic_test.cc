@@ -135,6 +135,36 @@ TEST_CASE_METHOD(Loader, "in a permutation every host sends to one other and rec
     CHECK_THAT(split.warnings.at(0), ContainsSubstring("leaves out 1 of 6 hosts"));
 }
 
+TEST_CASE_METHOD(Loader, "long entries are not stored, and begin as short ones of their name do") {
+    const std::string entry = GENERATE("kind: flows, sizes: 9KB", "kind: incast, to: random, senders: 3, size: 3KB",
+                                       "kind: incast, to: h1, senders: 2, size: 250B");
+    const std::string text = on_fabric("{name: e, load: 0.5, stop: 500ms, " + entry + "}");
+    models::FlowList many = load(text).spec.flows, few = load(text, {"traffic.e.stop=200us"}).spec.flows;
+    REQUIRE(few.size() > 50);
+    CHECK_NOTHROW(few.stored(0));
+    CHECK_THROWS_AS(many.stored(0), std::out_of_range);
+    CHECK(std::ranges::equal(few, many.range(0, few.size())));
+    FlowSpec last{};
+    for (const FlowSpec& flow : many) last = flow;
+    CHECK(many[many.size() - 1] == last);
+}
+
+TEST_CASE_METHOD(Loader, "a long trace keeps its rows' order, and stays packed if that is the order of time") {
+    const bool sorted = GENERATE(true, false);
+    std::string text = "from,to,size,start_ns\n";
+    std::vector<Arrival> expected;
+    for (std::uint32_t row = 0; row < 3000; ++row) {
+        const std::int64_t start = sorted ? row / 2 * 700 : row * 7919 % 3001;
+        const auto [from, to, bytes, at] =
+            expected.emplace_back(row % 16, (row + 1 + row % 7) % 16, 1 + row * row, 1000 * (5 + start));
+        text += fmt::format("h{},h{},{},{}\n", from, to, bytes, start);
+    }
+    write("t.csv", text);
+    Scenario scenario = load(on_fabric("{kind: trace, file: t.csv, start: 5ns}"));
+    CHECK(arrivals_of(scenario, 0) == expected);
+    if (sorted) CHECK_THROWS_AS(scenario.spec.flows.stored(0), std::out_of_range);
+}
+
 TEST_CASE_METHOD(Loader, "incasts") {
     const auto once = load(on_fabric("{kind: incast, to: h3, senders: 15, size: 1KB, start: 1ms}")).spec.flows;
     CHECK(ends_of(once, &FlowSpec::to) == std::set<NodeId>{3});

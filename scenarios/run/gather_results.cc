@@ -1,0 +1,88 @@
+#include "scenarios/run/gather_results.h"
+
+#include "models/run/collect.h"
+#include "scenarios/results/file_names.h"
+#include "scenarios/results/tables.h"
+#include "scenarios/results/unfinished.h"
+
+namespace fmsim::scenarios {
+namespace {
+
+/// Gives every flow with its entry and its result, in order.
+void for_each_flow(const Scenario& scenario, const FlowSpool& spool, models::Collector& collector, auto visit) {
+    const models::FlowList& flows = scenario.spec.flows;
+    std::vector<models::FlowSum> sums;
+    auto entry = scenario.entries.begin();
+    models::FlowId id = 0;
+    for (const models::FlowSpec& flow : flows) {
+        if (id % flows_per_stretch == 0) {
+            sums.assign(std::min(flows_per_stretch, flows.size() - id), {});
+            spool.add_up(id, sums);
+        }
+        while (id >= entry->first_flow + entry->flows) ++entry;
+        visit(models::NumberedFlow{id, flow}, *entry, collector.result_of(flow, sums[id % flows_per_stretch]));
+        ++id;
+    }
+}
+
+FlowReport write_flows(const Scenario& scenario, models::Collector& collector, RunOutput& output, Findings& findings) {
+    const sim::Time end = collector.totals().simulated;
+    const ResultsFolder& folder = output.folder();
+    const FlowSelection everything;
+    FlowsTable table(folder.staging() / file_names::flows, scenario);
+    FigureCounter figures(end, folder.scratch());
+    FlowCounter report(everything, end, folder.scratch());
+    UnfinishedFlows unfinished(scenario, end);
+    for_each_flow(scenario, std::exchange(output.spool(), FlowSpool()), collector,
+                  [&](const models::NumberedFlow& flow, const TrafficEntry& entry, const models::FlowResult& result) {
+                      const std::uint64_t bytes = transfer_bytes(scenario.spec, flow.spec);
+                      table.add(flow, entry.name, result);
+                      figures.add(bytes, result);
+                      report.add(entry.name, bytes, result);
+                      unfinished.add(flow, result);
+                  });
+    table.close();
+    findings.flows = figures.finish();
+    findings.warnings_of_unfinished = unfinished.warnings();
+    findings.hung_collective = unfinished.hung_collective();
+    return report.finish();
+}
+
+LinkReport write_links(const Scenario& scenario, models::Collector& collector, const ResultsFolder& folder) {
+    LinksTable table(folder.staging() / file_names::links, scenario);
+    LinkCounter report(scenario.spec.links, scenario.node_names, scenario.places);
+    collector.gather_ports([&](models::PortId first, std::span<const models::PortResult> ports) {
+        table.add(first, ports);
+        report.add(ports);
+    });
+    table.close();
+    return report.finish();
+}
+
+}  // namespace
+
+void spool_shares(SharePacker& packer, sim::Team& team, RunOutput* output) {
+    for (const sim::Bytes& block : team.gather(packer.take())) output->spool().append(block);
+}
+
+Findings gather_results(models::Network& network, SharePacker& packer, const Scenario& scenario, sim::Team& team,
+                        RunOutput* output) {
+    packer.add(network.take_finished());
+    models::Collector collector = network.collector();
+    packer.add(collector.unfinished());
+    spool_shares(packer, team, output);
+    Findings findings{.totals = collector.totals(), .counters = collector.counters()};
+    if (team.rank() != 0) {
+        collector.gather_ports({});
+        return findings;
+    }
+    const ResultsFolder& folder = output->folder();
+    folder.require_held();
+    FlowReport flows = write_flows(scenario, collector, *output, findings);
+    findings.report.emplace(scenario.name, std::move(flows), write_links(scenario, collector, folder));
+    if (!findings.counters.empty())
+        write_counters(folder.staging() / file_names::counters, scenario, findings.counters);
+    return findings;
+}
+
+}  // namespace fmsim::scenarios
