@@ -334,7 +334,7 @@ TEST_CASE("a run can be stopped in the middle of a search for routes, and of a r
     REQUIRE(std::ranges::none_of(saved, &sim::Bytes::empty));
 
     sim::Team alone;
-    Network resumed(network, built_ins(), alone, {.saved = saved});
+    Network resumed(network, built_ins(), alone, {.saved = SavedStates::of(saved)});
     while (resumed.advance()) continue;
     static const std::uint64_t digest = run_alone(network).totals.digest;
     CHECK(resumed.collect().totals.digest == digest);
