@@ -25,10 +25,10 @@ namespace {
 
 const std::string hostile_name = "=</script><img src=x onerror=alert(1)>,\"\n<!--\x01";
 
-struct Scratch {
+struct Workspace {
     fs::path path = fs::temp_directory_path() / fmt::format("fmsim-report-test-{}", ::getpid());
-    Scratch() { fs::create_directories(path); }
-    ~Scratch() { fs::remove_all(path); }
+    Workspace() { fs::create_directories(path); }
+    ~Workspace() { fs::remove_all(path); }
 };
 
 struct MadeRun {
@@ -144,7 +144,7 @@ std::optional<std::string> shown_text(const fs::path& page, const fs::path& scra
 }  // namespace
 
 TEST_CASE("fct.csv has percentiles by size, and counts unfinished flows") {
-    const Scratch scratch;
+    const Workspace scratch;
     make_run(scratch.path, {});
     std::vector<Row> table = table_of({{scratch.path}});
     REQUIRE(table.size() == 3);
@@ -170,7 +170,7 @@ TEST_CASE("fct.csv has percentiles by size, and counts unfinished flows") {
 }
 
 TEST_CASE("runs that differ only in the seed give an interval") {
-    const Scratch scratch;
+    const Workspace scratch;
     ReportRequest request{.out = scratch.path / "out"};
     for (const std::uint64_t seed : {1, 2, 3})
         make_run(request.results.emplace_back(scratch.path / fmt::format("a-{}", seed)), {seed});
@@ -222,7 +222,7 @@ TEST_CASE("the distribution of completion times counts unfinished flows, and is 
 }
 
 TEST_CASE("a sweep's runs are named by what it varied") {
-    const Scratch scratch;
+    const Workspace scratch;
     make_run(scratch.path / "one", {1});
     make_run(scratch.path / "two", {2});
     std::ofstream(scratch.path / "sweep.csv")
@@ -232,7 +232,7 @@ TEST_CASE("a sweep's runs are named by what it varied") {
 }
 
 TEST_CASE("a run's page shows names as text, and loads without errors") {
-    const Scratch scratch;
+    const Workspace scratch;
     make_run(scratch.path, {});
     CHECK_THAT(read_file(scratch.path / "report.html"), !ContainsSubstring("<img"));
     if (const auto text = shown_text(scratch.path / "report.html", scratch.path)) {
@@ -242,7 +242,7 @@ TEST_CASE("a run's page shows names as text, and loads without errors") {
 }
 
 TEST_CASE("a large run's page is small, and the same from memory as from the files") {
-    const Scratch scratch;
+    const Workspace scratch;
     const fs::path folder = scratch.path / "run";
     make_run(folder, {.hosts = 50'000, .short_flows = 50'000, .samples = 50'000});
     const std::string written = read_file(folder / "report.html");
@@ -254,7 +254,7 @@ TEST_CASE("a large run's page is small, and the same from memory as from the fil
 }
 
 TEST_CASE("a run's page has its nodes' places from memory, and a stored run's from its map, or else a warning") {
-    const Scratch scratch;
+    const Workspace scratch;
     const fs::path folder = scratch.path / "run";
     make_run(folder, {.place_of_h1 = Place{47.125, 8.625}});
     CHECK_THAT(read_file(folder / "report.html"), ContainsSubstring("8.625,47.125"));
@@ -273,7 +273,7 @@ TEST_CASE("a run's page has its nodes' places from memory, and a stored run's fr
 }
 
 TEST_CASE("damaged results are refused, and other files are left alone") {
-    const Scratch scratch;
+    const Workspace scratch;
     CHECK_THROWS_WITH(write_report({{scratch.path}}), ContainsSubstring("summary.json"));
     make_run(scratch.path, {});
     std::ofstream(scratch.path / "fct.csv") << "mine";
