@@ -83,6 +83,7 @@ private:
         out->type_name("DIR");
         run.add_flag("--force", arguments_.force, "Replace the results or the checkpoint in --out");
         run.add_flag("--resume", arguments_.resume, "Start, or continue from the checkpoint in --out")->needs(out);
+        run.add_flag("--json", arguments_.json, "Print summary.json, with the folder as out, in place of the summary");
         add_checkpoints(run);
         add_simulation(run);
         add_machines(run, arguments_.job);
@@ -195,7 +196,7 @@ private:
         }
     }
 
-    void add_scenario(CLI::App& app, const char* help = "A YAML file") {
+    void add_scenario(CLI::App& app, const char* help = "A YAML file, or - for standard input") {
         app.add_option("SCENARIO", arguments_.input, help)->required()->type_name("");
         add_repeated(app, "--set", arguments_.sets, "KEY=VALUE", "Override a key, as in defaults.tcp.cc=dctcp");
     }

@@ -5,8 +5,12 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 #include "scenarios/results/file_names.h"
+#include "scenarios/results/folder_contents.h"
+#include "scenarios/results/json.h"
+#include "scenarios/text/files.h"
 #include "scenarios/text/input_error.h"
 #include "scenarios/text/strings.h"
 
@@ -122,6 +126,12 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
     say(fmt::format("  results  {}", folder.string()));
     const std::filesystem::path report = folder / file_names::report;
     if (std::filesystem::exists(report)) say(fmt::format("  plots    {}", report.string()));
+}
+
+void say_summary_json(const std::filesystem::path& folder) {
+    Json json = Json::parse(read_file(latest_results(folder).value_or(folder) / file_names::summary));
+    json["out"] = folder.string();
+    write(stdout, json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n');
 }
 
 }  // namespace fmsim::scenarios::cli

@@ -44,5 +44,7 @@ private:
 };
 
 void say_summary(const RunPlan& plan, const Summary& summary);
+/// The summary.json of the latest results in `folder`, with the folder as `out`.
+void say_summary_json(const std::filesystem::path& folder);
 
 }  // namespace fmsim::scenarios::cli

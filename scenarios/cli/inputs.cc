@@ -3,15 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
 
 #include "models/run/schedule.h"
 #include "scenarios/cli/console.h"
+#include "scenarios/load/file_snapshot.h"
+#include "scenarios/load/limits.h"
 #include "scenarios/results/folder_contents.h"
 #include "scenarios/run/stopped_run.h"
 #include "scenarios/text/files.h"
 
 namespace fmsim::scenarios::cli {
 namespace {
+
+bool reads_standard_input(const Arguments& arguments) { return arguments.input == "-"; }
+
+/// Not by opening /dev/stdin, which fails for a socket, and for a pipe that another user made.
+std::string read_standard_input() {
+    std::string text;
+    char block[65536];
+    while (const std::size_t count = std::fread(block, 1, sizeof block, stdin)) {
+        text.append(block, count);
+        if (text.size() > limits::scenario_bytes)
+            throw InputError(
+                fmt::format("the scenario is larger than the limit of {} MiB", limits::scenario_bytes >> 20));
+    }
+    if (std::ferror(stdin)) throw InputError(fmt::format("cannot read standard input: {}", std::strerror(errno)));
+    return text;
+}
 
 Scenario scenario_in_folder(const Arguments& arguments, const models::Registry& registry) {
     const std::string& folder = arguments.input;
@@ -32,9 +53,15 @@ Scenario scenario_in_folder(const Arguments& arguments, const models::Registry& 
 }  // namespace
 
 Source source_of(const Arguments& arguments) {
-    Source source{arguments.input, arguments.sets, arguments.plugins};
+    Source source{reads_standard_input(arguments) ? "scenario" : arguments.input, arguments.sets, arguments.plugins};
     if (!arguments.seed.empty()) source.overrides.push_back("seed=" + arguments.seed);
     return source;
+}
+
+FileSnapshot* with_standard_input(const Arguments& arguments, FileSnapshot& files) {
+    if (!reads_standard_input(arguments)) return nullptr;
+    files.supply(source_of(arguments).file, read_standard_input());
+    return &files;
 }
 
 std::optional<PartitionFile> partition_of(const Arguments& arguments) {
@@ -49,8 +76,10 @@ std::vector<std::int32_t> owners_in(const PartitionFile& file, const Scenario& s
 }
 
 Scenario scenario_of(const Arguments& arguments, const models::Registry& registry) {
-    if (!std::filesystem::is_directory(arguments.input))
-        return load_source(source_of(arguments), registry, say_warning);
+    if (reads_standard_input(arguments) || !std::filesystem::is_directory(arguments.input)) {
+        FileSnapshot files;
+        return load_source(source_of(arguments), registry, say_warning, with_standard_input(arguments, files));
+    }
     Scenario scenario = scenario_in_folder(arguments, registry);
     std::ranges::for_each(scenario.warnings, say_warning);
     return scenario;

@@ -10,6 +10,8 @@ namespace fmsim::scenarios::cli {
 
 /// The scenario file with --set, --seed and --plugin.
 Source source_of(const Arguments& arguments);
+/// If the scenario is `-`, reads standard input into `files`, and returns them. Null for a scenario that is a file.
+FileSnapshot* with_standard_input(const Arguments& arguments, FileSnapshot& files);
 
 /// For `check`: that scenario, or the one in a folder with a finished or stopped run, which it then says a line about.
 /// Warnings go to standard error.

@@ -8,6 +8,7 @@
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/inputs.h"
 #include "scenarios/cli/stop_signals.h"
+#include "scenarios/load/file_snapshot.h"
 #include "scenarios/results/folder_contents.h"
 #include "scenarios/run/replay.h"
 
@@ -118,14 +119,20 @@ private:
     }
 
     int say_finished() const {
-        if (!arguments_.quiet) say(fmt::format("The run in {} has already finished.", folder_));
+        if (arguments_.json) {
+            say_summary_json(folder_);
+        } else if (!arguments_.quiet) {
+            say(fmt::format("The run in {} has already finished.", folder_));
+        }
         return exit_done;
     }
 
     int say_stopped(sim::Time reached) const {
         if (plan_.throwaway) throw std::runtime_error("the replay was stopped before its end");
+        // With --json, standard output has a summary or nothing.
+        const auto tell = arguments_.json ? say_error : say;
         if (!arguments_.quiet)
-            say(fmt::format("Stopped after {} of simulated time. To go on: {}", rough_time(reached), resume_line()));
+            tell(fmt::format("Stopped after {} of simulated time. To go on: {}", rough_time(reached), resume_line()));
         return exit_stopped;
     }
 
@@ -154,7 +161,11 @@ int execute_and_summarise(const Arguments& arguments, const Build& build, const 
                           const Warn& warn, const Execution::MakePlan& make_plan) {
     Execution execution(arguments, build, destination.folder, warn);
     return execution.execute(make_plan, [&](const RunPlan& plan, const Summary& summary) {
-        if (!arguments.quiet && !summary.partial) say_summary(plan, summary);
+        if (arguments.json) {
+            say_summary_json(plan.output->folder().path());
+        } else if (!arguments.quiet && !summary.partial) {
+            say_summary(plan, summary);
+        }
         // Those of loading were said before the run.
         std::ranges::for_each(std::span(summary.warnings).subspan(plan.from.warnings.size()), warn);
         if (summary.error.empty()) return exit_done;
@@ -169,7 +180,9 @@ int run_command(const Arguments& arguments) {
     const Destination destination = destination_of(arguments, arguments.out);
     const Build build = build_with(arguments.plugins);
     return execute_and_summarise(arguments, build, destination, say_warning, [&](const Execution::Admit& admit) {
-        Scenario scenario = load_source(source_of(arguments), build.registry, say_warning);
+        FileSnapshot files;
+        Scenario scenario =
+            load_source(source_of(arguments), build.registry, say_warning, with_standard_input(arguments, files));
         admit(scenario);
         return plan_run(std::move(scenario), destination, build, say_warning);
     });

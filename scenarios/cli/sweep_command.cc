@@ -28,7 +28,7 @@ using Status = SweepRun::Status;
 /// The same for each invocation, so that running a sweep again finds what is finished.
 fs::path folder_of(const Arguments& arguments) {
     if (!arguments.out.empty()) return arguments.out;
-    return fs::path("results") / (safe_file_name(fs::path(arguments.input).stem().string()) + "-sweep");
+    return fs::path("results") / (safe_file_name(source_of(arguments).file.stem().string()) + "-sweep");
 }
 
 /// Each run is `fmsim run --resume` in a process of its own, so that its failure, of whatever kind, is its alone.
@@ -174,6 +174,7 @@ int sweep_command(const Arguments& arguments) {
     if (const auto partition = partition_of(arguments); partition && arguments.job.ranks == 0)
         with_ranks.job.ranks = partition->ranks();
     SweepInput input(source_of(arguments));
+    with_standard_input(arguments, input.files());
     Sweep sweep(with_ranks, input, input.plan(arguments.varied, arguments.seeds));
     catch_stop_signals();
     return sweep.run();

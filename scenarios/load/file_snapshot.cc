@@ -48,6 +48,10 @@ const InputFile& FileSnapshot::read(const fs::path& path, const Location& named_
     return found->second;
 }
 
+void FileSnapshot::supply(const fs::path& path, std::string text) {
+    files_[path] = {{}, std::move(text), {group_and_others, group_and_others}};
+}
+
 void require_file_in(const fs::path& folder, const fs::path& path, const Location& named_at) {
     std::error_code error;
     const fs::path real = fs::canonical(path, error);

@@ -21,6 +21,8 @@ public:
     /// What read_input gave for this path the first time.
     const InputFile& read(const std::filesystem::path& path, const Location& named_at = {},
                           std::uint64_t limit_bytes = max_input_bytes);
+    /// Lets `text`, which comes from no file and so limits no one's access, stand for the file at `path`.
+    void supply(const std::filesystem::path& path, std::string text);
 
 private:
     std::map<std::filesystem::path, InputFile> files_;

@@ -46,6 +46,33 @@ TEST_CASE("a run says where its results are, each time in a new folder") {
     CHECK(named == 1);
 }
 
+TEST_CASE("--json prints the summary with its folder, also of a run that had finished") {
+    const Sandbox box;
+    const Words run = small_run + Words{"--out", "o", "--resume", "--json"};
+    Row printed = flat_json(box.succeed(run).out);
+    CHECK(flat_json(box.succeed(run).out) == printed);
+    CHECK(printed.extract("/out").mapped() == "o");
+    CHECK(printed == box.summary("o"));
+}
+
+TEST_CASE("a scenario on standard input finds its files in the current folder") {
+    const Sandbox box;
+    box.write("sizes.cdf", "1000 0\n9000 1\n");
+    box.write("scenario.yaml",
+              "topology: {generator: dumbbell}\n"
+              "traffic: [{kind: flows, sizes: sizes.cdf, count: 9, stop: 1ms}]\n");
+    const auto piped = [&](const Words& arguments) {
+        return box.start(Words{"sh", "-c", R"(cat scenario.yaml | "$0" "$@")", FMSIM_COMMAND} + arguments).wait();
+    };
+    box.succeed({"run", "scenario.yaml", "--out", "file"});
+    CHECK(piped({"run", "-", "-n", "2", "--out", "piped"}).status == 0);
+    CHECK(box.differences("file", "piped") == no_files);
+    CHECK(piped({"sweep", "-", "--seeds", "1..2"}).status == 0);
+    CHECK(box.differences("file", "results/scenario-sweep/seed=1") == no_files);
+    box.edit("scenario.yaml", "1ms", "1");
+    CHECK(piped({"check", "-"}).err.starts_with("fmsim: scenario:2:59: traffic[0].stop"));
+}
+
 TEST_CASE("a terminal shows progress") {
     const Sandbox box;
     const int terminal = ::posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
