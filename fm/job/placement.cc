@@ -87,6 +87,7 @@ const Launcher* nearest_launcher() {
 
 }  // namespace
 
+void reserve_inherited_places() { reserve_places(); }
 void take_inherited_places() { for_each_place(take_place); }
 void leave_places_to_parent_program() { for_each_place(respect_reservation); }
 

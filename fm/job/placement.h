@@ -8,6 +8,8 @@ void take_inherited_places();
 /// For the fmsim command. If the program that started it could itself be a rank, the places are that program's, even
 /// before it has joined.
 void leave_places_to_parent_program();
+/// Makes this process such a program. Linking anything that joins a job does so too.
+void reserve_inherited_places();
 /// Whether this process descends from a rank, and no launcher has given it a place of its own.
 bool started_by_rank();
 
