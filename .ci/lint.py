@@ -119,7 +119,7 @@ def check_cpp(files: list[Path], build: Path) -> bool:
 
 def check_python(files: list[Path], build: Path) -> bool:
     """Tests need no type annotations."""
-    typed = [file for file in files if not file.stem.endswith("_test")]
+    typed = [file for file in files if not file.stem.endswith("_test") and file.parent != ROOT / "tests/python"]
     return passes(["flake8"], files) & passes(["mypy", "--strict", f"--cache-dir={build / 'mypy'}"], typed)
 
 
@@ -128,7 +128,7 @@ def main(build: str, *chosen: str) -> int:
         file for folder in FOLDERS for file in (ROOT / folder).rglob("*")
     )
     cpp = [file for file in files if file.suffix in (".c", ".cc", ".h")]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     passed = check_python(python, Path(build)) & check_cpp(cpp, Path(build))
     print(f"lint: {len(cpp + python)} files {'are clean' if passed else 'were checked; see the complaints above'}")
     return 0 if passed else 1

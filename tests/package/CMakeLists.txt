@@ -6,5 +6,6 @@ endfunction()
 
 package_test(install)
 package_test(deb)
-# This one builds the libraries again, so it runs only with `ctest -C slow`.
+# These build the libraries again, so they run only with `ctest -C slow`.
 package_test(fetch_content CONFIGURATIONS slow)
+package_test(pip CONFIGURATIONS slow)

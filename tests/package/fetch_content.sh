@@ -16,6 +16,7 @@ add_subdirectory(\${fmsim_SOURCE_DIR}/docs/examples examples)
 TEXT
 # Optimising would double the time.
 builds_and_runs_examples project -DFMSIM_GM=OFF -DFMSIM_MPI=OFF -DFMSIM_NS2=OFF -DFMSIM_NS3=OFF -DCMAKE_BUILD_TYPE=None
+[[ ! -e examples/_deps/fmsim-build/python ]] || fail "the Python module was built unasked"
 
 fmsim=examples/_deps/fmsim-build/fmsim
 runs_a_scenario $fmsim examples/_deps/fmsim-src/scenarios/examples

@@ -1,0 +1,17 @@
+if(NOT TARGET fmsim_python)
+  fmsim_skipped_test(python_test "the Python module was not built")
+  return()
+endif()
+
+get_target_property(interpreter fmsim_python FMSIM_INTERPRETER)
+
+# python_test(NAME COMMAND...)
+function(python_test name)
+  add_test(NAME python_${name}_test COMMAND ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(python_${name}_test PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PYTHONDONTWRITEBYTECODE=1;FMSIM_VEGAS=$<TARGET_FILE:vegas_plugin>;FMSIM_NDP=$<TARGET_FILE:ndp_plugin>")
+endfunction()
+
+foreach(name IN ITEMS command manual results runs)
+  python_test(${name} ${interpreter})
+endforeach()
