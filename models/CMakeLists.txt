@@ -8,6 +8,7 @@ fmsim_library(models
   connection/flow_table.cc
   connection/flow_table_archive.cc
   connection/ideal_times.cc
+  connection/timed_starts.cc
   connection/transport_host.cc
   connection/unplanned_messages.cc
   core/archive.cc
@@ -28,7 +29,6 @@ fmsim_library(models
   program/common_keys.cc
   program/patterns.cc
   program/programs.cc
-  program/timed_starts.cc
   registry.cc
   routing/all_paths.cc
   routing/destinations.cc

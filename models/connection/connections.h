@@ -6,10 +6,10 @@
 
 #include "models/connection/activity.h"
 #include "models/connection/ideal_times.h"
+#include "models/connection/timed_starts.h"
 #include "models/connection/transport_host.h"
 #include "models/nic/nics.h"
 #include "models/program/programs.h"
-#include "models/program/timed_starts.h"
 #include "sim/prefetch.h"
 
 namespace fmsim::models {

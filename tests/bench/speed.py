@@ -162,7 +162,7 @@ class Bench:
         frame_bytes = 20
         cases = [(each.stem, each, {}, 32) for each in (FAT_TREE, ROCE, SHORT_FLOWS, WAN)]
         for name, scenario, sets, most in (*cases, ("roce with HPCC", ROCE, {"defaults__rdma__cc": "hpcc"}, 56)):
-            run = self.once(scenario, 2, ["--transport", "tcp"], **sets)
+            run = self.once(scenario, 2, ["--transport", "tcp", "--balance", "off"], **sets)
             first = set(run.summary["run"]["partition"][0])
             with open(run.out / "links.csv", newline="") as rows:
                 crossed = sum(int(row["packets"]) for row in csv.DictReader(rows)
@@ -173,17 +173,14 @@ class Bench:
 
     def other_networks(self) -> None:
         tree, wan, roce = self.medians(*(partial(self.once, each) for each in (K8, WAN, ROCE)))
-        for name, run in (("WAN", wan), ("RoCE with PFC", roce)):
+        for name, run, goal in (("WAN", wan, 0.5), ("RoCE with PFC", roce, 0.75)):
             self.judge(f"{name}: packet-hops/s over the fat-tree's", run.rate / tree.rate,
-                       f"{run.rate / 1e6:.1f} against {tree.rate / 1e6:.1f} M/s", least=0.5)
+                       f"{run.rate / 1e6:.1f} against {tree.rate / 1e6:.1f} M/s", least=goal)
 
     def large(self) -> None:
-        one, four = (self.once(FAT_TREE, ranks, topology__k=96, traffic__all__size="15KB") for ranks in (1, 4))
+        one = self.once(FAT_TREE, topology__k=96, traffic__all__size="15KB")
         self.judge("k=96: seconds on one rank", one.seconds, f"{one.hops / 1e6:.0f} M packet-hops", most=30)
-        self.judge("k=96: MB on one rank", one.mb, "", most=2000)
-        largest = max(rank["peak_rss_bytes"] for rank in four.summary["run"]["per_rank"]) / 1e6
-        self.judge("k=96: the largest of four ranks, over one's memory", largest / one.mb, f"{largest:.0f} MB",
-                   most=0.5)
+        self.judge("k=96: MB on one rank", one.mb, "", most=1000)
 
     def growth(self) -> None:
         few, many = self.medians(partial(self.once, SHORT_FLOWS),

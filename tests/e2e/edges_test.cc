@@ -12,7 +12,7 @@ void run_everywhere(const Sandbox& box, const std::string& scenario_text) {
     box.write("edge.yaml", scenario_text);
     box.succeed({"run", "edge.yaml", "-n", "1", "--out", "one"});
     for (const char* sync : {"window", "null-message"}) {
-        box.succeed({"run", "edge.yaml", "-n", "5", "--sync", sync, "--out", sync});
+        box.succeed({"run", "edge.yaml", "-n", "5", "--sync", sync, "--balance", "off", "--out", sync});
         CHECK(box.differences("one", sync) == no_files);
     }
 }

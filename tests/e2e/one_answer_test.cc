@@ -24,7 +24,9 @@ TEST_CASE("result files are identical on any ranks, transport and protocol") {
     box.succeed(run + Words{"-n", "1", "--out", "one"});
     const auto compare = [&](const std::string& ranks, const std::string& transport, const std::string& sync) {
         CAPTURE(run, ranks, transport, sync);
-        box.succeed(run + Words{"-n", ranks, "--transport", transport, "--sync", sync, "--out", "many"});
+        // On a busy machine the nodes would gather on one rank, and little would cross.
+        box.succeed(run +
+                    Words{"-n", ranks, "--transport", transport, "--sync", sync, "--balance", "off", "--out", "many"});
         CHECK(box.differences("one", "many") == no_files);
         const Row summary = box.summary("many");
         CHECK(summary.at("/run/ranks") == ranks);

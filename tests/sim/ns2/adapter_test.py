@@ -200,7 +200,7 @@ class InParallel(Case):
         """Data in packets, multicast, dynamic routing, a LAN, and agents that copy a packet after sending it."""
         if not Path("/usr/share/doc/ns2/examples").is_dir():
             return print("skipped: ns2-examples is not installed")
-        scripts = ["flooding.tcl", "mcast.tcl", "simple-eqp.tcl", "vlantest-flat.tcl", "pgm/sim4.tcl"]
+        scripts = ["flooding.tcl", "mcast.tcl", "simple-eqp.tcl", "vlantest-flat.tcl", "pgm/sim3.tcl"]
         command = [sys.executable, str(HERE / "examples.py"), str(FMSIM), *scripts]
         self.assertIn("5 scripts: 5 parallel", subprocess.run(command, capture_output=True, text=True).stdout)
 

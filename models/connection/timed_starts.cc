@@ -1,4 +1,4 @@
-#include "models/program/timed_starts.h"
+#include "models/connection/timed_starts.h"
 
 #include <algorithm>
 
