@@ -44,7 +44,7 @@ def fat_tree(fmsim: Path, k: int, ranks: int) -> float:
 
 
 def many_flows(fmsim: Path) -> Iterator[Row]:
-    yield Row("20 million short flows", peak_megabytes(fmsim, "short-flows.yaml", 1), 400, "MB")
+    yield Row("20 million short flows", peak_megabytes(fmsim, "many-flows.yaml", 1), 400, "MB")
 
 
 def many_hosts(fmsim: Path) -> Iterator[Row]:

@@ -1,7 +1,8 @@
-# Flows of two packets that arrive at random. The benchmark varies their count, and the stop with it.
+# Thousands of short flows on a leaf-spine. The benchmark varies their number, and hands them to ns-3 as a trace.
 name: short-flows
 defaults:
-  link: {rate: 100Gbps, delay: 1us}
-topology: {generator: fat-tree, k: 8}
+  link: {rate: 25Gbps, delay: 2us, overhead: 2B, queue: {limit: 1000p, ecn_threshold: 40p}}
+  tcp: {cc: dctcp, min_rto: 5ms}
+topology: {generator: leaf-spine, leaves: 8, spines: 8, hosts_per_leaf: 16}
 traffic:
-  - {name: short, kind: flows, sizes: 2KB, count: 20e6, stop: 2s}
+  - {name: all, kind: flows, sizes: short-flows.cdf, count: 10000, stop: 3ms}
