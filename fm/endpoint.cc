@@ -2,6 +2,7 @@
 #include <fmsim/fm/endpoint.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "fm/engine.h"
@@ -162,6 +163,22 @@ void Endpoint::barrier(std::uint32_t purpose) {
     const Engine::ProfiledCall profiled(*engine_, Call::barrier);
     engine_->check_may_wait("Endpoint::barrier");
     engine_->barrier(purpose);
+}
+
+void Endpoint::barrier_among(std::span<const int> members, std::uint32_t purpose) {
+    const Engine::ProfiledCall profiled(*engine_, Call::barrier);
+    engine_->check_may_wait("Endpoint::barrier_among");
+    std::bitset<max_ranks> listed;
+    for (const int member : members) {
+        check_rank(member, size());
+        if (listed[member]) refuse(ErrorCode::bad_rank, "rank {} is listed twice for a barrier", member);
+        listed[member] = true;
+        // Ranks whose lists differ must not meet. This is a step of FNV-1a.
+        purpose = (purpose ^ static_cast<std::uint32_t>(member + 1)) * 16777619U;
+    }
+    if (!listed[rank()]) refuse(ErrorCode::bad_rank, "rank {} calls a barrier whose members leave it out", rank());
+    // The highest purpose is that of closing the job.
+    engine_->barrier(std::min(purpose, UINT32_MAX - 1), members);
 }
 
 std::optional<Envelope> Endpoint::probe(int source, int handler) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace fmsim::fm {
@@ -223,8 +224,8 @@ void Endpoint::Engine::handle_stored() {
 
 void Endpoint::Engine::handle_control(int source, const FrameHeader& header) {
     ++peers_[source].others_handled;
-    if (header.kind == FrameKind::barrier && header.handler < barrier_arrivals_.size()) {
-        barrier_arrivals_[header.handler].push_back(static_cast<std::uint32_t>(header.src_id));
+    if (header.kind == FrameKind::barrier && header.handler < std::bit_width(unsigned{max_ranks})) {
+        peers_[source].barrier_arrivals.push_back(static_cast<std::uint32_t>(header.src_id));
     } else if (header.kind == FrameKind::fence) {
         post_control(source, FrameKind::fence_reply);
     } else if (header.kind == FrameKind::fence_reply && awaited_fences_ > 0) {

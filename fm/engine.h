@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <bitset>
 #include <exception>
 #include <list>
@@ -69,6 +68,8 @@ private:
         std::list<Outgoing> backlog;
         std::uint64_t backlog_sent = 0;  ///< How many messages have ever left the backlog.
         bool sent_since_barrier = false;
+        /// The purposes of its barrier frames that are not yet used, oldest first. One barrier brings at most one.
+        std::vector<std::uint32_t> barrier_arrivals;
         PeerCounters counters;
         /// The frames of barriers and pacing, and messages for no handler: all that `counters` leaves out.
         std::uint64_t others_sent = 0, others_handled = 0;
@@ -165,8 +166,12 @@ private:
     void wait_for_room(Peer& peer);
     void handle_own_flood();
     void flush();
-    void barrier(std::uint32_t purpose);
+    /// Without `members`, it is among all ranks.
+    void barrier(std::uint32_t purpose, std::span<const int> members = {});
     void complete_barrier();
+    int barrier_size() const { return barrier_members_.empty() ? size() : static_cast<int>(barrier_members_.size()); }
+    /// The member of the present barrier that comes `distance` after this rank, which is less than barrier_size().
+    int barrier_member(int distance) const;
     void confirm_sends();
 
     int rank_;
@@ -215,8 +220,7 @@ private:
     int barrier_steps_sent_ = 0;
     int barrier_steps_done_ = 0;
     std::uint32_t barrier_purpose_ = 0;
-    /// The purposes of the barrier frames that have arrived and are not yet used, by step and oldest first.
-    std::array<std::vector<std::uint32_t>, std::bit_width(unsigned{max_ranks})> barrier_arrivals_;
+    std::vector<int> barrier_members_;  ///< Rotated so that this rank is first. Empty for all ranks.
 
     bool shares_core_ = false;  ///< Whether the last yield let another process run.
     YieldPolicy yields_;

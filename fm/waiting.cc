@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "fm/engine.h"
@@ -175,10 +176,16 @@ void Endpoint::Engine::flush() {
     wait_until([&] { return backlogged_.empty() && !unflushed_; });
 }
 
-void Endpoint::Engine::barrier(std::uint32_t purpose) {
+void Endpoint::Engine::barrier(std::uint32_t purpose, std::span<const int> members) {
     if (barrier_steps_sent_ > 0 && purpose != barrier_purpose_) complete_barrier();
     barrier_purpose_ = purpose;
+    barrier_members_.resize(members.size());
+    std::ranges::rotate_copy(members, std::ranges::find(members, rank_), barrier_members_.begin());
     complete_barrier();
+}
+
+int Endpoint::Engine::barrier_member(int distance) const {
+    return barrier_members_.empty() ? (rank_ + distance) % size() : barrier_members_[distance];
 }
 
 // A dissemination barrier: at step k each rank tells the one 2^k above it. Those ranks get the word behind whatever
@@ -186,13 +193,13 @@ void Endpoint::Engine::barrier(std::uint32_t purpose) {
 // Ranks whose purposes differ go on waiting, and the report of the deadlock names their calls.
 void Endpoint::Engine::complete_barrier() {
     if (barrier_steps_sent_ == 0) confirm_sends();
-    for (int& step = barrier_steps_done_; (1 << step) < size(); ++step) {
+    for (int& step = barrier_steps_done_; (1 << step) < barrier_size(); ++step) {
         if (barrier_steps_sent_ == step) {
-            post_control((rank_ + (1 << step)) % size(), FrameKind::barrier, step,
+            post_control(barrier_member(1 << step), FrameKind::barrier, step,
                          static_cast<std::int32_t>(barrier_purpose_));
             ++barrier_steps_sent_;
         }
-        std::vector<std::uint32_t>& arrivals = barrier_arrivals_[step];
+        std::vector<std::uint32_t>& arrivals = peers_[barrier_member(barrier_size() - (1 << step))].barrier_arrivals;
         wait_until([&] { return !arrivals.empty() && arrivals.front() == barrier_purpose_; });
         arrivals.erase(arrivals.begin());
     }
@@ -201,13 +208,19 @@ void Endpoint::Engine::complete_barrier() {
 }
 
 void Endpoint::Engine::confirm_sends() {
-    for (const int to : sent_since_barrier_) {
-        peers_[to].sent_since_barrier = false;
-        if (std::has_single_bit(static_cast<unsigned>((to - rank_ + size()) % size()))) continue;
+    const auto confirm = [&](int distance) {
+        const int to = barrier_member(distance);
+        if (!std::exchange(peers_[to].sent_since_barrier, false)) return;
+        if (std::has_single_bit(static_cast<unsigned>(distance))) return;
         ++awaited_fences_;
         post_control(to, FrameKind::fence);
+    };
+    if (barrier_members_.empty()) {
+        for (const int to : sent_since_barrier_) confirm((to - rank_ + size()) % size());
+    } else {
+        for (int distance = 0; distance < barrier_size(); ++distance) confirm(distance);
     }
-    sent_since_barrier_.clear();
+    std::erase_if(sent_since_barrier_, [&](int to) { return !peers_[to].sent_since_barrier; });
     wait_until([&] { return awaited_fences_ == 0; });
 }
 

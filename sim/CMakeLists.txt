@@ -32,6 +32,7 @@ fmsim_library(sim
   sync/rank_graph.cc
   sync/reduction.cc
   sync/solo.cc
+  sync/team_endpoint.cc
   sync/window.cc
   team.cc
   waiting/launch_stats.cc

@@ -27,7 +27,7 @@ Protocol choose_protocol(const RankGraph& graph) {
 
 /// How long a reduction takes while no rank is busy. Ranks that began apart wait in turns, so several are timed
 /// together.
-std::chrono::nanoseconds time_idle_reduction(fm::Endpoint& endpoint, Reduction& reduction, WallClock& clock) {
+std::chrono::nanoseconds time_idle_reduction(TeamEndpoint& endpoint, Reduction& reduction, WallClock& clock) {
     constexpr int trials = 3;
     constexpr int reductions_per_trial = 4;
     auto least = std::chrono::nanoseconds::max();
@@ -53,17 +53,27 @@ void rule_out_bandwidth(std::span<RankReport> ranks) {
         rank.time.waiting_for(WaitCause::latency) += std::exchange(rank.time.waiting_for(WaitCause::bandwidth), {});
 }
 
+std::vector<int> ranks_below(int size) {
+    std::vector<int> ranks(size);
+    std::iota(ranks.begin(), ranks.end(), 0);
+    return ranks;
+}
+
 }  // namespace
 
 struct Team::State {
-    State(fm::Endpoint* shared, const char* call, std::unique_ptr<WallClock> own_clock)
-        : endpoint(shared), clock(std::move(own_clock)), ledger{WaitMeter(*clock), call} {
+    State(std::optional<TeamEndpoint> own_members, const char* call, std::unique_ptr<WallClock> own_clock)
+        : members(std::move(own_members)),
+          endpoint(members && members->size() > 1 ? &*members : nullptr),
+          clock(std::move(own_clock)),
+          ledger{WaitMeter(*clock), call} {
         if (!endpoint) return;
         ledger.channel_waits.resize(endpoint->size());
         collectives.emplace(*endpoint, ledger);
     }
 
-    fm::Endpoint* endpoint;  ///< Null in a team of one,
+    std::optional<TeamEndpoint> members;
+    TeamEndpoint* endpoint;  ///< Null in a team of one,
     std::unique_ptr<WallClock> clock;
     Ledger ledger;
     std::optional<Collectives> collectives;  ///< which has none of these either.
@@ -71,19 +81,23 @@ struct Team::State {
     bool shows_stats = false;
 };
 
-Team::Team() : state_(std::make_unique<State>(nullptr, "", make_system_clock())) {}
+Team::Team() : state_(std::make_unique<State>(std::nullopt, "", make_system_clock())) {}
 
 Team::Team(fm::Endpoint& endpoint, const char* call) : Team(endpoint, call, make_system_clock()) {}
 
 Team::Team(fm::Endpoint& endpoint, const char* call, std::unique_ptr<WallClock> clock)
-    : state_(std::make_unique<State>(endpoint.size() == 1 ? nullptr : &endpoint, call, std::move(clock))) {}
+    : state_(std::make_unique<State>(TeamEndpoint(endpoint, ranks_below(endpoint.size())), call, std::move(clock))) {}
+
+Team::Team(fm::Endpoint& endpoint, std::vector<int> members, const char* call)
+    : state_(std::make_unique<State>(TeamEndpoint(endpoint, std::move(members)), call, make_system_clock())) {}
 
 Team::~Team() = default;
 
 int Team::rank() const { return state_->endpoint ? state_->endpoint->rank() : 0; }
 int Team::size() const { return state_->endpoint ? state_->endpoint->size() : 1; }
+int Team::job_rank(int rank) const { return state_->members ? state_->members->job_rank(rank) : rank; }
 bool Team::shares_memory_with(int other) const {
-    return !state_->endpoint || state_->endpoint->shares_memory_with(other);
+    return !state_->endpoint || state_->endpoint->whole().shares_memory_with(job_rank(other));
 }
 
 void Team::enter(const char* call) { state_->ledger.call = call; }
@@ -128,7 +142,7 @@ std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& 
     auto synchronizer = synchronizer_for(RankGraph(*this, neighbours, part));
     if (state.endpoint) {
         // No rank may send before every rank has its handlers.
-        const Waiting waiting(*state.endpoint, state.ledger);
+        const Waiting waiting(state.endpoint->whole(), state.ledger);
         state.endpoint->barrier();
     }
     if (!std::exchange(state.measuring, true)) start_measuring();
@@ -139,9 +153,7 @@ std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& 
 void Team::start_measuring() {
     State& state = *state_;
     std::optional<Reduction> reduction;
-    std::vector<int> everyone(size());
-    std::iota(everyone.begin(), everyone.end(), 0);
-    if (state.endpoint) reduction.emplace(*state.endpoint, std::move(everyone));
+    if (state.endpoint) reduction.emplace(*state.endpoint, ranks_below(size()));
     // No rank returns from this before every rank has the reduction's handler.
     state.shows_stats = all_gather({std::byte{launched_with_stats()}}).front().front() != std::byte{0};
     if (reduction)

@@ -28,11 +28,17 @@ public:
     Team();
     /// `endpoint` must outlive the team. `call` is as for enter, and ranks that give different ones do not meet.
     explicit Team(fm::Endpoint& endpoint, const char* call = "Team");
+    /// Some of a job's ranks, in any order: rank() is the position in `members`. They all give the same list, and have
+    /// the same handlers added to the endpoint; the other ranks take no part. Throws std::invalid_argument for a rank
+    /// that is unknown or listed twice, and if the caller is no member.
+    Team(fm::Endpoint& endpoint, std::vector<int> members, const char* call);
     Team(fm::Endpoint& endpoint, const char* call, std::unique_ptr<WallClock> clock);
     ~Team();
 
     int rank() const;
     int size() const;
+    /// The number that a rank of this team has in the job.
+    int job_rank(int rank) const;
     /// See fm::Endpoint.
     bool shares_memory_with(int other) const;
 

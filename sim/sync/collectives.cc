@@ -44,10 +44,12 @@ std::uint32_t purpose_of(std::string_view call, int handler) {
 
 }  // namespace
 
-Collectives::Collectives(fm::Endpoint& endpoint, Ledger& ledger)
-    : endpoint_(endpoint), ledger_(ledger), handler_(endpoint, [this](fm::Message& message) { on_part(message); }) {
+Collectives::Collectives(TeamEndpoint& endpoint, Ledger& ledger)
+    : endpoint_(endpoint),
+      ledger_(ledger),
+      handler_(endpoint.whole(), [this](fm::Message& message) { on_part(message); }) {
     // No rank may send before every rank has its handler, nor to one that would take the blocks for something else.
-    const Waiting waiting(endpoint_, ledger_);
+    const Waiting waiting(endpoint_.whole(), ledger_);
     endpoint_.barrier(purpose_of(ledger_.call, handler_.id()));
 }
 
@@ -77,13 +79,13 @@ std::vector<Bytes> Collectives::all_gather(Bytes block) {
 }
 
 void Collectives::send(int to, std::span<const std::byte> block) {
-    const Waiting waiting(endpoint_, ledger_);
+    const Waiting waiting(endpoint_.whole(), ledger_);
     ledger_.bytes_sent += block.size();
     while (!block.empty()) {
         const auto part = block.first(std::min(block.size(), part_bytes));
         block = block.subspan(part.size());
         // Files and results travel as blocks.
-        endpoint_.send_private(to, handler_.id(), part, part_of_block);
+        endpoint_.whole().send_private(endpoint_.job_rank(to), handler_.id(), part, part_of_block);
     }
     const CriticalPath path = ledger_.meter.path();
     endpoint_.send(to, handler_.id(), std::as_bytes(std::span(&path, 1)), end_of_block);
@@ -91,7 +93,7 @@ void Collectives::send(int to, std::span<const std::byte> block) {
 }
 
 Bytes Collectives::receive(int from) {
-    const Waiting waiting(endpoint_, ledger_);
+    const Waiting waiting(endpoint_.whole(), ledger_);
     auto& whole = inboxes_[from].whole;
     while (whole.empty()) endpoint_.wait();
     ledger_.meter.hear(whole.front().path, WaitMeter::Route::message);
@@ -101,8 +103,8 @@ Bytes Collectives::receive(int from) {
 }
 
 void Collectives::on_part(fm::Message& message) {
-    Inbox& inbox = inboxes_[message.source()];
-    if (message.envelope().src_id == part_of_block) return endpoint_.receive_private(message, inbox.partial);
+    Inbox& inbox = inboxes_[endpoint_.source_of(message)];
+    if (message.envelope().src_id == part_of_block) return endpoint_.whole().receive_private(message, inbox.partial);
     CriticalPath path;
     message.receive(&path, sizeof path);
     inbox.whole.push_back({std::exchange(inbox.partial, {}), path});

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sim/sync/scoped_handler.h"
+#include "sim/sync/team_endpoint.h"
 #include "sim/team.h"
 #include "sim/waiting/ledger.h"
 
@@ -13,7 +14,7 @@ namespace fmsim::sim {
 class Collectives {
 public:
     /// Waits until every rank has made its own, in a call of the same name.
-    Collectives(fm::Endpoint& endpoint, Ledger& ledger);
+    Collectives(TeamEndpoint& endpoint, Ledger& ledger);
 
     void broadcast(Bytes& block);
     std::vector<Bytes> gather(Bytes block);
@@ -33,7 +34,7 @@ private:
 
     void on_part(fm::Message& message);
 
-    fm::Endpoint& endpoint_;
+    TeamEndpoint& endpoint_;
     Ledger& ledger_;
     std::map<int, Inbox> inboxes_;
     ScopedHandler handler_;

@@ -6,7 +6,7 @@
 
 namespace fmsim::sim {
 
-Exchange::Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGraph& graph)
+Exchange::Exchange(TeamEndpoint& endpoint, const SyncSetup& setup, const RankGraph& graph)
     : endpoint_(endpoint),
       setup_(setup),
       meter_(setup.ledger.meter),
@@ -14,11 +14,11 @@ Exchange::Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGra
       rank_(endpoint.rank()),
       reduction_(endpoint, graph.working),
       place_(endpoint.size()),
-      handler_(endpoint, [this](fm::Message& message) { on_batch(message); }),
-      end_handler_(endpoint, [this](fm::Message& message) { on_end_of_round(message); }) {}
+      handler_(endpoint.whole(), [this](fm::Message& message) { on_batch(message); }),
+      end_handler_(endpoint.whole(), [this](fm::Message& message) { on_end_of_round(message); }) {}
 
 Exchange::Request::Request(Exchange& exchange)
-    : scope_(exchange), waiting_(exchange.endpoint_, exchange.setup_.ledger) {}
+    : scope_(exchange), waiting_(exchange.endpoint_.whole(), exchange.setup_.ledger) {}
 
 Exchange::Request::Scope::Scope(Exchange& owner) : exchange(owner), waited_before(owner.meter_.waited()) {
     exchange.deliver_held();
@@ -51,7 +51,7 @@ void Exchange::send(int to, Time earliest, Time promised, std::span<const std::b
     setup_.ledger.bytes_sent += batch.size();
     // Sending may wait for room, which short batches hardly fill before the next request.
     std::optional<Waiting> waiting;
-    if (batch.size() >= WaitMeter::bytes_worth_timing) waiting.emplace(endpoint_, setup_.ledger);
+    if (batch.size() >= WaitMeter::bytes_worth_timing) waiting.emplace(endpoint_.whole(), setup_.ledger);
     endpoint_.send(to, handler_.id(), batch, static_cast<int>(reduction_.started() % epochs), round_parity_);
 }
 
@@ -100,10 +100,11 @@ void Exchange::on_batch(const fm::Message& message) {
     ++arrivals_;
     ++received_[message.envelope().src_id];
     const int round_parity = message.envelope().dest_id;
+    const int from = endpoint_.source_of(message);
     const auto batch = message.unread();
-    if (in_request_ && round_parity == round_parity_) return deliver(message.source(), batch);
+    if (in_request_ && round_parity == round_parity_) return deliver(from, batch);
     HeldBatches& held = held_[round_parity];
-    held.entries.push_back({message.source(), batch.size()});
+    held.entries.push_back({from, batch.size()});
     held.bytes.insert(held.bytes.end(), batch.begin(), batch.end());
 }
 

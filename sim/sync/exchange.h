@@ -17,7 +17,7 @@ namespace fmsim::sim {
 /// that epoch, so batches in transit are counted by their senders. A rank may go on working and sending meanwhile.
 class Exchange {
 public:
-    Exchange(fm::Endpoint& endpoint, const SyncSetup& setup, const RankGraph& graph);
+    Exchange(TeamEndpoint& endpoint, const SyncSetup& setup, const RankGraph& graph);
 
     /// While this exists, batches go to the participant, and the time counts as waiting.
     class Request {
@@ -87,7 +87,7 @@ private:
     void deliver(int from, std::span<const std::byte> batch);
     void deliver_held();
 
-    fm::Endpoint& endpoint_;
+    TeamEndpoint& endpoint_;
     SyncSetup setup_;
     WaitMeter& meter_;
     const RankGraph& graph_;

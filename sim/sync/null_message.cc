@@ -25,12 +25,12 @@ struct Promise {
 
 class NullMessage final : public Synchronizer {
 public:
-    NullMessage(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph)
+    NullMessage(TeamEndpoint& endpoint, const SyncSetup& setup, RankGraph graph)
         : endpoint_(endpoint),
           setup_(setup),
           graph_(std::move(graph)),
           exchange_(endpoint, setup, graph_),
-          handler_(endpoint, [this](fm::Message& message) { on_promise(message); }) {
+          handler_(endpoint.whole(), [this](fm::Message& message) { on_promise(message); }) {
         setup_.longest_step = longest_lead(graph_, setup.longest_step);
         reset(setup.start);
     }
@@ -43,7 +43,7 @@ public:
     Grant request(Time limit, bool wants_pause) override {
         Exchange::Request request(exchange_);
         if (graph_.part != Part::working) return end_round(exchange_.await_end_of_round());
-        endpoint_.extract();
+        endpoint_.whole().extract();
         int idle_promises = 0;
         for (;;) {
             const auto arrivals_before = arrivals();
@@ -110,7 +110,7 @@ private:
         ++promises_received_;
         Promise promise{};
         message.receive(&promise, sizeof promise);
-        held_[message.source()] = promise.none_before;
+        held_[endpoint_.source_of(message)] = promise.none_before;
         setup_.ledger.meter.hear(promise.path, WaitMeter::Route::message);
     }
 
@@ -147,7 +147,7 @@ private:
         given_.assign(endpoint_.size(), start);
     }
 
-    fm::Endpoint& endpoint_;
+    TeamEndpoint& endpoint_;
     SyncSetup setup_;
     RankGraph graph_;
     Exchange exchange_;
@@ -168,7 +168,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Synchronizer> make_null_message(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph) {
+std::unique_ptr<Synchronizer> make_null_message(TeamEndpoint& endpoint, const SyncSetup& setup, RankGraph graph) {
     return std::make_unique<NullMessage>(endpoint, setup, std::move(graph));
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "sim/sync/rank_graph.h"
+#include "sim/sync/team_endpoint.h"
 #include "sim/synchronizer.h"
 #include "sim/team.h"
 #include "sim/waiting/ledger.h"
@@ -55,7 +56,7 @@ private:
 
 /// For a team of one. It answers to the name of `protocol`.
 std::unique_ptr<Synchronizer> make_solo(const SyncSetup& setup, Protocol protocol);
-std::unique_ptr<Synchronizer> make_window(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph);
-std::unique_ptr<Synchronizer> make_null_message(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph);
+std::unique_ptr<Synchronizer> make_window(TeamEndpoint& endpoint, const SyncSetup& setup, RankGraph graph);
+std::unique_ptr<Synchronizer> make_null_message(TeamEndpoint& endpoint, const SyncSetup& setup, RankGraph graph);
 
 }  // namespace fmsim::sim

@@ -15,12 +15,12 @@ void Tally::combine(const Tally& other) {
     path.catch_up(other.path);
 }
 
-Reduction::Reduction(fm::Endpoint& endpoint, std::vector<int> members)
+Reduction::Reduction(TeamEndpoint& endpoint, std::vector<int> members)
     : endpoint_(endpoint),
       members_(std::move(members)),
       place_(place_of(endpoint.rank())),
       ranks_(static_cast<int>(members_.size())),
-      handler_(endpoint, [this](fm::Message& message) { on_step(message); }) {}
+      handler_(endpoint.whole(), [this](fm::Message& message) { on_step(message); }) {}
 
 int Reduction::place_of(int rank) const {
     return static_cast<int>(std::ranges::lower_bound(members_, rank) - members_.begin());
@@ -67,12 +67,13 @@ void Reduction::send_step() {
     const Tally tally = current().tally;
     const auto notices = std::as_bytes(std::span(forwarded_));
     const auto parity = static_cast<int>((started_ - 1) % 2);
-    endpoint_.begin_message(members_[(place_ + stride) % ranks_], sizeof(tally) + notices.size(), handler_.id(), parity,
-                            step_);
-    endpoint_.send_piece(&tally, sizeof(tally));
-    if (!notices.empty()) endpoint_.send_piece(notices.data(), notices.size());
-    endpoint_.end_message();
-    endpoint_.flush();
+    const int to = endpoint_.job_rank(members_[(place_ + stride) % ranks_]);
+    fm::Endpoint& job = endpoint_.whole();
+    job.begin_message(to, sizeof(tally) + notices.size(), handler_.id(), parity, step_);
+    job.send_piece(&tally, sizeof(tally));
+    if (!notices.empty()) job.send_piece(notices.data(), notices.size());
+    job.end_message();
+    job.flush();
 }
 
 void Reduction::on_step(fm::Message& message) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sim/sync/scoped_handler.h"
+#include "sim/sync/team_endpoint.h"
 #include "sim/waiting/meter.h"
 
 namespace fmsim::sim {
@@ -39,7 +40,7 @@ struct Notice {
 class Reduction {
 public:
     /// Only the `members`, which are in order, take part. Every rank must make one.
-    Reduction(fm::Endpoint& endpoint, std::vector<int> members);
+    Reduction(TeamEndpoint& endpoint, std::vector<int> members);
 
     /// A rank's position among the members.
     int place_of(int rank) const;
@@ -73,7 +74,7 @@ private:
     void send_step();
     void on_step(fm::Message& message);
 
-    fm::Endpoint& endpoint_;
+    TeamEndpoint& endpoint_;
     const std::vector<int> members_;
     const int place_;
     const int ranks_;

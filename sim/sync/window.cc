@@ -6,7 +6,7 @@ namespace {
 
 class Window final : public Synchronizer {
 public:
-    Window(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph)
+    Window(TeamEndpoint& endpoint, const SyncSetup& setup, RankGraph graph)
         : endpoint_(endpoint),
           setup_(setup),
           graph_(std::move(graph)),
@@ -36,7 +36,7 @@ public:
     Protocol protocol() const override { return Protocol::window; }
 
 private:
-    fm::Endpoint& endpoint_;
+    TeamEndpoint& endpoint_;
     SyncSetup setup_;
     RankGraph graph_;
     Exchange exchange_;
@@ -45,7 +45,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Synchronizer> make_window(fm::Endpoint& endpoint, const SyncSetup& setup, RankGraph graph) {
+std::unique_ptr<Synchronizer> make_window(TeamEndpoint& endpoint, const SyncSetup& setup, RankGraph graph) {
     return std::make_unique<Window>(endpoint, setup, std::move(graph));
 }
 

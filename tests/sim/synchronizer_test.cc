@@ -133,7 +133,8 @@ Bytes block_of(int rank, std::size_t length) {
 TEST_CASE("a team's exchanges deliver every rank's block") {
     const int ranks = GENERATE(1, 2, 3, 7, 8);
     const auto length = [&](int rank) -> std::size_t { return rank == 1 && ranks == 2 ? 9 << 20 : rank * 1001; };
-    test::run_ranks(ranks, 5, [&](Team& team) {
+    const auto run = GENERATE(&test::run_ranks, &test::run_among_others);
+    run(ranks, 5, [&](Team& team) {
         std::vector<Bytes> all;
         for (int rank = 0; rank < ranks; ++rank) all.push_back(block_of(rank, length(rank)));
         Bytes block = block_of(team.rank(), 5000 + team.rank());
@@ -142,6 +143,53 @@ TEST_CASE("a team's exchanges deliver every rank's block") {
         CHECK((team.gather(all[team.rank()]) == (team.rank() == 0 ? all : std::vector<Bytes>{})));
         CHECK((team.all_gather(all[team.rank()]) == all));
     });
+}
+
+TEST_CASE("a team of some ranks refuses a list that cannot be right") {
+    test::run_endpoints(3, 1, [](fm::Endpoint& endpoint) {
+        if (endpoint.rank() != 1) return;
+        CHECK_THROWS_WITH(Team(endpoint, {1, 3}, "Team"), "there is no rank 3 in a job of 3");
+        CHECK_THROWS_WITH(Team(endpoint, {1, 2, 1}, "Team"), "rank 1 is listed twice");
+        CHECK_THROWS_WITH(Team(endpoint, {2, 0}, "Team"), ContainsSubstring("rank 1 is not one of the ranks [2, 0]"));
+        CHECK_THROWS_AS(endpoint.barrier_among(std::vector{1, 3}), fm::Error);
+        CHECK_THROWS_AS(endpoint.barrier_among(std::vector{1, 1}), fm::Error);
+        CHECK_THROWS_AS(endpoint.barrier_among({}), fm::Error);
+        CHECK(Team(endpoint, std::vector{1}, "Team").job_rank(0) == 1);
+    });
+    const auto each_first = [](fm::Endpoint& endpoint) {
+        Team(endpoint, {endpoint.rank(), 1 - endpoint.rank()}, "Team");
+    };
+    CHECK_THROWS_WITH(test::run_endpoints(2, 1, each_first), ContainsSubstring("deadlock"));
+}
+
+TEST_CASE("barriers among overlapping sets of ranks wait for their members, and for what those have sent") {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+        CAPTURE(seed);
+        const int ranks = 2 + static_cast<int>(seed % 7);
+        constexpr int barriers = 12;
+        std::vector<int> entered(barriers);
+        REQUIRE_NOTHROW(test::run_endpoints(ranks, seed, [&](fm::Endpoint& endpoint) {
+            std::vector<int> heard(barriers);
+            endpoint.set_handler(0, [&](fm::Message& message) { ++heard[message.envelope().src_id]; });
+            endpoint.barrier();
+            std::mt19937_64 common(seed);
+            for (int barrier = 0; barrier < barriers; ++barrier) {
+                const bool of_all = barrier % 4 == 3;
+                std::vector<int> members;
+                for (int rank = 0; rank < ranks; ++rank)
+                    if (of_all || common() % 3 != 0)
+                        members.insert(members.begin() + static_cast<int>(common() % (members.size() + 1)), rank);
+                if (std::ranges::count(members, endpoint.rank()) == 0) continue;
+                // Those that are left out must have this by the next barrier of all.
+                for (int to = 0; to < ranks; ++to) endpoint.send(to, 0, {}, barrier);
+                ++entered[barrier];
+                of_all ? endpoint.barrier() : endpoint.barrier_among(members);
+                expect(entered[barrier] == std::ssize(members), "a barrier did not wait for a member");
+                for (int past = of_all ? 0 : barrier; past <= barrier; ++past)
+                    expect(heard[past] == entered[past], "a barrier overtook a message");
+            }
+        }));
+    }
 }
 
 TEST_CASE("the fake job reports a rank's exception and a deadlock") {
@@ -156,13 +204,14 @@ TEST_CASE("both protocols keep the contract under hostile timing, limits and pau
     const auto protocol = GENERATE(Protocol::window, Protocol::null_message);
     constexpr int rounds = 8;
     constexpr int hops = 30;
-    for (std::uint64_t seed = 0; seed < 70; ++seed) {
+    for (std::uint64_t seed = 0; seed < 105; ++seed) {
         const int ranks = 1 + static_cast<int>(seed % 7);
         CAPTURE(protocol, seed, ranks);
         const auto lookaheads = random_lookaheads(ranks, seed);
         Observed observed;
         observed.round_ends.resize(ranks);
-        REQUIRE_NOTHROW(test::run_ranks(ranks, seed, [&](Team& team) {
+        const auto run = seed % 3 == 0 ? test::run_among_others : test::run_ranks;
+        REQUIRE_NOTHROW(run(ranks, seed, [&](Team& team) {
             TokenPasser passer(team, protocol, lookaheads[team.rank()], seed % 2 ? 1s : Time{500}, observed);
             std::mt19937_64 common(seed);
             for (int round = 0; round < rounds; ++round) {
@@ -184,12 +233,12 @@ TEST_CASE("both protocols keep the contract under hostile timing, limits and pau
 
 TEST_CASE("a pause ends an endless run, with nothing in transit") {
     const auto protocol = GENERATE(Protocol::window, Protocol::null_message);
-    for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
         CAPTURE(protocol, seed);
         const auto lookaheads = random_lookaheads(4, seed);
         Observed observed;
         observed.round_ends.resize(4);
-        test::run_ranks(4, seed, [&](Team& team) {
+        (seed % 3 == 0 ? test::run_among_others : test::run_ranks)(4, seed, [&](Team& team) {
             TokenPasser passer(team, protocol, lookaheads[team.rank()], 1ns, observed);
             passer.add({Time{0}, seed + team.rank(), std::numeric_limits<std::int64_t>::max()});
             const Grant end = team.rank() == 2 ? passer.run_round(never, 3) : passer.run_round(never);

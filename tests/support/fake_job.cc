@@ -4,6 +4,7 @@
 #include <deque>
 #include <exception>
 #include <list>
+#include <numeric>
 #include <random>
 
 #include "fm/transport.h"
@@ -174,6 +175,22 @@ void run_ranks(int ranks, std::uint64_t seed, const std::function<void(sim::Team
     run_endpoints(ranks, seed, [&](fm::Endpoint& endpoint) {
         sim::Team team(endpoint);
         body(team);
+    });
+}
+
+void run_among_others(int ranks, std::uint64_t seed, const std::function<void(sim::Team&)>& body) {
+    std::mt19937_64 random(seed);
+    std::vector<int> order(ranks + 1 + random() % 3);
+    std::iota(order.begin(), order.end(), 0);
+    for (std::size_t i = 1; i < order.size(); ++i) std::swap(order[i], order[random() % (i + 1)]);
+    const std::vector<int> members(order.begin(), order.begin() + ranks);
+    const std::vector<int> others(order.begin() + ranks, order.end());
+    run_endpoints(static_cast<int>(order.size()), seed, [&](fm::Endpoint& endpoint) {
+        const bool is_member = std::ranges::count(members, endpoint.rank()) > 0;
+        sim::Team team(endpoint, is_member ? members : others, "Team");
+        if (team.job_rank(team.rank()) != endpoint.rank()) throw std::logic_error("a team has lost a rank's number");
+        if (is_member) return body(team);
+        for (int round = 0; round < 20; ++round) team.all_gather(sim::Bytes(100));
     });
 }
 

@@ -16,4 +16,8 @@ void run_endpoints(int ranks, std::uint64_t seed, const std::function<void(fm::E
 
 void run_ranks(int ranks, std::uint64_t seed, const std::function<void(sim::Team&)>& body);
 
+/// The same, but the team is some of the ranks of a larger job, in an order that `seed` decides. The others are a team
+/// of their own, and keep exchanging blocks for a while.
+void run_among_others(int ranks, std::uint64_t seed, const std::function<void(sim::Team&)>& body);
+
 }  // namespace fmsim::test

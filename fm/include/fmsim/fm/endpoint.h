@@ -133,6 +133,8 @@ public:
     /// If a handler's exception interrupts it, the next call completes the same barrier.
     /// Ranks meet only at barriers of the same `purpose`, which is any number but UINT32_MAX.
     void barrier(std::uint32_t purpose = 0);
+    /// The same for some of the ranks, which all give the same list and are all in it. The others take no part.
+    void barrier_among(std::span<const int> members, std::uint32_t purpose = 0);
     /// The oldest unhandled message that matches, if one has arrived. It is not consumed.
     std::optional<Envelope> probe(int source = any, int handler = any);
 
