@@ -40,7 +40,9 @@ fmsim_library(models
   routing/search.cc
   routing/topology.cc
   routing/transit_graph.cc
+  run/actions.cc
   run/balancing.cc
+  run/callback_forecast.cc
   run/collect.cc
   run/event_block.cc
   run/load_survey.cc

@@ -1,6 +1,7 @@
 #include "models/flow_list.h"
 
 #include <algorithm>
+#include <span>
 #include <stdexcept>
 
 namespace fmsim::models {
@@ -90,6 +91,12 @@ void FlowList::append(MessageStream& messages, std::uint32_t transport,
     }
 }
 
+void FlowList::truncate(FlowId size) {
+    stored_.resize(stored_before(size));
+    drawn_.resize(part_at(size));
+    size_ = size;
+}
+
 void FlowList::reserve_more(std::size_t flows) {
     const std::size_t needed = stored_.size() + flows;
     if (needed > stored_.capacity()) stored_.reserve(std::max(needed, stored_.size() * 3 / 2));
@@ -123,21 +130,21 @@ FlowSpec& FlowList::stored(FlowId id) {
     return stored_[stored_before(id)];
 }
 
-std::vector<FlowId> FlowList::untimed() const {
+std::vector<FlowId> FlowList::untimed(FlowId first, FlowId end) const {
     std::vector<FlowId> ids;
-    for (std::size_t position = 0; position < stored_.size(); ++position) {
+    for (std::size_t position = stored_before(first), last = stored_before(end); position < last; ++position) {
         if (stored_[position].trigger != none) ids.push_back(id_of_stored(position));
     }
     return ids;
 }
 
-FlowList::Starts FlowList::timed_starts_before(Time limit) const {
+FlowList::Starts FlowList::timed_starts_before(Time limit, FlowId end) const {
     Starts starts;
     const auto add = [&](Time start) { starts = {std::min(starts.first, start), std::max(starts.last, start)}; };
-    for (const FlowSpec& flow : stored_) {
+    for (const FlowSpec& flow : std::span(stored_).first(stored_before(end))) {
         if (flow.trigger == none && flow.start < limit) add(flow.start);
     }
-    for (const auto& part : drawn_) {
+    for (const auto& part : std::span(drawn_).first(part_at(end))) {
         const FlowId late = part->first_from(limit);
         if (late == part->first) continue;
         add(part->waypoints.front().start);
@@ -205,16 +212,16 @@ void FlowList::Iterator::skip_to(FlowId id) {
     while (id_ < id) ++*this;
 }
 
-FlowsByStart::FlowsByStart(const FlowList& list, Time from) : list_(&list) {
+FlowsByStart::FlowsByStart(const FlowList& list, Time from, FlowId end) : list_(&list) {
     const std::vector<FlowSpec>& stored = list.stored_;
-    for (auto position = static_cast<std::uint32_t>(stored.size()); position-- > 0;) {
+    for (auto position = static_cast<std::uint32_t>(list.stored_before(end)); position-- > 0;) {
         if (stored[position].trigger == none && stored[position].start >= from) stored_.push_back(position);
     }
     const auto start_at = [&](std::uint32_t position) { return stored[position].start; };
     if (!std::ranges::is_sorted(stored_, std::greater(), start_at))
         std::ranges::stable_sort(stored_, std::greater(), start_at);
     if (!stored_.empty()) due_.push_back(stored_head());
-    for (const auto& part : list.drawn_) {
+    for (const auto& part : std::span(list.drawn_).first(list.part_at(end))) {
         const FlowId first = part->first_from(from);
         if (first == part->end) continue;
         drawn_.push_back({FlowList::Iterator(list, first, part->end), part->end});

@@ -55,8 +55,9 @@ public:
     Range range(FlowId first, FlowId count) const;
 
     /// These pass over the stored flows only. All that wait for a trigger or for their program are among them.
-    std::vector<FlowId> untimed() const;
-    Starts timed_starts_before(Time limit) const;
+    std::vector<FlowId> untimed(FlowId first, FlowId end) const;
+    /// Of the flows below `end`.
+    Starts timed_starts_before(Time limit, FlowId end) const;
     /// How many of these flows start at `limit` or later.
     FlowId count_from(Time limit, FlowId first, FlowId count) const;
 
@@ -68,6 +69,8 @@ public:
     /// `check` sees each, with the size that the list then has, and may throw. It must see to their order in time.
     void append(MessageStream& messages, std::uint32_t transport,
                 const std::function<void(const TimedMessage&, std::uint64_t size)>& check);
+    /// Undoes the calls that made the list longer than `size`.
+    void truncate(FlowId size);
     /// Makes room to store so many more.
     void reserve_more(std::size_t flows);
     /// Throws std::out_of_range for a flow that is drawn.
@@ -141,10 +144,10 @@ inline FlowList::Range FlowList::range(FlowId first, FlowId count) const {
     return {Iterator(*this, first, first + count), Iterator(*this, first + count, first + count)};
 }
 
-/// The timed flows of a list that start at `from` or later, by start and then by number. The list must outlive it.
+/// The timed flows below `end` that start at `from` or later, by start and then by number. The list must outlive it.
 class FlowsByStart {
 public:
-    FlowsByStart(const FlowList& list, Time from);
+    FlowsByStart(const FlowList& list, Time from, FlowId end);
 
     /// `never` after the last.
     Time next_start() const { return due_.empty() ? sim::never : due_.front().start; }

@@ -9,6 +9,14 @@
 
 namespace fmsim::models {
 
+/// A share's `flow` is a FlowId, or this for a driver's transfer, whose row is not known until the run ends.
+constexpr std::uint64_t key_of_transfer(NodeId from, std::uint32_t number) {
+    return (std::uint64_t{from} + 1) << 32 | number;
+}
+inline bool is_possible_key(const NetworkSpec& spec, std::uint64_t flow) {
+    return flow < spec.flows.size() || (spec.drive.driver == Driver::transfers && flow >= key_of_transfer(0, 0));
+}
+
 /// A flow that has started has exactly one.
 struct SourceShare {
     std::uint64_t flow = 0;

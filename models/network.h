@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/flow_shares.h"
+#include "models/readings.h"
 #include "models/results.h"
 #include "models/saved_states.h"
 #include "models/spec.h"
@@ -42,9 +43,10 @@ struct NetworkOptions {
     Balance balance = Balance::off;
     /// Of the same spec, to continue from.
     SavedStates saved;
-    /// A host program's hooks, which come in time order within a rank, and get no state. With them, every host is a
-    /// destination, and the network cannot be saved.
+    /// For a spec of Driver::transfers: the hooks that hear of transfers and timers. They get no state.
     RunningProgram* application = nullptr;
+    /// Whether a rank runs its events in time order, as hooks need that share state between nodes.
+    bool in_time_order = false;
     /// Asked during the searches for routes. If it holds on any rank, the constructor leaves the rest of them to
     /// advance.
     std::function<bool()> wants_stop = [] { return false; };
@@ -73,18 +75,38 @@ public:
     Results collect();
 
     /// Moves nodes to these ranks, between calls of advance, which changes no outcome. Nodes that a link of zero delay
-    /// joins must stay together, and a network with an application cannot do this.
+    /// joins must stay together, and no timer of an application may be pending.
     void move_nodes(std::vector<std::int32_t> owners);
 
     /// These two give the same in pieces. What is taken leaves this rank's memory, and so its saved states too.
     FlowShares take_finished();
     Collector collector();
 
-    /// Starts a transfer at the time of the running callback, or at now() between calls of advance. Requires an
-    /// application, and that this rank owns `from`. Returns Message::number.
-    std::uint32_t start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint32_t transport,
-                                 std::uint64_t tag);
+    /// Starts a transfer at the time of the running callback, or at now() between calls of advance, after the network's
+    /// own events of that time. Requires Driver::transfers, and that this rank owns `from`. Returns Message::number.
+    std::uint32_t start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint64_t tag);
     void set_timer(NodeId node, Time at, std::uint64_t tag);
+    /// Of every delivery and drop so far. All ranks call it together.
+    std::uint64_t digest();
+    /// This rank's next event, or `never`. The least of all ranks' does not depend on the partition.
+    Time next_event();
+
+    // These four let a driver act at the very time of a callback, on any rank.
+    /// The least of all ranks' results is a `limit` that lets a callback run only in the last picosecond before it.
+    Time limit_for_callbacks(Listening listening);
+    /// As advance. If it reaches `limit`, reopen_instant may follow.
+    bool advance_openly(Time limit);
+    /// Takes now() back by a picosecond, if it can. The events of that time have run, and transfers can follow them.
+    void reopen_instant();
+    /// Runs what was added to an instant that is open, on this rank alone. reopen_instant may follow.
+    void close_instant();
+
+    // For Driver::steering, on one rank.
+    /// After the driver has added to the spec, for the time now().
+    void follow_spec();
+    PortState read_port(PortId port);
+    /// Adds what take_finished has not given.
+    void read_flow(FlowId flow, FlowState& state);
 
     const std::vector<std::int32_t>& owners() const;
     /// How often a node has changed its rank. The same on every rank.

@@ -1,12 +1,14 @@
 // A network and its traffic as plain, checked data: what the loader makes and the models run.
 #pragma once
 
+#include <fmsim/models/connection.h>
 #include <fmsim/models/plan.h>
 #include <fmsim/models/settings.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -159,8 +161,51 @@ struct RecordSpec {
     Time interval{};  ///< Samples are taken at its multiples, from the first on; 0 for none.
     std::vector<PortId> ports;
     std::vector<FlowId> flows;
+    bool has_all_flows = false;  ///< Those that a driver adds then join `flows`.
     std::vector<LinkId> captures;
     std::uint64_t most_samples = max_samples;
+};
+
+/// What a program that drives a run may do: start transfers, or change links, add traffic and hold flows.
+enum class Driver : std::uint8_t { nobody, transfers, steering };
+
+/// The lengths of the lists that traffic adds to.
+struct Extent {
+    std::uint32_t transports = 0;
+    FlowId flows = 0;
+    std::uint32_t triggers = 0;
+    std::uint32_t dependencies = 0;
+    std::uint32_t programs = 0;
+};
+
+/// Traffic that joins the run at a time.
+struct Addition {
+    Time at;
+    Extent extent;  ///< With it.
+};
+
+struct HoldChange {
+    Time at;
+    FlowId flow;
+    Hold hold;
+};
+
+/// What the driver has done, each list in time order. None of it shapes the run before its time, so a run goes the
+/// same way whether the lists are whole from the start or grow as it goes.
+struct DriveSpec {
+    Driver driver = Driver::nobody;
+    /// What the scenario itself lists. Its transports include that of the transfers.
+    Extent listed;
+    std::uint32_t transport = 0;  ///< Of the transfers.
+    /// Of the transfers, which are the flows after the listed ones: by start, then by source, then in their order
+    /// there.
+    std::vector<std::uint64_t> tags;
+    /// None sets a link for which NetworkSpec::changes has a later `set`.
+    std::vector<LinkChange> changes;
+    /// They keep to the classes of the listed transports.
+    std::vector<Addition> additions;
+    std::vector<HoldChange> holds;
+    Time end = sim::never;
 };
 
 struct NetworkSpec {
@@ -183,6 +228,18 @@ struct NetworkSpec {
     std::vector<Dependency> dependencies;
     std::vector<ProgramSpec> programs;
     RecordSpec record;
+    DriveSpec drive;
+
+    Time end() const { return std::min(duration, drive.end); }
+    bool is_steered() const { return drive.driver == Driver::steering; }
+    bool links_may_change() const { return !changes.empty() || is_steered(); }
+    Extent extent() const {
+        const auto size = [](const auto& list) { return static_cast<std::uint32_t>(list.size()); };
+        return {size(transports), flows.size(), size(triggers), size(dependencies), size(programs)};
+    }
+    /// Without what a driver has added.
+    Extent listed() const { return drive.driver == Driver::nobody ? extent() : drive.listed; }
+    std::span<const TransportSpec> listed_transports() const { return {transports.data(), listed().transports}; }
 
     NodeId source_of(PortId port) const { return port % 2 ? links[port / 2].b : links[port / 2].a; }
     NodeId peer_of(PortId port) const { return source_of(port ^ 1); }

@@ -9,7 +9,7 @@ namespace fmsim::models {
 
 /// From the first flow's start to the last start that the spec plans. Gaps between those arrivals are part of the load.
 inline Period arrival_period(const NetworkSpec& spec) {
-    const FlowList::Starts starts = spec.flows.timed_starts_before(spec.duration);
+    const FlowList::Starts starts = spec.flows.timed_starts_before(spec.duration, spec.listed().flows);
     return {starts.first, starts.last};
 }
 

@@ -10,17 +10,26 @@ Connections::Connections(RankContext& rank, Forwarding& forwarding, const Regist
       timed_starts(rank, flows),
       rank_(rank),
       forwarding_(forwarding),
+      registry_(registry),
       nics_(rank, forwarding),
       ideal_times_(forwarding.walk(), flows),
       activity_(rank.spec) {
-    for (const TransportSpec& transport : rank.spec.transports) {
-        const auto number = static_cast<std::uint32_t>(transports_.size());
-        transports_.push_back(std::make_unique<TransportHost>(*this, ConfiguredTransport(registry, transport), number,
+    extend_to(rank.spec.listed());
+}
+
+void Connections::extend_to(const Extent& extent) {
+    const NetworkSpec& spec = rank_.spec;
+    flows.follow_spec();
+    programs.extend_to(extent);
+    for (auto number = static_cast<std::uint32_t>(transports_.size()); number < extent.transports; ++number) {
+        const TransportSpec& transport = spec.transports[number];
+        transports_.push_back(std::make_unique<TransportHost>(*this, ConfiguredTransport(registry_, transport), number,
                                                               host_states_[transport.model.name]));
     }
-    if (rank.spec.record.interval == Time{} || rank.spec.record.flows.empty()) return;
-    recorded_.resize(rank.spec.flows.size());
-    for (const FlowId flow : rank.spec.record.flows) recorded_[flow] = true;
+    if (spec.record.interval == Time{} || spec.record.flows.empty()) return;
+    recorded_.resize(spec.flows.size());
+    for (; recorded_count_ < spec.record.flows.size(); ++recorded_count_)
+        recorded_[spec.record.flows[recorded_count_]] = true;
 }
 
 Connections::~Connections() {
@@ -35,10 +44,20 @@ void Connections::start(FlowIndex flow) {
         throw std::logic_error("a message is started twice");
     flows.source(flow).start = rank_.now();
     if (is_recorded(flow)) recorded_starts.push_back(flow);
-    const Route route = ideal_times_.note(flow).route;
+    Route route = ideal_times_.note(flow).route;
+    if (const auto held = holds_.find(flow); held != holds_.end()) route.hold = held->second;
     Source& source = open(flow);
     TransportHost::of(source).model().on_start(TransportHost::sender_of(source), source, route);
     settle(source);
+}
+
+void Connections::hold(FlowId flow, const Hold& hold) {
+    recall_hold(flow, hold);
+    Source* const source = flows.open_source(flow);
+    if (!source) return;
+    rank_.here = source->from_;
+    TransportHost::of(*source).model().on_hold(TransportHost::sender_of(*source), *source, hold);
+    settle(*source);
 }
 
 Source& Connections::open(FlowIndex flow) {
@@ -53,7 +72,7 @@ Source& Connections::open(FlowIndex flow) {
     source.from_ = spec.from;
     source.to_ = spec.to;
     source.at_host_ = !forwarding_.topology().forwards(spec.from);
-    source.needs_introduction_ = !flows.is_planned(flow);
+    source.needs_introduction_ = !FlowTable::is_planned(flow);
     return source;
 }
 
@@ -64,7 +83,7 @@ void Connections::close(Source& source) {
     if (!is_stream) activity_.add({source.busy_since_, rank_.now()});
     SourceRecord& record = flows.source(flow);
     record.acked_bytes = succeeded ? record.spec.bytes : source.acked_ * source.context().traits().payload_bytes;
-    if (flows.is_planned(flow)) {
+    if (flows.has_row(flow)) {
         ideal_times_.revise(flow);
         SourceShare share = share_of(source);
         share.ended = rank_.now();
@@ -85,16 +104,15 @@ void Connections::close(Source& source) {
 void Connections::drop_timers_of_closed() {
     closed_since_drop_ = 0;
     rank_.kernel.erase_pending_if([&](const Event& event) {
-        const bool is_spent =
-            kind_of(event) == Kind::sender_timer && !flows.open_source(flows.find(event.connection, event.target));
-        rank_.sender_timers -= is_spent;
-        return is_spent;
+        const bool goes = is_spent(event);
+        rank_.sender_timers -= goes;
+        return goes;
     });
 }
 
 SourceShare Connections::share_of(const Source& source) {
     const SourceRecord& record = flows.source(source.index_);
-    return {.flow = source.index_,
+    return {.flow = flows.key_of(source.index_),
             .start = record.start,
             .ideal_fct = record.ideal_fct,
             .ideal_send = record.ideal_send,
@@ -109,7 +127,7 @@ void Connections::on_whole(FlowIndex flow) {
     SinkRecord& sink = flows.sink(flow);
     const bool is_news = sink.finish == sim::never;
     if (is_news) sink.finish = rank_.now();
-    if (flows.is_planned(flow) && !sink.progress.state) flows.finish_sink(flow);
+    if (FlowTable::is_planned(flow) && !sink.progress.state) flows.finish_sink(flow);
     if (is_news) programs.on_received(flow);
 }
 
@@ -213,7 +231,7 @@ void Connections::shrink() {
 FlowShares Connections::unfinished() {
     FlowShares shares = flows.unfinished();
     flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
-        if (const Source* source = flows.open_source(flow); source && flows.is_planned(flow))
+        if (const Source* source = flows.open_source(flow); source && flows.has_row(flow))
             shares.sources.push_back(share_of(*source));
     });
     return shares;
@@ -249,6 +267,23 @@ FlowSample Connections::sample(FlowId flow) {
             .pacing_rate = {finite(status.pacing_rate)},
             .rtt = status.smoothed_rtt == Time{} ? sim::never : status.smoothed_rtt,
             .acked_bytes = status.acked_bytes};
+}
+
+void Connections::read(FlowId flow, FlowState& state) {
+    if (const SinkRecord* sink = flows.find_sink(flow)) state.finish = std::min(state.finish, sink->finish);
+    const Source* const source = flows.open_source(flow);
+    if (!source) return;
+    const SourceRecord& record = flows.source(flow);
+    const FlowSample now = sample(flow);
+    state.start = record.start;
+    state.acked_bytes = now.acked_bytes;
+    state.sent_packets = source->sent_packets_;
+    state.retransmits = source->retransmits_;
+    state.timeouts = record.timeouts;
+    state.window_bytes = now.window_bytes;
+    state.pacing_rate = now.pacing_rate;
+    state.smoothed_rtt = now.rtt;
+    state.base_rtt = record.base_rtt;
 }
 
 }  // namespace fmsim::models

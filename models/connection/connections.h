@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "models/connection/activity.h"
@@ -10,6 +11,7 @@
 #include "models/connection/transport_host.h"
 #include "models/nic/nics.h"
 #include "models/program/programs.h"
+#include "models/readings.h"
 #include "sim/prefetch.h"
 
 namespace fmsim::models {
@@ -26,6 +28,15 @@ public:
     TimedStarts timed_starts;
     /// The recorded flows that have started here, or come here, since the sampler last looked.
     std::vector<FlowId> recorded_starts;
+
+    /// Takes up the spec's flows, transports and programs, as far as `extent` goes.
+    void extend_to(const Extent& extent);
+    /// For a flow that has not ended. It replaces an earlier hold, and must be called on every rank.
+    void hold(FlowId flow, const Hold& hold);
+    /// Only takes note of a hold from before the run's start here.
+    void recall_hold(FlowId flow, const Hold& hold) { holds_[flow] = hold; }
+    /// The rate of the port's link has changed unforeseen.
+    void follow_rate(const Port& port) { nics_.follow_rate(port); }
 
     /// A packet at its destination.
     void deliver(const Packet& packet);
@@ -57,6 +68,13 @@ public:
     FlowShares unfinished();
     /// Of a recorded flow from this rank that has started. One that has ended is then forgotten.
     FlowSample sample(FlowId flow);
+    /// What the records and the connection of a flow hold now. Ends that are done add nothing.
+    void read(FlowId flow, FlowState& state);
+    /// Whether an event is a timer of a connection that has closed, and so will do nothing.
+    bool is_spent(const Event& event) const {
+        return kind_of(event) == Kind::sender_timer && !flows.open_source(flows.find(event.connection, event.target));
+    }
+    void drop_timers_of_closed();
     /// When this rank's senders were sending and not waiting for a timer, as far as Activity keeps that.
     std::vector<Period> busy_periods(Time end);
 
@@ -87,7 +105,6 @@ private:
         if (nic_to_serve_) serve(std::exchange(nic_to_serve_, 0));
     }
     void close(Source& source);
-    void drop_timers_of_closed();
     void serve(Nics::Number nic);
     /// Does what a receiver's hook has left to do.
     void settle(FlowIndex flow, const SinkRecord& sink) {
@@ -103,11 +120,14 @@ private:
 
     RankContext& rank_;
     Forwarding& forwarding_;
+    const Registry& registry_;
     Nics nics_;
     IdealTimes ideal_times_;
     Activity activity_;
     /// By flow of the spec; empty if none is recorded.
     std::vector<bool> recorded_;
+    std::size_t recorded_count_ = 0;
+    std::unordered_map<FlowId, Hold> holds_;
     std::map<std::string, TransportHost::HostStates> host_states_;
     /// As in the spec.
     std::vector<std::unique_ptr<TransportHost>> transports_;

@@ -13,7 +13,7 @@ void Connections::archive_source(Archive& archive, FlowIndex flow) {
     archive("timer_at", source.timer_at_);
     archive.finite("active_at", source.active_at_);
     archive.finite("busy_since", source.busy_since_);
-    if (!flows.is_planned(flow)) archive("needs_introduction", source.needs_introduction_);
+    if (!FlowTable::is_planned(flow)) archive("needs_introduction", source.needs_introduction_);
     archive.require(source.acked_ <= source.sent_ && source.sent_ <= source.packets_);
     TransportHost::of(source).archive_sender(archive, source);
 }

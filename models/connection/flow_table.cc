@@ -3,15 +3,13 @@
 namespace fmsim::models {
 namespace {
 
-SinkShare share_of(FlowId flow, const SinkRecord& sink) {
+SinkShare share_of(std::uint64_t flow, const SinkRecord& sink) {
     return {sink.total_delay, flow, sink.progress.received, sink.delivered_packets, sink.max_delay, sink.finish};
 }
 
 }  // namespace
 
-FlowTable::FlowTable(RankContext& rank) : rank_(rank), planned_(rank.spec.flows.size()), unplanned_(rank) {
-    directory_.resize(planned_);
-}
+FlowTable::FlowTable(RankContext& rank) : rank_(rank), unplanned_(rank) { follow_spec(); }
 
 SourceRecord& FlowTable::add_source(FlowIndex flow, const FlowSpec& spec) {
     directory_.add(flow, &Entry::source, sources_.take());
@@ -44,22 +42,22 @@ void FlowTable::finish_sink(FlowId flow) {
 }
 
 FlowIndex FlowTable::add(const UnplannedMessage& message) {
-    const FlowIndex flow = planned_ + unplanned_.add(message);
-    directory_.resize(flow + 1);
+    const FlowIndex flow = unplanned_bit | unplanned_.add(message);
+    directory_.extend_to(flow);
     return flow;
 }
 
 FlowIndex FlowTable::add_unplanned(const FlowSpec& spec, std::uint32_t program, std::uint64_t tag) {
-    const FlowIndex flow = add({spec, tag, program, unplanned_.sent_from(spec.from)});
+    const FlowIndex flow = add({spec, tag, program, unplanned_.next_number(spec.from, program)});
     add_source(flow, spec);
     return flow;
 }
 
 FlowIndex FlowTable::look_up(std::uint32_t connection, NodeId from) const {
     if (!(connection & unplanned_bit))
-        return is_planned(connection) && spec(connection).from == from ? connection : none;
+        return connection < rank_.spec.flows.size() && spec(connection).from == from ? connection : none;
     const std::uint32_t position = unplanned_.position_of(from, connection ^ unplanned_bit);
-    return position == none ? none : planned_ + position;
+    return position == none ? none : unplanned_bit | position;
 }
 
 FlowIndex FlowTable::find_unplanned(std::uint32_t connection, NodeId from) const {
@@ -87,8 +85,8 @@ FlowShares FlowTable::take_finished() {
 FlowShares FlowTable::unfinished() {
     FlowShares shares{.losses = rank_.losses.shares()};
     directory_.for_each([&](FlowIndex flow) {
-        if (is_planned(flow) && directory_[flow].sink && sink(flow).delivered_packets)
-            shares.sinks.push_back(share_of(flow, sink(flow)));
+        if (has_row(flow) && directory_[flow].sink && sink(flow).delivered_packets)
+            shares.sinks.push_back(share_of(key_of(flow), sink(flow)));
     });
     return shares;
 }

@@ -50,8 +50,16 @@ class FlowTable {
 public:
     explicit FlowTable(RankContext& rank);
 
-    bool is_planned(FlowIndex flow) const { return flow < planned_; }
-    const UnplannedMessage& unplanned(FlowIndex flow) const { return unplanned_[flow - planned_]; }
+    /// After flows were added to the spec.
+    void follow_spec() { directory_.extend_to(rank_.spec.flows.size()); }
+
+    static bool is_planned(FlowIndex flow) { return !(flow & unplanned_bit); }
+    const UnplannedMessage& unplanned(FlowIndex flow) const { return unplanned_[flow ^ unplanned_bit]; }
+    /// Whether it leaves shares, and their `flow` if so.
+    bool has_row(FlowIndex flow) const { return is_planned(flow) || unplanned(flow).program == none; }
+    std::uint64_t key_of(FlowIndex flow) const {
+        return is_planned(flow) ? flow : key_of_transfer(unplanned(flow).spec.from, unplanned(flow).number);
+    }
     /// Slow for a flow that is drawn.
     FlowSpec spec(FlowIndex flow) const { return is_planned(flow) ? rank_.spec.flows[flow] : unplanned(flow).spec; }
 
@@ -90,6 +98,8 @@ public:
     void prefetch_sink(FlowIndex flow) const {
         if (const std::uint32_t record = directory_[flow].sink) sim::prefetch(&sinks_[record]);
     }
+    /// Null where there is no record.
+    const SinkRecord* find_sink(FlowIndex flow) { return directory_[flow].sink ? &sink(flow) : nullptr; }
     /// For a planned flow that has arrived whole, and whose transport has no more state there.
     void finish_sink(FlowId flow);
 
@@ -136,13 +146,15 @@ private:
     FlowIndex add(const UnplannedMessage& message);
     FlowIndex find_unplanned(std::uint32_t connection, NodeId from) const;
     FlowIndex learn(const Packet& packet);
-    bool is_to_come(const FlowSpec& planned) const { return planned.trigger == none && planned.start >= rank_.now(); }
+    /// Whether TimedStarts has yet to start it.
+    bool is_to_come(FlowIndex flow, const FlowSpec& spec) const {
+        return flow < rank_.spec.listed().flows && spec.trigger == none && spec.start >= rank_.now();
+    }
     void save_name(Archive& archive, FlowIndex flow) const;
     /// `none` for a flow that this rank need not know.
     FlowIndex load_name(Archive& archive) const;
 
     RankContext& rank_;
-    const FlowIndex planned_;
     UnplannedMessages unplanned_;
     FlowDirectory directory_;
     Pool<SourceRecord> sources_;

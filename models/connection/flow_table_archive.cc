@@ -25,7 +25,7 @@ void archive_sink(Archive& archive, SinkRecord& sink) {
 
 /// Reading adds to them.
 template <class Share>
-void archive_shares(Archive& archive, const char* name, std::vector<Share>& shares, FlowId flows) {
+void archive_shares(Archive& archive, const char* name, std::vector<Share>& shares, const NetworkSpec& spec) {
     if (!archive.reading()) {
         for (Share& share : shares) archive.group(name, [&] { archive("share", share); });
         return;
@@ -33,7 +33,7 @@ void archive_shares(Archive& archive, const char* name, std::vector<Share>& shar
     archive.each(name, [&] {
         Share& share = shares.emplace_back();
         archive("share", share);
-        archive.require(share.flow < flows);
+        archive.require(is_possible_key(spec, share.flow));
     });
 }
 
@@ -51,7 +51,7 @@ FlowIndex FlowTable::load_name(Archive& archive) const {
     std::uint32_t connection = unplanned_bit - 1;
     archive("connection", connection);
     if (!(connection & unplanned_bit)) {
-        archive.require(is_planned(connection));
+        archive.require(connection < rank_.spec.flows.size());
         return connection;
     }
     NodeId from = none;
@@ -63,7 +63,7 @@ void FlowTable::save(const NodeArchives& archives, const std::function<void(Arch
                      const std::function<void(Archive&, FlowIndex)>& more_of_sink) {
     unplanned_.save(archives);
     for_each_source([&](FlowIndex flow, SourceRecord& source) {
-        if (is_planned(flow) && is_to_come(source.spec)) return;
+        if (is_to_come(flow, source.spec)) return;
         archives.group(source.spec.from, "source", [&](Archive& archive) {
             save_name(archive, flow);
             archive_source(archive, source);
@@ -71,7 +71,7 @@ void FlowTable::save(const NodeArchives& archives, const std::function<void(Arch
         });
     });
     for_each_sink([&](FlowIndex flow, SinkRecord& sink, const FlowSpec& spec) {
-        if (is_planned(flow) && is_to_come(spec)) return;
+        if (is_to_come(flow, spec)) return;
         archives.group(spec.to, "sink", [&](Archive& archive) {
             save_name(archive, flow);
             archive_sink(archive, sink);
@@ -83,13 +83,13 @@ void FlowTable::save(const NodeArchives& archives, const std::function<void(Arch
 void FlowTable::load(Archive& archive, const std::function<void(FlowIndex)>& more_of_source,
                      const std::function<void(FlowIndex)>& more_of_sink) {
     unplanned_.load(archive);
-    directory_.resize(planned_ + unplanned_.size());
+    directory_.extend_to(unplanned_bit | unplanned_.size());
     const auto each_own = [&](const char* name, NodeId FlowSpec::*end, auto body) {
         archive.each(name, [&] {
             const FlowIndex flow = load_name(archive);
             if (flow == none) return;
             const FlowSpec found = spec(flow);
-            archive.require(!is_planned(flow) || !is_to_come(found));
+            archive.require(!is_to_come(flow, found));
             if (rank_.owns(found.*end)) body(flow, found);
         });
     };
@@ -111,8 +111,8 @@ void FlowTable::load(Archive& archive, const std::function<void(FlowIndex)>& mor
 }
 
 void FlowTable::archive_finished(Archive& archive) {
-    archive_shares(archive, "finished_source", finished_.sources, planned_);
-    archive_shares(archive, "finished_sink", finished_.sinks, planned_);
+    archive_shares(archive, "finished_source", finished_.sources, rank_.spec);
+    archive_shares(archive, "finished_sink", finished_.sinks, rank_.spec);
 }
 
 }  // namespace fmsim::models

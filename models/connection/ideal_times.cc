@@ -103,7 +103,7 @@ Ideal IdealTimes::note(FlowIndex flow) {
 }
 
 void IdealTimes::revise(FlowIndex flow) {
-    if (walk_.topology().spec().changes.empty()) return;
+    if (!walk_.topology().spec().links_may_change()) return;
     const Ideal ideal = of(flow);
     SourceRecord& record = flows_.source(flow);
     record.ideal_fct = std::min(record.ideal_fct, ideal.fct);

@@ -11,7 +11,10 @@ constexpr std::size_t batch_flows = 2048;
 }  // namespace
 
 TimedStarts::TimedStarts(RankContext& rank, FlowTable& flows)
-    : rank_(rank), flows_(flows), by_start_(rank.spec.flows, rank.now()), nodes_(rank.spec.nodes.size()) {}
+    : rank_(rank),
+      flows_(flows),
+      by_start_(rank.spec.flows, rank.now(), rank.spec.listed().flows),
+      nodes_(rank.spec.nodes.size()) {}
 
 void TimedStarts::read_batch() {
     batch_.clear();

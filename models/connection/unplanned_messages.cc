@@ -5,14 +5,14 @@
 namespace fmsim::models {
 
 std::uint32_t UnplannedMessages::add(const UnplannedMessage& message) {
-    if (rank_.spec.flows.size() + messages_.size() >= unplanned_bit)
-        throw std::length_error("more transfers than the limit of 2,147,483,648");
-    positions_.resize(rank_.spec.nodes.size());
-    std::vector<std::uint32_t>& known = positions_[message.spec.from];
-    if (known.size() <= message.number) known.resize(message.number + 1, none);
-    known[message.number] = size();
+    if (messages_.size() >= program_bit - 1) throw std::length_error("more transfers than the limit of 1,073,741,823");
+    positions_.resize(2 * rank_.spec.nodes.size());
+    std::vector<std::uint32_t>& known = positions_[list_of(message.spec.from, message.number)];
+    const std::uint32_t count = message.number & ~program_bit;
+    if (known.size() <= count) known.resize(count + 1, none);
+    known[count] = size();
     messages_.push_back(message);
-    return known[message.number];
+    return known[count];
 }
 
 void UnplannedMessages::save(const NodeArchives& archives) {
@@ -27,11 +27,16 @@ void UnplannedMessages::save(const NodeArchives& archives) {
 void UnplannedMessages::load(Archive& archive) {
     const NetworkSpec& network = rank_.spec;
     archive.each("unplanned", [&] {
-        UnplannedMessage message{.program = none};
+        UnplannedMessage message{};
         archive("message", message);
         const FlowSpec& spec = message.spec;
-        archive.require(message.program < network.programs.size() && message.number < unplanned_bit &&
-                        spec.transport == network.programs[message.program].transport && spec.bytes > 0 &&
+        if (message.program == none) {
+            archive.require(network.drive.driver == Driver::transfers && spec.transport == network.drive.transport);
+        } else {
+            archive.require(message.program < network.programs.size() &&
+                            spec.transport == network.programs[message.program].transport);
+        }
+        archive.require(message.number / program_bit == (message.program != none) && spec.bytes > 0 &&
                         spec.bytes <= max_flow_bytes && spec.from != spec.to);
         // It may be known from its other end.
         const bool is_here = rank_.owns_saved(spec.from) + rank_.owns_saved(spec.to) > 0;

@@ -6,12 +6,12 @@
 
 namespace fmsim::models {
 
-/// A message that a program has sent without planning it.
+/// A message that a program has sent without planning it, or a driver's transfer.
 struct UnplannedMessage {
     FlowSpec spec;
     std::uint64_t tag;
-    std::uint32_t program;
-    /// Counts those of its source.
+    std::uint32_t program;  ///< `none` for a transfer.
+    /// Counts those of its kind at its source. A program's has `program_bit` besides.
     std::uint32_t number;
 };
 
@@ -25,11 +25,13 @@ public:
     const UnplannedMessage& operator[](std::uint32_t position) const { return messages_[position]; }
     /// `none` if it is not known.
     std::uint32_t position_of(NodeId from, std::uint32_t number) const {
-        return from < positions_.size() && number < positions_[from].size() ? positions_[from][number] : none;
+        const std::size_t list = list_of(from, number), count = number & ~program_bit;
+        return list < positions_.size() && count < positions_[list].size() ? positions_[list][count] : none;
     }
-    /// The number of a node's next message.
-    std::uint32_t sent_from(NodeId node) const {
-        return positions_.empty() ? 0 : static_cast<std::uint32_t>(positions_[node].size());
+    /// The number of a node's next message of that program.
+    std::uint32_t next_number(NodeId node, std::uint32_t program) const {
+        const std::uint32_t kind = program == none ? 0 : program_bit;
+        return kind | (positions_.empty() ? 0 : static_cast<std::uint32_t>(positions_[list_of(node, kind)].size()));
     }
     /// Returns its position.
     std::uint32_t add(const UnplannedMessage& message);
@@ -38,9 +40,13 @@ public:
     void load(Archive& archive);
 
 private:
+    static std::size_t list_of(NodeId from, std::uint32_t number) {
+        return 2 * std::size_t{from} + number / program_bit;
+    }
+
     RankContext& rank_;
     std::vector<UnplannedMessage> messages_;
-    /// By source and number.
+    /// By source and kind, and then by number.
     std::vector<std::vector<std::uint32_t>> positions_;
 };
 

@@ -42,5 +42,12 @@ constexpr bool is_for_port(Kind kind) { return kind <= Kind::port_free; }
 
 /// Packet::connection is a flow of the spec, or this bit and the number that its source gave an unplanned message.
 inline constexpr std::uint32_t unplanned_bit = 0x80000000;
+/// In such a number: the message is a program's. A driver's transfers count apart, so that their numbers do not depend
+/// on how long before their start they were made known.
+inline constexpr std::uint32_t program_bit = 0x40000000;
+
+constexpr bool is_transfer(std::uint32_t connection) {
+    return (connection & (unplanned_bit | program_bit)) == unplanned_bit;
+}
 
 }  // namespace fmsim::models

@@ -64,6 +64,10 @@ bool RankContext::is_possible_packet(const Packet& packet) const {
                packet.bytes <= transport.traits.largest_packet_bytes() &&
                (!packet.has_payload() || packet.bytes > transport.traits.header_bytes);
     };
+    if (is_transfer(packet.connection)) {
+        return spec.drive.driver == Driver::transfers && suits(spec.drive.transport) &&
+               packet.source != packet.destination && std::max(packet.source, packet.destination) < spec.nodes.size();
+    }
     if (packet.connection & unplanned_bit) {
         return std::ranges::any_of(spec.programs, [&](const ProgramSpec& program) {
             return suits(program.transport) && packet.source != packet.destination &&
@@ -126,7 +130,7 @@ void RankContext::load_events(Archive& archive, const std::function<void(const E
     archive.each("event", [&] {
         Event event{};
         archive_event(archive, event);
-        archive.require(event.time >= now() && event.sender < spec.nodes.size());
+        archive.require(event.time >= now() && (event.sender & ~sim::late_sender_bit) < spec.nodes.size());
         if (!owns_saved(event.target)) return discard_extension(event);
         check(event);
         kernel.accept(event);
@@ -146,7 +150,7 @@ void RankContext::archive_counts(Archive& archive) {
     archive.each("loss", [&] {
         LossShare loss{none};
         archive("share", loss);
-        archive.require(loss.flow < spec.flows.size());
+        archive.require(is_possible_key(spec, loss.flow));
         losses.add(loss);
     });
     counters.load(archive);

@@ -76,7 +76,10 @@ public:
     void count_dropped(const Packet& packet);
     /// For a packet that is dropped or trimmed.
     void count_lost_payload(const Packet& packet) {
-        if (packet.has_payload() && !(packet.connection & unplanned_bit)) losses.add({packet.connection, 1});
+        if (!packet.has_payload()) return;
+        if (!(packet.connection & unplanned_bit)) losses.add({packet.connection, 1});
+        if (is_transfer(packet.connection))
+            losses.add({key_of_transfer(packet.source, packet.connection ^ unplanned_bit), 1});
     }
 
     /// Of this rank alone. `simulated` is the last delivery or drop.

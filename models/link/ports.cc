@@ -49,20 +49,30 @@ PortProfile::PortProfile(const LinkProfile& link, const QueueSpec& queue, const 
 }
 
 Ports::Ports(RankContext& rank, const Topology& topology, const Registry& registry)
-    : rank_(rank), topology_(topology), marking_(rank.spec), first_port_(topology.nodes()) {
+    : rank_(rank),
+      topology_(topology),
+      marking_(rank.spec),
+      first_profiles_(rank.spec.profiles.size()),
+      first_port_(topology.nodes()) {
     const NetworkSpec& spec = rank.spec;
     for (const QueueSpec& queue : spec.queues) {
         const QueueType& type = find_model(registry.queues(), queue.model);
         queue_models_.push_back({{type, queue.model}, rank.counters.of(type)});
     }
-    for (std::uint32_t profile = 0; profile < spec.profiles.size(); ++profile) add_profile(profile, 0);
+    for (std::uint32_t profile = 0; profile < first_profiles_; ++profile) profiles_.push_back(make_profile(profile, 0));
 }
 
-void Ports::add_profile(std::uint32_t link_profile, std::uint32_t switch_profile) {
+PortProfile Ports::make_profile(std::uint32_t link_profile, std::uint32_t switch_profile) const {
     const LinkProfile& link = rank_.spec.profiles[link_profile];
     const QueueModel& model = queue_models_[link.queue];
-    profiles_.emplace_back(link, rank_.spec.queues[link.queue], model,
-                           marking_.of(link, model->marks(model.prototype()), switch_profile));
+    return {link, rank_.spec.queues[link.queue], model,
+            marking_.of(link, model->marks(model.prototype()), switch_profile)};
+}
+
+void Ports::admit(std::span<const TransportSpec> transports) {
+    if (!marking_.admit(transports)) return;
+    for (std::uint32_t profile = 0; profile < first_profiles_; ++profile) profiles_[profile] = make_profile(profile, 0);
+    for (const auto& [of, number] : other_profiles_) profiles_[number] = make_profile(of.first, of.second);
 }
 
 void Ports::update_profile(Port& port) {
@@ -70,10 +80,10 @@ void Ports::update_profile(Port& port) {
     const PortId id = id_of(port);
     const std::uint32_t link_profile = topology_.profile_number(id);
     const std::uint32_t switch_profile = spec.switch_profiles.empty() ? 0 : spec.switch_profile(spec.source_of(id));
-    if (switch_profile == 0) return port.set_profile(link_profile);
+    if (switch_profile == 0 && link_profile < first_profiles_) return port.set_profile(link_profile);
     const auto [known, is_new] =
         other_profiles_.try_emplace({link_profile, switch_profile}, static_cast<std::uint32_t>(profiles_.size()));
-    if (is_new) add_profile(link_profile, switch_profile);
+    if (is_new) profiles_.push_back(make_profile(link_profile, switch_profile));
     port.set_profile(known->second);
 }
 

@@ -44,6 +44,8 @@ public:
     const PortProfile& profile(std::uint32_t number) const { return profiles_[number]; }
     /// Gives the port the profile that its link has now. References to profiles do not outlast this.
     void update_profile(Port& port);
+    /// For transports that join the run, and may need other marks.
+    void admit(std::span<const TransportSpec> transports);
 
     /// Sends `packet` through a FIFO port. Whether a port is busy cannot be predicted, so the usual case has no branch
     /// on it; nor does it forget departed packets, as long as counting them too comes near no limit, mark or record.
@@ -116,7 +118,7 @@ private:
     };
 
     void pass_exactly(Port& port, const Packet& packet);
-    void add_profile(std::uint32_t link_profile, std::uint32_t switch_profile);
+    PortProfile make_profile(std::uint32_t link_profile, std::uint32_t switch_profile) const;
     void grow(Port& port);
     std::size_t ring_bytes(const Port& port) const {
         return port.capacity * sizeof *port.sizes * (profiles_[port.profile].loss > 0 ? 2 : 1);
@@ -127,9 +129,10 @@ private:
     RankContext& rank_;
     const Topology& topology_;
     std::vector<QueueModel> queue_models_;
-    const DefaultMarking marking_;
-    /// First those of the spec, under the default switch profile.
+    DefaultMarking marking_;
+    /// First those that the spec had at the start, under the default switch profile.
     std::vector<PortProfile> profiles_;
+    const std::size_t first_profiles_;
     /// By link profile and switch profile.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> other_profiles_;
     sim::LargeVector<std::uint32_t> first_port_;

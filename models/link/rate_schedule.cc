@@ -1,8 +1,6 @@
 #include "models/link/rate_schedule.h"
 
 #include <algorithm>
-#include <map>
-#include <utility>
 
 namespace fmsim::models {
 namespace {
@@ -14,21 +12,22 @@ sim::Uint128 picobits_in(Time time, BitRate rate) {
 }  // namespace
 
 RateSchedule::RateSchedule(const NetworkSpec& spec) : spec_(spec) {
-    std::map<PortId, BitRate> latest;
-    for (const LinkChange& change : spec.changes) {
-        if (change.kind != LinkChange::Kind::set) continue;
-        for (const PortId port : {2 * change.link, 2 * change.link + 1}) {
-            const BitRate rate = spec.profiles[change.profiles[port % 2]].rate;
-            BitRate& before = latest.try_emplace(port, spec.profile_of(port).rate).first->second;
-            if (std::exchange(before, rate) != rate) steps_.push_back({port, change.at, rate});
-        }
+    for (const LinkChange& change : spec.changes) add(change);
+}
+
+void RateSchedule::add(const LinkChange& change) {
+    if (change.kind != LinkChange::Kind::set) return;
+    for (const PortId port : {2 * change.link, 2 * change.link + 1}) {
+        const BitRate rate = spec_.profiles[change.profiles[port % 2]].rate;
+        const std::span<const Step> steps = steps_of(port);
+        if (rate != (steps.empty() ? spec_.profile_of(port).rate : steps.back().rate))
+            steps_[port].push_back({change.at, rate});
     }
-    std::ranges::stable_sort(steps_, {}, &Step::port);
 }
 
 std::span<const RateSchedule::Step> RateSchedule::steps_of(PortId port) const {
-    return {std::ranges::lower_bound(steps_, port, {}, &Step::port),
-            std::ranges::upper_bound(steps_, port, {}, &Step::port)};
+    const auto found = steps_.find(port);
+    return found == steps_.end() ? std::span<const Step>() : found->second;
 }
 
 RateSchedule::Outlook RateSchedule::outlook(PortId port, Time time) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -8,16 +9,19 @@
 
 namespace fmsim::models {
 
-/// Each port's rate as a function of time. The changes are known beforehand, so a packet's departure can follow them.
+/// Each port's rate as a function of time. The listed changes are known beforehand, so a packet's departure can follow
+/// them. A driver's are added when their time has come.
 class RateSchedule {
 public:
     struct Step {
-        PortId port;
         Time at;
         BitRate rate;
     };
 
     explicit RateSchedule(const NetworkSpec& spec);
+
+    /// It must be the latest of its link.
+    void add(const LinkChange& change);
 
     /// The port's changes of rate, in order.
     std::span<const Step> steps_of(PortId port) const;
@@ -36,8 +40,7 @@ private:
     Outlook outlook(PortId port, Time time) const;
 
     const NetworkSpec& spec_;
-    /// By port, and then in order.
-    std::vector<Step> steps_;
+    std::map<PortId, std::vector<Step>> steps_;
 };
 
 }  // namespace fmsim::models

@@ -15,6 +15,12 @@ void Nics::wait_until_drained(Number number) {
     nic.free_at = std::max(nic.free_at, drained);
 }
 
+void Nics::follow_rate(const Port& port) {
+    // With classes, a NIC waits only for the packet that is leaving, or to be released.
+    if (const Number nic = find(port, 0); nic && !forwarding_.queued.is_classed())
+        nics_[nic].free_at = std::min(nics_[nic].free_at, forwarding_.drained_at(port));
+}
+
 Nics::Number Nics::on_timer(const Event& event) {
     const Number number = of(forwarding_.ports.of(rank_.here, event.tag), static_cast<std::uint32_t>(event.sequence));
     Nic& nic = nics_[number];

@@ -37,6 +37,8 @@ public:
     void leave(Number nic, std::uint32_t connection);
     /// Gives no turn before what has been pushed into the port's queue has left.
     void wait_until_drained(Number nic);
+    /// After the port's rate has changed unforeseen: what it has may leave sooner than its NICs reckoned.
+    void follow_rate(const Port& port);
     /// Takes out the connection whose turn has come. If it comes later, sets a timer for that.
     std::optional<std::uint32_t> next_turn(Number nic);
     /// Returns when the packet will have left, if it need not wait.

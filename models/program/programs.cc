@@ -21,18 +21,18 @@ public:
     Running(Programs& owner, std::uint32_t number, const ProgramType& program_type)
         : ModelContext(owner.rank_, owner.rank_.counters.of(program_type)),
           type(&program_type),
-          spec(&rank_.spec.programs[number]),
+          spec(std::make_unique<ProgramSpec>(rank_.spec.programs[number])),
           owner_(owner),
           number_(number),
           model_(type->make(Settings(type->keys, spec->model.values))),
           hooks_(*model_),
           states_(spec->hosts.size()) {}
-    Running(Programs& owner, std::uint32_t number, RunningProgram& embedded)
-        : ModelContext(owner.rank_, {}), owner_(owner), number_(number), hooks_(embedded) {}
+    Running(Programs& owner, RunningProgram& driver)
+        : ModelContext(owner.rank_, {}), owner_(owner), number_(none), hooks_(driver) {}
 
-    /// Both are null for the embedded program.
+    /// The driver has neither. The second is a copy, as the spec's list may grow.
     const ProgramType* const type = nullptr;
-    const ProgramSpec* const spec = nullptr;
+    const std::unique_ptr<const ProgramSpec> spec;
 
     bool runs_on(NodeId node) const { return !spec || std::ranges::binary_search(spec->hosts, node); }
     /// The state at one of its hosts, which is empty until a hook runs there.
@@ -62,7 +62,7 @@ public:
     }
     void send(NodeId to, std::uint64_t bytes, std::uint64_t tag) override {
         if (!spec || !runs_on(to)) throw std::logic_error("a program sends to a node that is not one of its hosts");
-        owner_.send(number_, to, bytes, spec->transport, tag);
+        owner_.start_at(owner_.add_message(number_, to, bytes, spec->transport, tag), now());
     }
     void set_timer(Time at, std::uint64_t tag) override { owner_.set_timer(number_, at, tag); }
 
@@ -76,27 +76,48 @@ private:
 
 Programs::~Programs() = default;
 
-Programs::Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* embedded)
+Programs::Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* driver)
     : rank_(rank),
       flows_(flows),
-      triggered_(rank.spec.flows.untimed()),
-      dependencies_(rank.spec.dependencies),
-      dependencies_met_(rank.spec.triggers.size()) {
-    const NetworkSpec& spec = rank.spec;
-    const auto next_number = [&] { return static_cast<std::uint32_t>(running_.size()); };
-    for (const ProgramSpec& program : spec.programs)
-        running_.push_back(
-            std::make_unique<Running>(*this, next_number(), find_model(registry.programs(), program.model)));
-    if (embedded) running_.push_back(std::make_unique<Running>(*this, next_number(), *embedded));
+      registry_(registry),
+      driver_(driver ? std::make_unique<Running>(*this, *driver) : nullptr) {}
 
-    std::erase_if(triggered_, [&](FlowId id) { return spec.flows[id].trigger == FlowSpec::by_program; });
-    std::ranges::stable_sort(triggered_, {}, [&](FlowId id) { return spec.flows[id].trigger; });
-    std::ranges::stable_sort(dependencies_, {}, &Dependency::flow);
+void Programs::extend_to(const Extent& extent) {
+    const NetworkSpec& spec = rank_.spec;
+    for (std::uint32_t number = extent_.programs; number < extent.programs; ++number) {
+        const ProgramType& type = find_model(registry_.programs(), spec.programs[number].model);
+        running_.push_back(std::make_unique<Running>(*this, number, type));
+    }
+    // What is added refers only to its own flows and triggers, so both lists stay in order.
+    std::vector<FlowId> waiting = spec.flows.untimed(extent_.flows, extent.flows);
+    std::erase_if(waiting, [&](FlowId id) { return spec.flows[id].trigger == FlowSpec::by_program; });
+    std::ranges::stable_sort(waiting, {}, [&](FlowId id) { return spec.flows[id].trigger; });
+    triggered_.insert(triggered_.end(), waiting.begin(), waiting.end());
+    const auto added = dependencies_.insert(dependencies_.end(), spec.dependencies.begin() + extent_.dependencies,
+                                            spec.dependencies.begin() + extent.dependencies);
+    std::ranges::stable_sort(added, dependencies_.end(), {}, &Dependency::flow);
+    dependencies_met_.resize(extent.triggers);
+    extent_ = extent;
 }
 
 void Programs::begin() {
-    for (const FlowId id : rank_.spec.flows.untimed()) flows_.expect({id, rank_.spec.flows[id]});
-    for (std::uint32_t number = 0; number < rank_.spec.programs.size(); ++number) {
+    const Extent listed = rank_.spec.listed();
+    for (const FlowId id : rank_.spec.flows.untimed(0, listed.flows)) flows_.expect({id, rank_.spec.flows[id]});
+    begin_programs(0, listed.programs);
+}
+
+void Programs::begin_added(const Extent& before, const Extent& after) {
+    FlowId id = before.flows;
+    for (const FlowSpec& flow : rank_.spec.flows.range(id, after.flows - id)) {
+        flows_.expect({id, flow});
+        if (flow.trigger == none && rank_.owns(rank_.here = flow.from)) start_at(id, flow.start);
+        ++id;
+    }
+    begin_programs(before.programs, after.programs);
+}
+
+void Programs::begin_programs(std::uint32_t first, std::uint32_t end) {
+    for (std::uint32_t number = first; number < end; ++number) {
         const ProgramSpec& program = rank_.spec.programs[number];
         for (const NodeId host : program.hosts) {
             if (rank_.owns(rank_.here = host)) rank_.set_timer(Kind::program_start, program.start).tag = number;
@@ -108,17 +129,15 @@ void Programs::start_at(FlowIndex flow, Time time) {
     rank_.set_timer(Kind::flow_start, time).connection = flows_.connection_of(flow);
 }
 
-std::uint32_t Programs::send(std::uint32_t program, NodeId to, std::uint64_t bytes, std::uint32_t transport,
-                             std::uint64_t tag) {
+FlowIndex Programs::add_message(std::uint32_t program, NodeId to, std::uint64_t bytes, std::uint32_t transport,
+                                std::uint64_t tag) {
     if (to >= rank_.spec.nodes.size() || to == rank_.here)
         throw std::invalid_argument("a transfer must go to another node of the network");
     if (bytes == 0 || bytes > max_flow_bytes)
         throw std::invalid_argument("a transfer has from 1 byte to the limit of 2^60");
     if (rank_.spec.transports.at(transport).traits.is_stream())
         throw std::invalid_argument("a transfer needs a transport that is not a stream");
-    const FlowIndex flow = flows_.add_unplanned({rank_.here, to, bytes, rank_.now(), transport}, program, tag);
-    start_at(flow, rank_.now());
-    return flows_.unplanned(flow).number;
+    return flows_.add_unplanned({rank_.here, to, bytes, rank_.now(), transport}, program, tag);
 }
 
 void Programs::set_timer(std::uint32_t program, Time at, std::uint64_t tag) {
@@ -129,17 +148,18 @@ void Programs::set_timer(std::uint32_t program, Time at, std::uint64_t tag) {
     timer.sequence = tag;
 }
 
-std::uint32_t Programs::send_embedded(NodeId to, std::uint64_t bytes, std::uint32_t transport, std::uint64_t tag) {
-    return send(static_cast<std::uint32_t>(rank_.spec.programs.size()), to, bytes, transport, tag);
-}
-
-void Programs::set_embedded_timer(Time at, std::uint64_t tag) {
-    set_timer(static_cast<std::uint32_t>(rank_.spec.programs.size()), at, tag);
+std::uint32_t Programs::start_transfer(NodeId to, std::uint64_t bytes, std::uint64_t tag) {
+    const FlowIndex flow = add_message(none, to, bytes, rank_.spec.drive.transport, tag);
+    const std::uint32_t number = flows_.unplanned(flow).number;
+    Event& start = rank_.kernel.set_late_timer(rank_.now(), rank_.here, number);
+    start.kind = static_cast<std::uint8_t>(Kind::flow_start);
+    start.connection = flows_.connection_of(flow);
+    return number;
 }
 
 void Programs::on_timer(const Event& event) {
     if (kind_of(event) == Kind::program_start) return running_[event.tag]->call(&RunningProgram::on_start);
-    running_[event.tag]->call(&RunningProgram::on_timer, event.sequence);
+    (event.tag == none ? driver_ : running_[event.tag])->call(&RunningProgram::on_timer, event.sequence);
 }
 
 void Programs::meet_dependencies(FlowId flow, Completion when) {
@@ -156,11 +176,13 @@ void Programs::meet_dependencies(FlowId flow, Completion when) {
 }
 
 void Programs::tell(FlowIndex flow, Hook hook) {
-    if (!flows_.is_planned(flow)) {
+    if (!FlowTable::is_planned(flow)) {
         const UnplannedMessage& message = flows_.unplanned(flow);
         const FlowSpec& spec = message.spec;
-        return running_.at(message.program)
-            ->call(hook, Message{spec.from, spec.to, spec.bytes, message.number, false, message.tag});
+        if (Running* program = (message.program == none ? driver_ : running_.at(message.program)).get())
+            program->call(hook,
+                          Message{spec.from, spec.to, spec.bytes, message.number & ~program_bit, false, message.tag});
+        return;
     }
     const std::vector<ProgramSpec>& programs = rank_.spec.programs;
     const auto after = std::ranges::upper_bound(programs, flow, {}, &ProgramSpec::first_flow);
@@ -172,15 +194,13 @@ void Programs::tell(FlowIndex flow, Hook hook) {
 }
 
 void Programs::on_received(FlowIndex flow) {
-    if (flows_.is_planned(flow)) {
-        ++completed_;
-        meet_dependencies(flow, Completion::received);
-    }
+    completed_ += flows_.has_row(flow);
+    if (FlowTable::is_planned(flow)) meet_dependencies(flow, Completion::received);
     tell(flow, &RunningProgram::on_received);
 }
 
 void Programs::on_acknowledged(FlowIndex flow) {
-    if (flows_.is_planned(flow)) meet_dependencies(flow, Completion::acknowledged);
+    if (FlowTable::is_planned(flow)) meet_dependencies(flow, Completion::acknowledged);
     tell(flow, &RunningProgram::on_acknowledged);
 }
 

@@ -13,12 +13,16 @@ namespace fmsim::models {
 /// passes the news of a message's end to the triggers that wait for it, and to its program's hooks.
 class Programs {
 public:
-    /// `embedded` is a host program's, if one drives the network. It runs on every node, and keeps its own state.
-    Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* embedded);
+    /// `driver` hears of the transfers and of its timers at every node, and keeps its own state. It may be null.
+    Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* driver);
     ~Programs();
 
+    /// Takes up the spec's programs and triggers, as far as `extent` goes.
+    void extend_to(const Extent& extent);
     /// For a run that begins at time 0.
     void begin();
+    /// Sets going the traffic that lies between the two.
+    void begin_added(const Extent& before, const Extent& after);
 
     /// For `program_start` and `program_timer`.
     void on_timer(const Event& event);
@@ -28,9 +32,10 @@ public:
     void on_acknowledged(FlowIndex flow);
     void on_gave_up(FlowIndex flow);
 
-    /// What the embedded program does, at the node that is acting. The first returns Message::number.
-    std::uint32_t send_embedded(NodeId to, std::uint64_t bytes, std::uint32_t transport, std::uint64_t tag);
-    void set_embedded_timer(Time at, std::uint64_t tag);
+    /// What the driver does, at the node that is acting. A transfer starts after the other events of the present time.
+    /// Returns Message::number.
+    std::uint32_t start_transfer(NodeId to, std::uint64_t bytes, std::uint64_t tag);
+    void set_driver_timer(Time at, std::uint64_t tag) { set_timer(none, at, tag); }
 
     std::uint64_t flows_completed() const { return completed_; }
     void save(const NodeArchives& archives);
@@ -47,16 +52,20 @@ private:
 
     /// Makes a `flow_start` event at this node.
     void start_at(FlowIndex flow, Time time);
-    std::uint32_t send(std::uint32_t program, NodeId to, std::uint64_t bytes, std::uint32_t transport,
-                       std::uint64_t tag);
+    void begin_programs(std::uint32_t first, std::uint32_t end);
+    /// In these two, `program` is `none` for the driver.
+    FlowIndex add_message(std::uint32_t program, NodeId to, std::uint64_t bytes, std::uint32_t transport,
+                          std::uint64_t tag);
     void set_timer(std::uint32_t program, Time at, std::uint64_t tag);
     void meet_dependencies(FlowId flow, Completion when);
     void tell(FlowIndex flow, Hook hook);
 
     RankContext& rank_;
     FlowTable& flows_;
-    /// Those of the spec, and then the embedded one.
+    const Registry& registry_;
     std::vector<std::unique_ptr<Running>> running_;
+    std::unique_ptr<Running> driver_;
+    Extent extent_;
     /// By trigger, and by flow. Of all nodes, as any may come to this rank.
     std::vector<FlowId> triggered_;
     std::vector<Dependency> dependencies_;

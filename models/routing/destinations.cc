@@ -3,6 +3,7 @@
 namespace fmsim::models {
 
 Destinations destinations_of(const NetworkSpec& spec) {
+    if (spec.drive.driver != Driver::nobody) return all_destinations(spec);
     std::vector<bool> wanted(spec.nodes.size());
     for (const FlowSpec& flow : spec.flows) {
         wanted[flow.to] = true;

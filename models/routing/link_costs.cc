@@ -41,12 +41,14 @@ std::vector<Cost> costs_by_profile(const NetworkSpec& spec) {
 std::vector<bool> varying_links(const NetworkSpec& spec, const std::vector<Cost>& costs) {
     std::vector<bool> varying;
     const auto costs_of = [&](ProfilePair profiles) { return std::pair(costs[profiles[0]], costs[profiles[1]]); };
-    for (const LinkChange& change : spec.changes) {
-        if (change.kind == LinkChange::Kind::set &&
-            costs_of(change.profiles) == costs_of(spec.links[change.link].profiles))
-            continue;
-        varying.resize(spec.links.size());
-        varying[change.link] = true;
+    for (const auto* changes : {&spec.changes, &spec.drive.changes}) {
+        for (const LinkChange& change : *changes) {
+            if (change.kind == LinkChange::Kind::set &&
+                costs_of(change.profiles) == costs_of(spec.links[change.link].profiles))
+                continue;
+            varying.resize(spec.links.size());
+            varying[change.link] = true;
+        }
     }
     return varying;
 }

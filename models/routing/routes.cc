@@ -37,11 +37,13 @@ struct Routes::Upkeep {
           varying(follows_changes ? varying_links(links.spec(), costs) : std::vector<bool>()),
           graph(links),
           rows(links, graph, destinations, costs, varying),
-          repairable(std::ranges::any_of(links.spec().changes,
-                                         [this](const LinkChange& change) { return varies_in_graph(change.link); })) {}
+          repairable(any_varies_in_graph(links.spec().changes) || any_varies_in_graph(links.spec().drive.changes)) {}
 
     bool varies(LinkId link) const { return !varying.empty() && varying[link]; }
     bool varies_in_graph(LinkId link) const { return varies(link) && graph.has(topology.spec().links[link]); }
+    bool any_varies_in_graph(std::span<const LinkChange> some) const {
+        return std::ranges::any_of(some, [this](const LinkChange& change) { return varies_in_graph(change.link); });
+    }
     std::size_t steps_of_all_searches() const { return graph.size() * rows.blocks(); }
     Destination nowhere() const { return {static_cast<std::uint32_t>(rows.all().size())}; }
 
@@ -95,6 +97,7 @@ Routes Routes::unsearched(const Topology& topology, const Destinations& destinat
 }
 
 Routes::Routes(Routes&&) noexcept = default;
+Routes& Routes::operator=(Routes&&) noexcept = default;
 Routes::~Routes() = default;
 
 HopSets::Id Routes::direct_set(NodeId from, NodeId to) {
@@ -131,7 +134,7 @@ void Routes::place(NodeId node) {
 
     // Two stubs that have only each other would pass a stray packet back and forth for ever, so the first does not.
     const bool is_pair = anchor_of(topology, anchor) == node;
-    if ((is_pair && node < anchor) || (topology.forwards(node) && !topology.spec().changes.empty())) {
+    if ((is_pair && node < anchor) || (topology.forwards(node) && topology.spec().links_may_change())) {
         stub_switches_.resize(topology.nodes());
         stub_switches_[node] = {anchor, !is_pair && topology.forwards(anchor)};
     }
@@ -175,9 +178,21 @@ bool Routes::search_some(sim::Team& team) {
     return true;
 }
 
+bool Routes::can_follow(const NetworkSpec& spec, const LinkChange& change) const {
+    const bool varies = upkeep_ && upkeep_->varies(change.link);
+    if (change.kind != LinkChange::Kind::set) return varies;
+    if (spec.routing.metric != Metric::delay) return true;
+    if (varies) return std::ranges::max(change.profiles) < upkeep_->costs.size();
+    return std::ranges::equal(change.profiles, spec.links[change.link].profiles, [&](auto now, auto at_first) {
+        return spec.profiles[now].delay == spec.profiles[at_first].delay;
+    });
+}
+
 void Routes::follow(const LinkChange& change) {
     if (!upkeep_ || !upkeep_->varies(change.link)) return;
     Upkeep& up = *upkeep_;
+    // Of all that can be set, only a delay can be a cost.
+    if (change.kind == LinkChange::Kind::set && up.topology.spec().routing.metric != Metric::delay) return;
     const LinkSpec& link = up.topology.spec().links[change.link];
     // The change may end or begin a pair of stubs.
     const auto anchors = [&] { return std::array{anchor_of(up.topology, link.a), anchor_of(up.topology, link.b)}; };

@@ -31,6 +31,7 @@ public:
     /// Routes that can follow the spec's changes. They lead nowhere until search_some has found them.
     static Routes unsearched(const Topology& topology, const Destinations& destinations);
     Routes(Routes&&) noexcept;
+    Routes& operator=(Routes&&) noexcept;
     ~Routes();
 
     /// The node's own numbers of its ports towards `destination`, which is another node. Empty if there is no way.
@@ -56,6 +57,8 @@ public:
     /// share the work.
     bool search_some(sim::Team& team);
 
+    /// Whether follow can take a change that was added to the spec after these routes were made.
+    bool can_follow(const NetworkSpec& spec, const LinkChange& change) const;
     /// Takes note of one of the spec's changes, once the searches are complete. Repairs must follow.
     void follow(const LinkChange& change);
     /// Does a piece of the repairs, and returns whether the routes are now those of a fresh search.

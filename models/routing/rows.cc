@@ -19,7 +19,7 @@ std::vector<bool> columns_to_reach(const Topology& topology, const TransitGraph&
         const std::uint32_t column = wanted[node] ? graph.column_near(topology, node) : none;
         if (column == none) continue;
         to_reach[column] = true;
-        if (graph.column_of(node) == none || topology.spec().changes.empty()) continue;
+        if (graph.column_of(node) == none || !topology.spec().links_may_change()) continue;
         // Failures may leave the node with a host as its anchor.
         for (const Arc& arc : graph.arcs(column)) {
             if (!graph.forwards(arc.to)) to_reach[arc.to] = true;

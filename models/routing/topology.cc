@@ -22,6 +22,13 @@ std::uint32_t Topology::number_of(PortId port) const {
     return static_cast<std::uint32_t>(std::ranges::lower_bound(all, port) - all.begin());
 }
 
+Topology Topology::as_at_start() const {
+    Topology copy = *this;
+    copy.down_.clear();
+    copy.profiles_.clear();
+    return copy;
+}
+
 bool Topology::apply(const LinkChange& change) {
     if (change.kind == LinkChange::Kind::set) {
         if (profiles_.empty()) {

@@ -59,6 +59,8 @@ public:
     bool is_up(LinkId link) const { return down_.empty() || !down_[link]; }
     /// Returns whether the link is now different.
     bool apply(const LinkChange& change);
+    /// A copy without any change.
+    Topology as_at_start() const;
 
 private:
     std::span<const PortId> ports_of(NodeId node) const {

@@ -68,7 +68,7 @@ sim::Rounds::End Balancing::run(Time limit) {
         // Any rank can end a round, so it is enough that rank 0 knows the length of the first.
         const sim::Seconds length = balancer_ ? balancer_->round_length() : order_.round_length;
         const sim::Rounds::End end = rounds_.run(limit, duration_cast<std::chrono::nanoseconds>(length));
-        if (!end.has_events || end.reached >= rank_.context.spec.duration) return end;
+        if (!end.has_events || end.reached >= rank_.context.spec.end()) return end;
         const auto round =
             gather(team_, figures_of(team_.effort() - before, rank_.context.kernel.events_run() - events_before));
         if (balancer_) {

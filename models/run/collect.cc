@@ -37,7 +37,7 @@ Totals sum_totals(Rank& rank, sim::Team& team) {
         own.packet_hops += rank.forwarding.read(port, now).sent.packets;
     Totals totals;
     for (const Totals& share : sim::all_gather_plain(team, std::vector{own})) totals += share;
-    if (rank.context.spec.duration != sim::never) totals.simulated = now;
+    if (rank.context.spec.end() != sim::never) totals.simulated = now;
     return totals;
 }
 
@@ -92,7 +92,7 @@ FlowResult Collector::result_of(const FlowSpec& flow, const FlowSum& sum) {
         result.delivered_bytes = sink.received == packets ? flow.bytes : sink.received * traits.payload_bytes;
     }
     // A flow can still beat both its ideal times, where the network was better in between. It then has none.
-    if (!spec.changes.empty() && result.finish != sim::never && result.finish - result.start < result.ideal_fct)
+    if (spec.links_may_change() && result.finish != sim::never && result.finish - result.start < result.ideal_fct)
         result.ideal_fct = sim::never;
     if (!traits.is_stream()) {
         (source.acked_packets == packets ? result.acked : result.gave_up) = source.ended;

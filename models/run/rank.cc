@@ -1,5 +1,7 @@
 #include "models/run/rank.h"
 
+#include <functional>
+
 namespace fmsim::models {
 namespace {
 
@@ -15,6 +17,7 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
     : context(spec, graph, team.rank(), team.size()),
       forwarding(started(context, saved.at), schedule.topology(), schedule.routes(), registry),
       connections(context, forwarding, registry, application),
+      actions(context, forwarding, connections),
       sampler(context, forwarding, connections),
       schedule_(schedule),
       wire_(context, team) {
@@ -72,7 +75,8 @@ void Rank::handle_other(const Event& event) {
 
 bool Rank::is_idle() const {
     return context.kernel.pending() == context.sender_timers && !connections.any_open() &&
-           forwarding.queued.packets_waiting() == 0 && connections.timed_starts.horizon() == sim::never;
+           forwarding.queued.packets_waiting() == 0 && connections.timed_starts.horizon() == sim::never &&
+           actions.next() == sim::never;
 }
 
 Time Rank::next_event() {
@@ -80,31 +84,53 @@ Time Rank::next_event() {
     return is_idle() ? sim::never : std::min(context.kernel.next_event_aligned(), next_stop());
 }
 
+Time Rank::next_live_event() {
+    if (is_idle()) return sim::never;
+    bool is_live = false;
+    context.kernel.for_each_pending_before(sim::saturating_add(context.kernel.next_event(), Time{1}),
+                                           [&](const Event& event) { is_live |= !connections.is_spent(event); });
+    if (!is_live) connections.drop_timers_of_closed();
+    return std::min(context.kernel.next_event(), next_stop());
+}
+
+void Rank::take_due_samples() {
+    if (context.kernel.reached() == sampler.due() && sampler.due() != withholds_samples_at) sampler.take();
+}
+
 Time Rank::run_before(Time limit, std::uint64_t budget) {
     auto& kernel = context.kernel;
     const std::uint64_t began = kernel.events_run();
+    take_due_samples();
     while (kernel.reached() < limit && kernel.events_run() - began < budget && !(limit == sim::never && is_idle())) {
         if (schedule_.next_change() == kernel.reached())
-            schedule_.apply(kernel.reached(), [this](std::size_t change) { change_link(change); });
+            schedule_.apply(kernel.reached(), std::bind_front(&Rank::change_link, this));
+        if (actions.next() == kernel.reached()) actions.apply();
         if (connections.timed_starts.horizon() == kernel.reached()) connections.timed_starts.read_batch();
         connections.drop_spent_timers();
         if (sampler.is_idle())
             sampler.skip_to(std::max(kernel.reached(), std::min({limit, kernel.next_event(), next_stop()})));
         kernel.run_before(std::min({limit, sampler.due(), next_stop()}), budget, *this);
-        if (kernel.reached() == sampler.due()) sampler.take();
+        take_due_samples();
         if (kernel.next_event() == sim::never && std::min(limit, next_stop()) == sim::never) break;
     }
     return kernel.reached();
 }
 
-void Rank::change_link(std::size_t change) {
-    const LinkId link = context.spec.changes[change].link;
-    for (const PortId id : {2 * link, 2 * link + 1}) {
+void Rank::change_link(const LinkChange& change, bool is_listed) {
+    if (!is_listed) forwarding.queued.rates().add(change);
+    if (!is_listed && change.kind == LinkChange::Kind::down && context.spec.has_pfc()) {
+        // A listed failure is foreseen, and no frame is sent into it. These would pause a port that nobody resumes.
+        context.kernel.erase_pending_if([&](const Event& event) {
+            return (kind_of(event) == Kind::pause || kind_of(event) == Kind::resume) && event.tag / 2 == change.link;
+        });
+    }
+    for (const PortId id : {2 * change.link, 2 * change.link + 1}) {
         context.here = context.spec.source_of(id);
         if (!context.owns(context.here)) continue;
         Port& port = forwarding.ports.find(id);
         forwarding.bandwidths.follow_links(context.here);
-        forwarding.queued.on_link_change(port, change);
+        forwarding.queued.on_link_change(port, schedule_.next_listed_change());
+        if (!is_listed) connections.follow_rate(port);
         connections.on_unpaused(port);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "models/run/actions.h"
 #include "models/run/sampler.h"
 #include "models/run/schedule.h"
 #include "models/run/wire.h"
@@ -21,13 +22,20 @@ public:
     RankContext context;
     Forwarding forwarding;
     Connections connections;
+    Actions actions;
     Sampler sampler;
+    /// The samples of this time wait for a later step, as the instant before it may be reopened.
+    Time withholds_samples_at = sim::never;
 
     Time run_before(Time limit, std::uint64_t budget) override;
     Time next_event() override;
     Time take_batch(int rank, sim::Bytes& batch) override { return wire_.take_batch(rank, batch); }
     void receive(int, std::span<const std::byte> batch) override { wire_.receive(batch); }
     std::uint64_t events_run() const override { return context.kernel.events_run(); }
+
+    /// The time of an event that will do something, or of a change or a start. Unlike next_event, its least value on
+    /// all ranks does not depend on the partition.
+    Time next_live_event();
 
     /// For the kernel. What is prepared is the port by which a packet goes on, if that is known.
     void prefetch(const Event& event);
@@ -51,9 +59,12 @@ private:
 
     void handle_other(const Event& event);
     bool is_idle() const;
-    /// When the kernel must next stop, for a change or for more flows.
-    Time next_stop() const { return std::min(schedule_.next_change(), connections.timed_starts.horizon()); }
-    void change_link(std::size_t change);
+    /// When the kernel must next stop, for a change, an action or more flows.
+    Time next_stop() const {
+        return std::min({schedule_.next_change(), actions.next(), connections.timed_starts.horizon()});
+    }
+    void take_due_samples();
+    void change_link(const LinkChange& change, bool is_listed);
 
     Schedule& schedule_;
     Wire wire_;

@@ -12,15 +12,23 @@ Sampler::Sampler(RankContext& rank, Forwarding& forwarding, Connections& connect
       connections_(connections),
       record_(rank.spec.record),
       samples_ports_(!record_.ports.empty()) {
-    if (record_.interval == Time{} || (!samples_ports_ && record_.flows.empty())) return;
+    if (record_.interval == Time{} || (!samples_ports_ && record_.flows.empty() && !record_.has_all_flows)) return;
     due_ = first_after(rank.now());
-    std::vector<FlowId> recorded = record_.flows;
+    follow_spec();
+}
+
+void Sampler::follow_spec() {
+    if (due_ == sim::never || starts_.size() == record_.flows.size()) return;
+    const auto known = static_cast<std::ptrdiff_t>(starts_.size());
+    std::vector<FlowId> recorded(record_.flows.begin() + known, record_.flows.end());
     std::ranges::sort(recorded);
-    for (FlowList::Iterator flow = rank.spec.flows.begin(); const FlowId id : recorded) {
+    for (FlowList::Iterator flow = rank_.spec.flows.begin(); const FlowId id : recorded) {
         flow.skip_to(id);
         starts_.push_back((*flow).start);
     }
-    std::ranges::sort(starts_);
+    const auto added = starts_.begin() + known;
+    std::sort(added, starts_.end());
+    std::inplace_merge(std::upper_bound(starts_.begin(), added, *added), added, starts_.end());
 }
 
 void Sampler::take() {

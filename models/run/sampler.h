@@ -12,6 +12,9 @@ class Sampler {
 public:
     Sampler(RankContext& rank, Forwarding& forwarding, Connections& connections);
 
+    /// After flows were added to the spec.
+    void follow_spec();
+
     /// When the next samples are due.
     Time due() const { return due_; }
     /// Whether those would be none, unless a flow starts.

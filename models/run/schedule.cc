@@ -3,29 +3,44 @@
 namespace fmsim::models {
 
 Schedule::Schedule(const NetworkSpec& spec, const Destinations& destinations, Time start)
-    : spec_(spec), topology_(spec), routes_(Routes::unsearched(known_at(start), destinations)) {
-    for (; link_time(next_link_change_) < start; ++next_link_change_) topology_.apply(spec.changes[next_link_change_]);
-    for (std::uint32_t change = 0; change < spec.changes.size(); ++change) {
-        if (routes_.may_need_repairs(spec.changes[change].link)) costly_changes_.push_back(change);
-    }
+    : spec_(spec),
+      links_(spec),
+      known_(spec),
+      topology_(spec),
+      routes_(Routes::unsearched(known_at(start), destinations)) {
+    while (links_.time() < start) topology_.apply(links_.take());
+    find_costly_changes();
 }
 
-Topology Schedule::known_at(Time start) {
-    Topology known = topology_;
-    for (; route_time(next_route_change_) < start; ++next_route_change_) known.apply(spec_.changes[next_route_change_]);
+Topology Schedule::known_at(Time time) {
+    Topology known = topology_.as_at_start();
+    for (known_ = ChangeCursor(spec_); converged(known_.time()) < time;) known.apply(known_.take());
     return known;
 }
 
+void Schedule::find_costly_changes() {
+    costly_changes_.clear();
+    for (ChangeCursor rest = known_; rest.time() != sim::never;) {
+        if (const LinkChange& change = rest.take(); routes_.may_need_repairs(change.link))
+            costly_changes_.push_back(change.at);
+    }
+}
+
+void Schedule::expect(const LinkChange& change, Time now) {
+    if (routes_.can_follow(spec_, change)) return;
+    routes_ = Routes::unsearched(known_at(now), all_destinations(spec_));
+    find_costly_changes();
+}
+
 bool Schedule::repair_some(Time now) {
-    for (; route_time(next_route_change_) == now; ++next_route_change_)
-        routes_.follow(spec_.changes[next_route_change_]);
+    while (converged(known_.time()) == now) routes_.follow(known_.take());
     return routes_.repair_some();
 }
 
 Time Schedule::end_of_round() const {
-    const std::size_t next = std::ranges::lower_bound(costly_changes_, next_route_change_) - costly_changes_.begin();
+    const std::size_t next = std::ranges::lower_bound(costly_changes_, known_.time()) - costly_changes_.begin();
     const std::size_t last = next + routes_.changes_repaired_soon() - 1;
-    return last < costly_changes_.size() ? route_time(costly_changes_[last]) : sim::never;
+    return last < costly_changes_.size() ? converged(costly_changes_[last]) : sim::never;
 }
 
 std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
@@ -35,7 +50,8 @@ std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
         return std::min(spec.profiles[profiles[0]].delay, spec.profiles[profiles[1]].delay);
     };
     for (const LinkSpec& link : spec.links) channels.push_back({link.a, link.b, least_delay(link.profiles)});
-    for (const LinkChange& change : spec.changes) {
+    for (ChangeCursor rest(spec); rest.time() != sim::never;) {
+        const LinkChange& change = rest.take();
         Time& delay = channels[change.link].delay;
         if (change.kind == LinkChange::Kind::set) delay = std::min(delay, least_delay(change.profiles));
     }

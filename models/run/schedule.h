@@ -7,6 +7,27 @@
 
 namespace fmsim::models {
 
+/// Walks a spec's listed changes and its driver's together, in time order. At one time the listed ones come first.
+class ChangeCursor {
+public:
+    explicit ChangeCursor(const NetworkSpec& spec) : spec_(&spec) {}
+
+    /// Of the next change; `never` after the last.
+    Time time() const { return std::min(time_of(spec_->changes, listed_), time_of(spec_->drive.changes, driven_)); }
+    bool is_listed() const { return time_of(spec_->changes, listed_) == time(); }
+    const LinkChange& take() { return is_listed() ? spec_->changes[listed_++] : spec_->drive.changes[driven_++]; }
+    std::size_t next_listed() const { return listed_; }
+
+private:
+    static Time time_of(const std::vector<LinkChange>& changes, std::size_t number) {
+        return number < changes.size() ? changes[number].at : sim::never;
+    }
+
+    const NetworkSpec* spec_;
+    std::size_t listed_ = 0;
+    std::size_t driven_ = 0;
+};
+
 /// Follows the link changes of a spec, as every rank does: the links as they are, and routes over the links as they
 /// were a convergence time ago.
 class Schedule {
@@ -17,6 +38,9 @@ public:
     const Topology& topology() const { return topology_; }
     const Routes& routes() const { return routes_; }
 
+    /// For a change that a driver has added to the spec, at `now`. The routes may then need their searches again.
+    void expect(const LinkChange& change, Time now);
+
     /// Does a piece of the first searches, and returns whether they are complete. All ranks of the team call this.
     bool search_some(sim::Team& team) { return routes_.search_some(team); }
     /// Does a piece of the repairs that are due at `now`, ahead of apply, and returns whether they are complete.
@@ -25,33 +49,31 @@ public:
     Time end_of_round() const;
 
     /// When a link or a route changes next.
-    Time next_change() const { return std::min(link_time(next_link_change_), route_time(next_route_change_)); }
+    Time next_change() const { return std::min(links_.time(), converged(known_.time())); }
+    std::size_t next_listed_change() const { return links_.next_listed(); }
 
-    /// Makes the changes that are due at `now`, and calls `changed` with the number of each that alters a link.
+    /// Makes the changes that are due at `now`. Calls `changed` with each that alters a link, and whether it is listed.
     template <class Changed>
     void apply(Time now, Changed changed) {
         while (!repair_some(now)) continue;
-        for (; link_time(next_link_change_) == now; ++next_link_change_) {
-            if (topology_.apply(spec_.changes[next_link_change_])) changed(next_link_change_);
+        while (links_.time() == now) {
+            const bool is_listed = links_.is_listed();
+            if (const LinkChange& change = links_.take(); topology_.apply(change)) changed(change, is_listed);
         }
     }
 
 private:
-    Time link_time(std::size_t change) const {
-        return change < spec_.changes.size() ? spec_.changes[change].at : sim::never;
-    }
-    Time route_time(std::size_t change) const {
-        return sim::saturating_add(link_time(change), spec_.routing.convergence);
-    }
-    Topology known_at(Time start);
+    Time converged(Time change) const { return sim::saturating_add(change, spec_.routing.convergence); }
+    Topology known_at(Time time);
+    void find_costly_changes();
 
     const NetworkSpec& spec_;
-    std::size_t next_link_change_ = 0;
-    std::size_t next_route_change_ = 0;
+    /// The changes that the links have yet to follow, and the routes.
+    ChangeCursor links_, known_;
     Topology topology_;
     Routes routes_;
-    /// The numbers of the changes that may need repairs.
-    std::vector<std::uint32_t> costly_changes_;
+    /// The times of the changes that may need repairs.
+    std::vector<Time> costly_changes_;
 };
 
 /// The links as channels, each with the least delay that it ever has.

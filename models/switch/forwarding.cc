@@ -69,8 +69,8 @@ void Forwarding::adopt(std::span<const NodeId> nodes) {
         if (rank_.owns(node) && topology_.edges(node).size() == 1 && !topology_.forwards(node))
             sole_ports_[node] = &ports.of(node, 0);
     }
-    for (const LinkChange& change : rank_.spec.changes) {
-        sole_ports_[rank_.spec.links[change.link].a] = sole_ports_[rank_.spec.links[change.link].b] = nullptr;
+    for (const auto* changes : {&rank_.spec.changes, &rank_.spec.drive.changes}) {
+        for (const LinkChange& change : *changes) expect_changes_of(change.link);
     }
 }
 

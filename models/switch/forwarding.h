@@ -39,6 +39,11 @@ public:
     /// The port of a host that has just one, on a link that never changes; else null.
     Port* sole_port(NodeId node) const { return sole_ports_[node]; }
 
+    /// From now on that holds for neither end of the link.
+    void expect_changes_of(LinkId link) {
+        sole_ports_[rank_.spec.links[link].a] = sole_ports_[rank_.spec.links[link].b] = nullptr;
+    }
+
     [[gnu::always_inline]] void send_by(Port& port, const Packet& packet) {
         if (port.queued) {
             queued.enqueue(port, packet);

@@ -33,13 +33,7 @@ PortRamp scaled_ramp(const EcnRamp& ramp, BitRate rate) {
 }
 
 DefaultMarking::DefaultMarking(const NetworkSpec& spec) : spec_(spec), share_bytes_(pause_headroom_by_profile(spec)) {
-    for (const TransportSpec& transport : spec.transports) {
-        const std::uint32_t bytes = transport.traits.full_packet_bytes();
-        const DefaultMarks wanted = transport.traits.default_marks;
-        if (wanted == DefaultMarks::ramp) lower_to(packet_bytes_.ramp, bytes);
-        if (!transport.traits.is_stream()) lower_to(packet_bytes_.ramp_for_all, bytes);
-        if (wanted == DefaultMarks::threshold) packet_bytes_.threshold = std::max(packet_bytes_.threshold, bytes);
-    }
+    admit(spec.listed_transports());
     // One congested port gets half of the buffer. Under PFC, two senders are paused at a fifth, and marks must come
     // first.
     for (std::size_t profile = 0; profile < spec.switches.size(); ++profile) {
@@ -49,6 +43,18 @@ DefaultMarking::DefaultMarking(const NetworkSpec& spec) : spec_(spec), share_byt
                 : spec.switches[profile].pfc ? (buffer - std::min(buffer, share)) / 3
                                              : buffer / 2;
     }
+}
+
+bool DefaultMarking::admit(std::span<const TransportSpec> transports) {
+    const PacketSizes before = packet_bytes_;
+    for (const TransportSpec& transport : transports) {
+        const std::uint32_t bytes = transport.traits.full_packet_bytes();
+        const DefaultMarks wanted = transport.traits.default_marks;
+        if (wanted == DefaultMarks::ramp) lower_to(packet_bytes_.ramp, bytes);
+        if (!transport.traits.is_stream()) lower_to(packet_bytes_.ramp_for_all, bytes);
+        if (wanted == DefaultMarks::threshold) packet_bytes_.threshold = std::max(packet_bytes_.threshold, bytes);
+    }
+    return packet_bytes_ != before;
 }
 
 PortMarks DefaultMarking::of(const LinkProfile& link, bool queue_marks, std::uint32_t switch_profile) const {

@@ -50,6 +50,8 @@ class DefaultMarking {
 public:
     explicit DefaultMarking(const NetworkSpec& spec);
 
+    /// Makes the marks suit these transports too. Returns whether that changes any.
+    bool admit(std::span<const TransportSpec> transports);
     PortMarks of(const LinkProfile& link, bool queue_marks, std::uint32_t switch_profile) const;
 
 private:
@@ -58,6 +60,7 @@ private:
         std::uint32_t ramp = 0;
         std::uint32_t ramp_for_all = 0;
         std::uint32_t threshold = 0;
+        friend bool operator==(const PacketSizes&, const PacketSizes&) = default;
     };
 
     /// What a port's queue can count on, in bytes of packets of that size.

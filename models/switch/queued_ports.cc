@@ -381,7 +381,7 @@ void QueuedPorts::release_nic(const QueuedPort& queued, const Packet& packet, Ti
     serve(queued);
 }
 
-void QueuedPorts::on_link_change(Port& port, std::size_t change) {
+void QueuedPorts::on_link_change(Port& port, std::size_t next_change) {
     QueuedPort& queued = queued_[port.queued_number];
     const LinkId link = queued.id / 2;
     ports_.update_profile(port);
@@ -389,7 +389,7 @@ void QueuedPorts::on_link_change(Port& port, std::size_t change) {
     if (queued.down != topology_.is_up(link)) return;
     queued.down = !queued.down;
     if (!queued.down) {
-        queued.fails_at = next_failure(link, change);
+        queued.fails_at = next_failure(link, next_change);
         for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
             if ((queued.lossless & only(slot)) && queued.buffer->should_pause(queue_of(queued, slot).ingress))
                 send_frame(queued, slot);

@@ -32,10 +32,11 @@ public:
     void on_port_free(const Event& event);
     void on_pause(const Event& event);
     void on_resume(const Event& event);
-    /// Follows the topology, in which the spec's `change` has just altered the link of `port`.
-    void on_link_change(Port& port, std::size_t change);
+    /// Follows the topology, in which the link of `port` has just changed. The spec's changes from `next_change` on are
+    /// still to come.
+    void on_link_change(Port& port, std::size_t next_change);
 
-    const RateSchedule& rates() const { return rates_; }
+    RateSchedule& rates() { return rates_; }
     const ClassSlots& slots() const { return slots_; }
     /// Then every port is queued, and tells a NIC when a packet that it pulled has left the queue.
     bool is_classed() const { return classed_; }
@@ -194,7 +195,7 @@ private:
     const bool all_are_queued_;
     /// flag::control, in a network that honours it.
     const std::uint8_t control_flag_;
-    const RateSchedule rates_;
+    RateSchedule rates_;
     /// With the number of the change; sorted.
     std::vector<std::pair<LinkId, std::size_t>> failures_;
     sim::LargeVector<QueuedPort> queued_;

@@ -27,7 +27,7 @@ QueuedPorts::QueuedPorts(RankContext& rank, const Topology& topology, Ports& por
       bandwidths_(bandwidths),
       slots_(rank.spec.classes_in_use()),
       classed_(slots_.size() > 1 || any_trims(rank.spec) || bandwidths.any()),
-      all_are_queued_(classed_ || any_buffer(rank.spec)),
+      all_are_queued_(classed_ || any_buffer(rank.spec) || rank.spec.is_steered()),
       control_flag_(any_buffer(rank.spec) || any_trims(rank.spec) ? flag::control : 0),
       rates_(rank.spec) {
     const NetworkSpec& spec = rank.spec;
@@ -119,7 +119,9 @@ void QueuedPorts::give_buffer(NodeId node, std::span<const std::uint64_t> headro
             queued.lossless |= only(slot);
             if (headroom[queued.id] > queued.buffer->capacity)
                 throw std::invalid_argument("a switch's buffer is smaller than its ports' headroom");
-            queued.buffer->capacity -= queue_of(queued, slot).ingress.headroom_limit = headroom[queued.id];
+            queued.buffer->capacity -= headroom[queued.id];
+            // A driver may make a link faster or longer, or packets larger, and the class must stay lossless.
+            queue_of(queued, slot).ingress.headroom_limit = spec.is_steered() ? unreachable : headroom[queued.id];
         }
     }
 }

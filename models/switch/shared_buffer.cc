@@ -7,7 +7,7 @@ namespace fmsim::models {
 
 std::uint32_t largest_packet_bytes(const NetworkSpec& spec) {
     std::uint32_t largest = pause_frame_bytes;
-    for (const TransportSpec& transport : spec.transports)
+    for (const TransportSpec& transport : spec.listed_transports())
         largest = std::max(largest, transport.traits.largest_packet_bytes());
     return largest;
 }

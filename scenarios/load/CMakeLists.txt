@@ -3,6 +3,7 @@ find_package(yaml-cpp REQUIRED)
 target_link_libraries(fmsim_scenarios PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
 target_sources(fmsim_scenarios PRIVATE
+  action_log.cc
   after.cc
   entry.cc
   events.cc
@@ -12,6 +13,7 @@ target_sources(fmsim_scenarios PRIVATE
   imported_topology.cc
   inputs.cc
   links.cc
+  loader.cc
   migrate_inputs.cc
   migration.cc
   model_keys.cc
@@ -22,6 +24,7 @@ target_sources(fmsim_scenarios PRIVATE
   reach.cc
   record.cc
   scenario.cc
+  steering.cc
   switching.cc
   topology.cc
   trace_entry.cc

@@ -70,14 +70,7 @@ private:
     }
 
     void set_links(Time at, Node& keys) {
-        const Words changeable{"rate", "delay", "loss"};
-        keys.allow_keys(Words{"between", "name", "reverse"} + changeable);
-        if (keys.find("between") && keys.find("name")) keys.fail("has both between and name; keep one");
-        Node* reverse = keys.find("reverse");
-        if (reverse) reverse->allow_keys(changeable);
-        const auto is_set = [&](std::string_view key) { return keys.find(key) || (reverse && reverse->find(key)); };
-        if (std::ranges::none_of(changeable, is_set)) keys.fail("needs a rate, delay or loss");
-        for (const PortId port : graph_.read_links_of(keys)) {
+        for (const PortId port : links_to_set(keys, graph_)) {
             settings_.push_back({&keys, port, static_cast<std::uint32_t>(changes_.size())});
             add_change(keys, {at, port / 2, Kind::set});
         }
@@ -91,6 +84,17 @@ private:
 };
 
 }  // namespace
+
+std::vector<PortId> links_to_set(Node& keys, Graph& graph) {
+    const Words changeable{"rate", "delay", "loss"};
+    keys.allow_keys(Words{"between", "name", "reverse"} + changeable);
+    if (keys.find("between") && keys.find("name")) keys.fail("has both between and name; keep one");
+    Node* reverse = keys.find("reverse");
+    if (reverse) reverse->allow_keys(changeable);
+    const auto is_set = [&](std::string_view key) { return keys.find(key) || (reverse && reverse->find(key)); };
+    if (std::ranges::none_of(changeable, is_set)) keys.fail("needs a rate, delay or loss");
+    return graph.read_links_of(keys);
+}
 
 std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkReader& links) {
     const Words actions{"link_down", "link_up", "node_down", "node_up", "set_link"};

@@ -5,6 +5,9 @@
 
 namespace fmsim::scenarios {
 
+/// Checks the keys of a `set_link`, and gives its links as Graph::read_links does.
+std::vector<PortId> links_to_set(Node& keys, Graph& graph);
+
 /// The entries of `events` as changes of single links, in time order.
 std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkReader& links);
 

@@ -67,6 +67,11 @@ Inputs::File Inputs::open(Node& path) {
     return {file.string(), copy.bytes};
 }
 
+std::string Inputs::add(InputFile file) {
+    file.name = claim_name(file.name);
+    return path_of(copies_.emplace_back(std::move(file)));
+}
+
 std::vector<InputFile> Inputs::take_copies() {
     return {std::move_iterator(copies_.begin()), std::move_iterator(copies_.end())};
 }

@@ -37,6 +37,9 @@ public:
     /// Gives the copy of a file that has been opened other content.
     void replace(const File& file, std::string bytes) { copies_[copy_of_.at(file.path)].bytes = std::move(bytes); }
 
+    /// Adds a file that no scenario has named, and returns the path by which one can.
+    std::string add(InputFile file);
+
     std::vector<InputFile> take_copies();
 
 private:

@@ -112,8 +112,11 @@ models::RecordSpec read_record(Node& record, Graph& graph) {
 
 void read_recorded_flows(Node& record, Scenario& scenario) {
     models::RecordSpec& spec = scenario.spec.record;
-    if (const Node* selection = find_selection(record, "flows")) spec.flows = read_flows(*selection, scenario);
-    if (spec.ports.empty() && spec.flows.empty()) {
+    if (const Node* selection = find_selection(record, "flows")) {
+        spec.flows = read_flows(*selection, scenario);
+        spec.has_all_flows = selection->is_scalar();
+    }
+    if (spec.ports.empty() && spec.flows.empty() && !spec.has_all_flows) {
         spec.interval = {};
     } else if (scenario.spec.duration == sim::never) {
         check_samples(record.at("interval"), least_samples(scenario.spec));

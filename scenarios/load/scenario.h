@@ -69,6 +69,9 @@ struct Scenario {
     ResolvedScenario resolved;
 };
 
+/// A scenario's own file, through the `snapshot` if there is one.
+InputFile read_users_file(const std::filesystem::path& file, FileSnapshot* snapshot);
+
 /// Loads a file, with its chosen variant and then the other `overrides` applied in order. With a `snapshot`, the
 /// file and its inputs are read through that.
 Scenario load_scenario(const std::filesystem::path& file, std::span<const Override> overrides,

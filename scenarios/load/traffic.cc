@@ -50,13 +50,15 @@ const TrafficKind& read_kind(Node& keys, const std::vector<TrafficKind>& kinds) 
 
 }  // namespace
 
-Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs,
+Traffic::Traffic(std::list<Node>& entries, TrafficContext& context, TransportReader& transports,
                  const models::Registry& registry)
-    : context_{scenario, graph, inputs, std::make_shared<Reach>(graph), graph.hosts()} {
+    : context_(context), first_entry_(context.scenario.entries.size()) {
+    Scenario& scenario = context.scenario;
+    context.collectives.clear();
     const std::vector<TrafficKind> kinds = traffic_kinds(registry);
     std::set<std::string_view> names;
     double total = 0;
-    for (Node& keys : traffic.items()) {
+    for (Node& keys : entries) {
         const Node* name = keys.find("name");
         if (name && is_digits(read_name(*name))) name->refuse("would be taken for an entry's position; add a letter");
         if (name && !names.insert(name->text).second) name->refuse("names another entry already");
@@ -75,7 +77,7 @@ Traffic::Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReade
 void Traffic::add_flows() {
     Scenario& scenario = context_.scenario;
     for (std::size_t i = 0; i < plans_.size(); ++i) {
-        TrafficEntry& entry = scenario.entries[i];
+        TrafficEntry& entry = scenario.entries[first_entry_ + i];
         entry.first_flow = static_cast<FlowId>(scenario.spec.flows.size());
         entries_[i].begin();
         std::exchange(plans_[i].add, {})();

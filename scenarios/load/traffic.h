@@ -12,7 +12,7 @@ namespace fmsim::scenarios {
 class Traffic {
 public:
     /// Reads the keys of every entry, fills in their defaults, and counts the flows.
-    Traffic(Node& traffic, Scenario& scenario, Graph& graph, TransportReader& transports, Inputs& inputs,
+    Traffic(std::list<Node>& entries, TrafficContext& context, TransportReader& transports,
             const models::Registry& registry);
     Traffic(const Traffic&) = delete;
     Traffic& operator=(const Traffic&) = delete;
@@ -21,8 +21,9 @@ public:
     void add_flows();
 
 private:
-    TrafficContext context_;
-    std::deque<Entry> entries_;    ///< They refer to the context.
+    TrafficContext& context_;
+    const std::size_t first_entry_;  ///< Among the scenario's.
+    std::deque<Entry> entries_;
     std::vector<FlowPlan> plans_;  ///< They refer to the entries.
 };
 

@@ -91,7 +91,7 @@ void FlowSpool::append(std::span<const std::byte> block) {
     });
 }
 
-void FlowSpool::add_up(models::FlowId first, std::span<models::FlowSum> sums) const {
+void FlowSpool::add_up(std::uint64_t first, std::span<models::FlowSum> sums) const {
     const auto parts = by_stretch_.find(first / flows_per_stretch);
     if (parts == by_stretch_.end()) return;
     for (const Scratch::Extent part : parts->second) {

@@ -42,7 +42,7 @@ public:
         for (const Scratch::Extent block : blocks_) visit(scratch_.read(block));
     }
     /// Adds the shares of the flows from `first` on, which begins a stretch, to `sums`, which has at most a stretch.
-    void add_up(models::FlowId first, std::span<models::FlowSum> sums) const;
+    void add_up(std::uint64_t first, std::span<models::FlowSum> sums) const;
 
 private:
     Scratch scratch_;

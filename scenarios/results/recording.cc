@@ -40,6 +40,12 @@ bool records_anything(const models::RecordSpec& record) {
     return !record.ports.empty() || !record.flows.empty() || !record.captures.empty();
 }
 
+sim::Bytes encode_observations(const models::Observations& observations) { return encode(observations); }
+
+void decode_observations(std::span<const std::byte> block, models::Observations& observations) {
+    decode(block, observations);
+}
+
 models::Observations gather_observations(models::Observations own, sim::Team& team) {
     if (team.rank() != 0) {
         team.gather(encode(own));

@@ -21,6 +21,10 @@ void fields(auto& io, MaybeConst<RecordingMark> auto& mark) { io(mark.id, mark.b
 
 bool records_anything(const models::RecordSpec& record);
 
+sim::Bytes encode_observations(const models::Observations& observations);
+/// Adds to what `observations` has.
+void decode_observations(std::span<const std::byte> block, models::Observations& observations);
+
 /// Every rank's observations on rank 0, and none elsewhere.
 models::Observations gather_observations(models::Observations own, sim::Team& team);
 

@@ -79,16 +79,20 @@ void UnfinishedFlows::add(const models::NumberedFlow& flow, const models::FlowRe
         return;
     } else if (has_started(result, end_)) {
         if (transfer_bytes(scenario_.spec, flow.spec) > 0) cut_short_.add(flow.id, result);
-    } else if (flow.spec.start < scenario_.spec.duration) {  // Loading has warned of those that start later.
+    } else if (flow.spec.start < scenario_.spec.end()) {
         waiting_.add(flow.id, result);
+    } else if (flow.id >= scenario_.spec.listed().flows) {  // Loading has warned of the scenario's own.
+        too_late_.add(flow.id, result);
     }
 }
 
 std::vector<std::string> UnfinishedFlows::warnings() const {
     using Result = const models::FlowResult&;
     const models::NetworkSpec& spec = scenario_.spec;
-    const std::string ended = spec.duration == never ? "nothing was left to happen"
-                                                     : "the run reached its duration of " + format_time(spec.duration);
+    const std::string ended = spec.end() == never ? "nothing was left to happen"
+                              : spec.end() == spec.duration
+                                  ? "the run reached its duration of " + format_time(spec.duration)
+                                  : "the run was ended at " + format_time(spec.end());
     std::vector<std::string> warnings;
     if (gave_up_.count > 0) {
         warnings.push_back(
@@ -106,6 +110,11 @@ std::vector<std::string> UnfinishedFlows::warnings() const {
                                        counted(waiting_.count, "flow"), ended,
                                        waiting_.text([&](FlowId id, Result) { return name_of(scenario_, id); })));
     }
+    if (too_late_.count > 0) {
+        warnings.push_back(fmt::format("{} of the driver's came too late, as {}: {}", counted(too_late_.count, "flow"),
+                                       ended,
+                                       too_late_.text([&](FlowId id, Result) { return name_of(scenario_, id); })));
+    }
     return warnings;
 }
 
@@ -119,7 +128,8 @@ std::vector<FlowId> UnfinishedFlows::causes_of_doom() const {
     if (silent.empty()) return causes;
     const Index dependencies_of(boost::irange(static_cast<std::uint32_t>(spec.dependencies.size())),
                                 [&](std::uint32_t position) { return spec.dependencies[position].flow; });
-    const Index waiting_at(spec.flows.untimed(), [&](FlowId flow) { return spec.flows[flow].trigger; });
+    const Index waiting_at(spec.flows.untimed(0, spec.flows.size()),
+                           [&](FlowId flow) { return spec.flows[flow].trigger; });
     std::vector<std::uint32_t> possible_dependencies(spec.triggers.size());
     for (const models::Dependency& dependency : spec.dependencies) ++possible_dependencies[dependency.trigger];
     for (std::size_t next = 0; next < silent.size(); ++next) {
@@ -147,7 +157,7 @@ std::string UnfinishedFlows::hung_collective() const {
         const FlowId cause = causes[i];
         const auto first = arrived_.begin() + entry.first_flow;
         const auto finished = static_cast<std::uint32_t>(std::count(first, first + entry.flows, true));
-        if (finished == entry.flows || (cause == none && scenario_.spec.duration != never)) continue;
+        if (finished == entry.flows || (cause == none && scenario_.spec.end() != never)) continue;
         const auto gave_up = std::ranges::lower_bound(times_of_giving_up_, std::pair(cause, sim::Time{}));
         return fmt::format("the collective {} never ended, with {} of {} finished: {}", in_quotes(entry.name),
                            grouped(finished), counted(entry.flows, "flow"),

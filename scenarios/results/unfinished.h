@@ -18,7 +18,8 @@ public:
     /// Takes every flow, in order.
     void add(const models::NumberedFlow& flow, const models::FlowResult& result);
 
-    /// One for each kind: senders that gave up, transfers that were cut short, and flows that were still waiting.
+    /// One for each kind: senders that gave up, transfers that were cut short, flows that were still waiting, and
+    /// a driver's that came after the end.
     std::vector<std::string> warnings() const;
     /// Names a collective that no further time would have ended, and the cause. Empty if there is none.
     std::string hung_collective() const;
@@ -37,7 +38,7 @@ private:
 
     const Scenario& scenario_;
     sim::Time end_;
-    Listed gave_up_, cut_short_, waiting_;
+    Listed gave_up_, cut_short_, waiting_, too_late_;
     /// The next two are kept only if there are collectives.
     bool has_collectives_;
     std::vector<bool> arrived_;

@@ -2,7 +2,6 @@ target_sources(fmsim_scenarios PRIVATE
   checkpoint.cc
   checkpoint_files.cc
   corrections.cc
-  embedded_network.cc
   gather_results.cc
   output.cc
   partition_file.cc

@@ -4,23 +4,43 @@
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/tables.h"
 #include "scenarios/results/unfinished.h"
+#include "sim/balance/machine.h"
 
 namespace fmsim::scenarios {
 namespace {
 
+/// In the order of their rows. Their shares are filed by source, so all are added up at once.
+std::vector<models::FlowSum> sums_of_transfers(const models::NetworkSpec& spec, const FlowSpool& spool) {
+    std::map<models::NodeId, std::vector<models::FlowId>> by_source;
+    for (models::FlowId row = 0; row < spec.drive.tags.size(); ++row)
+        by_source[spec.flows[spec.drive.listed.flows + row].from].push_back(row);
+    std::vector<models::FlowSum> all(spec.drive.tags.size()), sums;
+    for (const auto& [source, rows] : by_source) {
+        for (std::uint32_t first = 0; first < rows.size(); first += flows_per_stretch) {
+            sums.assign(std::min<std::size_t>(flows_per_stretch, rows.size() - first), {});
+            spool.add_up(models::key_of_transfer(source, first), sums);
+            for (std::size_t i = 0; i < sums.size(); ++i) all[rows[first + i]] = sums[i];
+        }
+    }
+    return all;
+}
+
 /// Gives every flow with its entry and its result, in order.
 void for_each_flow(const Scenario& scenario, const FlowSpool& spool, models::Collector& collector, auto visit) {
     const models::FlowList& flows = scenario.spec.flows;
+    const std::vector<models::FlowSum> transfers = sums_of_transfers(scenario.spec, spool);
+    const auto planned = static_cast<models::FlowId>(flows.size() - transfers.size());
     std::vector<models::FlowSum> sums;
     auto entry = scenario.entries.begin();
     models::FlowId id = 0;
     for (const models::FlowSpec& flow : flows) {
-        if (id % flows_per_stretch == 0) {
-            sums.assign(std::min(flows_per_stretch, flows.size() - id), {});
+        if (id % flows_per_stretch == 0 && id < planned) {
+            sums.assign(std::min(flows_per_stretch, planned - id), {});
             spool.add_up(id, sums);
         }
         while (id >= entry->first_flow + entry->flows) ++entry;
-        visit(models::NumberedFlow{id, flow}, *entry, collector.result_of(flow, sums[id % flows_per_stretch]));
+        const models::FlowSum& sum = id < planned ? sums[id % flows_per_stretch] : transfers[id - planned];
+        visit(models::NumberedFlow{id, flow}, *entry, collector.result_of(flow, sum));
         ++id;
     }
 }
@@ -83,6 +103,22 @@ Findings gather_results(models::Network& network, SharePacker& packer, const Sce
     if (!findings.counters.empty())
         write_counters(folder.staging() / file_names::counters, scenario, findings.counters);
     return findings;
+}
+
+void publish_results(Findings& findings, Summary& summary, const Scenario& scenario, const models::Registry& registry,
+                     RunOutput& output, const Publication& publication) {
+    output.write_recorded(scenario, registry, summary.totals.simulated);
+    summary.flows = findings.flows;
+    summary.counters = std::move(findings.counters);
+    // The error of a partial run explains all that it left undone.
+    if (!summary.partial) {
+        std::ranges::move(findings.warnings_of_unfinished, std::back_inserter(summary.warnings));
+        summary.error = findings.hung_collective;
+    }
+    summary.run.ranks.front().peak_rss_bytes = sim::peak_resident_bytes();
+    summary.run.wall = std::chrono::steady_clock::now() - publication.started;
+    const std::filesystem::path published = output.publish(scenario, summary, !publication.throwaway);
+    if (!publication.throwaway) output.add_report(published, *findings.report, publication.warn);
 }
 
 }  // namespace fmsim::scenarios

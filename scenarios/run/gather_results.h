@@ -26,4 +26,14 @@ void spool_shares(SharePacker& packer, sim::Team& team, RunOutput* output);
 Findings gather_results(models::Network& network, SharePacker& packer, const Scenario& scenario, sim::Team& team,
                         RunOutput* output);
 
+struct Publication {
+    std::chrono::steady_clock::time_point started;
+    Warn warn;
+    bool throwaway = false;  ///< As in RunPlan.
+};
+
+/// On rank 0: adds the findings to `summary`, and puts the results in place.
+void publish_results(Findings& findings, Summary& summary, const Scenario& scenario, const models::Registry& registry,
+                     RunOutput& output, const Publication& publication);
+
 }  // namespace fmsim::scenarios

@@ -45,6 +45,12 @@ public:
         return std::move(plan_);
     }
 
+    std::unique_ptr<RunOutput> claim() {
+        require_replaceable();
+        plan_.output->folder().require_held();
+        return std::move(plan_.output);
+    }
+
     RunPlan resume() {
         if (std::optional<FoundCheckpoint> checkpoint = std::move(unfinished_runs().latest())) {
             require_plugins_of(*checkpoint);
@@ -202,6 +208,13 @@ RunPlan plan_run(Scenario scenario, const Destination& destination, const Build&
     const bool is_new = destination.folder.empty();
     const fs::path folder = is_new ? make_default_folder(scenario.name) : destination.folder;
     return Planner(folder, is_new, destination, build, warn).run(std::move(scenario));
+}
+
+std::unique_ptr<RunOutput> claim_folder(std::string_view scenario_name, const Destination& destination,
+                                        const Build& build) {
+    const bool is_new = destination.folder.empty();
+    const fs::path folder = is_new ? make_default_folder(scenario_name) : destination.folder;
+    return Planner(folder, is_new, destination, build, {}).claim();
 }
 
 RunPlan plan_resume(const Destination& destination, const Build& build, const Warn& warn) {

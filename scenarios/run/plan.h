@@ -38,6 +38,10 @@ struct Destination {
 RunPlan plan_run(Scenario scenario, const Destination& destination, const Build& build, const Warn& warn);
 RunPlan plan_resume(const Destination& destination, const Build& build, const Warn& warn);
 
+/// Takes a folder for a new run, and leaves RunOutput::begin to the caller. Throws InputError as plan_run does.
+std::unique_ptr<RunOutput> claim_folder(std::string_view scenario_name, const Destination& destination,
+                                        const Build& build);
+
 /// Gives every rank the plan of rank 0, without its output. A rank with `has_plan` is rank 0 or was forked from it.
 void share_plan(RunPlan& plan, bool has_plan, const models::Registry& registry, sim::Team& team);
 

@@ -3,6 +3,7 @@
 #include <fmsim/fm/job.h>
 #include <unistd.h>
 
+#include "models/network.h"
 #include "scenarios/results/encoding.h"
 #include "sim/balance/machine.h"
 
@@ -35,14 +36,19 @@ void add_messaging(RankFacts& facts, const fm::Endpoint& endpoint) {
 
 }  // namespace
 
-void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm::Job* job) {
+RunFacts gather_run_facts(const models::Network& network, sim::Team& team, fm::Job* job) {
+    RunFacts run;
+    run.sync = network.protocol();
+    run.owners = network.owners();
+    run.nodes_moved = network.nodes_moved();
     run.reports = team.gather_reports();
-    RankFacts own{job ? job->host_of(job->rank()) : host_name(), events, sim::peak_resident_bytes()};
+    RankFacts own{job ? job->host_of(job->rank()) : host_name(), network.events(), sim::peak_resident_bytes()};
     if (job) {
         add_messaging(own, job->endpoint());
         run.transport = job->transport();
     }
     for (const sim::Bytes& block : team.gather(encode(own))) decode(block, run.ranks.emplace_back());
+    return run;
 }
 
 void update_peak_memory(RunFacts& run, sim::Team& team) {

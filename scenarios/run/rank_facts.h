@@ -7,10 +7,14 @@ namespace fmsim::fm {
 class Job;
 }
 
+namespace fmsim::models {
+class Network;
+}
+
 namespace fmsim::scenarios {
 
-/// Fills in `run.transport` and, on rank 0, `run.ranks` and `run.reports`. `job` carries the team, or is null.
-void gather_rank_facts(RunFacts& run, std::uint64_t events, sim::Team& team, fm::Job* job);
+/// All but the times. Only rank 0 gets `ranks` and `reports`. `job` carries the team, or is null.
+RunFacts gather_run_facts(const models::Network& network, sim::Team& team, fm::Job* job);
 /// Renews that figure of the facts that were gathered. All ranks call it together.
 void update_peak_memory(RunFacts& run, sim::Team& team);
 

@@ -11,7 +11,6 @@
 #include "scenarios/run/rank_facts.h"
 #include "scenarios/run/state_transfer.h"
 #include "scenarios/text/input_error.h"
-#include "sim/balance/machine.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -62,14 +61,10 @@ public:
 
     /// How the run has gone since it started or was resumed. All ranks call it together.
     RunFacts facts() {
-        RunFacts run;
+        RunFacts run = gather_run_facts(network_, team_, job_);
         run.setup = setup_;
         run.wall = Clock::now() - control_.started;
-        run.sync = network_.protocol();
         run.resumed_from = plan_.from.at;
-        run.owners = network_.owners();
-        run.nodes_moved = network_.nodes_moved();
-        gather_rank_facts(run, network_.events(), team_, job_);
         return run;
     }
 
@@ -184,16 +179,6 @@ RunOutcome simulate(RunPlan& plan, const models::Registry& registry, sim::Team& 
     return outcome;
 }
 
-/// Adds what follows from the results. The error of a partial run explains all that it left undone.
-void judge(const RunPlan& plan, Findings& findings, Summary& summary) {
-    summary.flows = findings.flows;
-    summary.counters = std::move(findings.counters);
-    summary.warnings = plan.from.warnings;
-    if (summary.partial) return;
-    std::ranges::move(findings.warnings_of_unfinished, std::back_inserter(summary.warnings));
-    summary.error = findings.hung_collective;
-}
-
 }  // namespace
 
 RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& team, fm::Job* job,
@@ -209,13 +194,10 @@ RunOutcome run_plan(RunPlan& plan, const models::Registry& registry, sim::Team& 
     summary.totals = findings.totals;
     if (outcome.stopped || team.rank() != 0) return outcome;
 
-    plan.output->write_recorded(plan.scenario, registry, summary.totals.simulated);
-    judge(plan, findings, summary);
+    summary.warnings = plan.from.warnings;
     summary.earlier_parts = plan.from.parts;
-    summary.run.ranks.front().peak_rss_bytes = sim::peak_resident_bytes();
-    summary.run.wall = Clock::now() - control.started;
-    const std::filesystem::path published = plan.output->publish(plan.scenario, summary, !plan.throwaway);
-    if (!plan.throwaway) plan.output->add_report(published, *findings.report, control.warn);
+    publish_results(findings, summary, plan.scenario, registry, *plan.output,
+                    {control.started, control.warn, plan.throwaway});
     return outcome;
 }
 

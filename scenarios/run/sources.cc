@@ -9,7 +9,6 @@
 #include "scenarios/text/input_error.h"
 
 namespace fmsim::scenarios {
-namespace {
 
 void leave_folder_out_of_warnings(Scenario& scenario, const std::filesystem::path& folder) {
     const std::string prefix = folder / "";
@@ -17,8 +16,6 @@ void leave_folder_out_of_warnings(Scenario& scenario, const std::filesystem::pat
         if (warning.starts_with(prefix)) warning.erase(0, prefix.size());
     }
 }
-
-}  // namespace
 
 models::Registry registry_with(const std::vector<std::string>& plugins) {
     models::Registry registry = models::built_in_models();

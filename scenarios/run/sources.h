@@ -34,6 +34,8 @@ std::string describe_build(const Build& build);
 
 std::vector<Override> overrides_of(const Source& source);
 
+void leave_folder_out_of_warnings(Scenario& scenario, const std::filesystem::path& folder);
+
 /// `warn` gets each warning as the loader words it. The scenario keeps them with its own folder left out of their
 /// paths, so that a summary does not depend on where the files lay.
 Scenario load_source(const Source& source, const models::Registry& registry, const Warn& warn = {},

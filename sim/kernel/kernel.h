@@ -40,6 +40,8 @@ public:
     /// Every event before this has run.
     Time reached() const { return reached_; }
     Time next_event() const { return wheel_.earliest(); }
+    /// Of the events that wait to go to other ranks.
+    Time next_unsent() const { return std::ranges::min(outboxes_, {}, &Bucket::earliest).earliest; }
     std::uint64_t events_run() const { return events_run_; }
     /// The local events still to run. Valid between calls of run_before.
     std::uint64_t pending() const { return events_added_ - events_run_; }
@@ -73,6 +75,22 @@ public:
         ++events_added_;
         const auto fill_blank = [&](Event& event) -> Event& { return fill(event, {}, time, process, process, count); };
         return is_in_running_slot(time) ? begotten_.push(time, fill_blank) : fill_blank(wheel_.add(time));
+    }
+
+    /// A timer that follows all ordinary events of its time, whenever it was set. Those of one time go by `count`.
+    Event& set_late_timer(Time time, std::uint32_t process, std::uint32_t count) {
+        if (time < now_) throw_too_soon(process, process, now_, time);
+        ++events_added_;
+        const auto fill_blank = [&](Event& event) -> Event& {
+            return fill(event, {}, time, process, process | late_sender_bit, count);
+        };
+        return is_in_running_slot(time) ? begotten_.push(time, fill_blank) : fill_blank(wheel_.add(time));
+    }
+
+    /// Goes back by a picosecond, between calls of run_before, so that late timers can follow the events of that time.
+    void reopen_last_instant() {
+        now_ = reached_ -= Time{1};
+        if (wheel_.scale().slot(now_) < wheel_.cursor()) wheel_.set_width(tuner_.width(), now_);
     }
 
     /// Adds an event from another rank or from a checkpoint, between calls of run_before.
@@ -163,6 +181,11 @@ public:
     void for_each_pending(Visit visit) const {
         wheel_.for_each(visit);
     }
+    /// It costs about as much as the events of the slots up to that time.
+    template <class Visit>
+    void for_each_pending_before(Time limit, Visit visit) const {
+        wheel_.for_each_before(limit, visit);
+    }
 
 private:
     using Pool = Buckets<Event>;
@@ -221,6 +244,7 @@ private:
                 const Event& event = events[i];
                 if (event.time >= limit) [[unlikely]] {
                     wheel_.add(event.time) = event;
+                    tuner_.note_deferred();
                     continue;
                 }
                 *entry++ = layout.entry(placement_[event.target], scale.fraction(event.time),

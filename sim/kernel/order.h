@@ -18,6 +18,9 @@ concept KernelEvent = std::is_trivially_copyable_v<Event> && requires(Event even
     { event.count } -> std::same_as<std::uint32_t&>;
 };
 
+/// In an event's `sender`: it follows all events of its time that lack this.
+inline constexpr std::uint32_t late_sender_bit = 0x80000000;
+
 /// The total order of events, which no partition can change. Senders that tie take turns by a hash of the seed and
 /// the time: by number alone, a symmetric incast would always starve the same one.
 class EventOrder {
@@ -28,7 +31,7 @@ public:
     template <KernelEvent Event>
     Uint128 rank_of(const Event& event) const {
         const auto time = static_cast<std::uint64_t>(event.time.count());
-        return Uint128{time} << 64 | mix((salt_ + time * 0x9e3779b97f4a7c15) ^ event.sender);
+        return Uint128{time << 1 | event.sender >> 31} << 64 | mix((salt_ + time * 0x9e3779b97f4a7c15) ^ event.sender);
     }
 
     template <KernelEvent Event>

@@ -3,6 +3,7 @@
 #include <fmsim/sim/random.h>
 #include <fmsim/sim/time.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -115,15 +116,31 @@ public:
     template <class Visit>
     void for_each(Visit visit) const {
         for (const auto* buckets : {&near_, &far_}) {
-            for (const Bucket& bucket : *buckets) {
-                Pool::for_each_chunk(bucket, [&](std::span<Event> events) {
-                    for (const Event& event : events) visit(event);
-                });
-            }
+            for (const Bucket& bucket : *buckets) for_each_in(bucket, visit);
         }
     }
 
+    template <class Visit>
+    void for_each_before(Time limit, Visit visit) const {
+        const auto visit_due = [&](const Bucket& bucket) {
+            if (bucket.earliest >= limit) return;
+            for_each_in(bucket, [&](const Event& event) {
+                if (event.time < limit) visit(event);
+            });
+        };
+        if (earliest() >= limit) return;
+        const std::uint64_t last = std::min(scale_.slot(limit), cursor_ + near_slots - 1);
+        for (std::uint64_t slot = scale_.slot(earliest()); slot <= last; ++slot) visit_due(near_[slot % near_slots]);
+        if (far_earliest_ < limit) std::ranges::for_each(far_, visit_due);
+    }
+
 private:
+    static void for_each_in(const Bucket& bucket, auto&& visit) {
+        Pool::for_each_chunk(bucket, [&](std::span<Event> events) {
+            for (const Event& event : events) visit(event);
+        });
+    }
+
     static constexpr std::size_t near_slots = 4096;
     static constexpr std::size_t level_buckets = 64;
     static constexpr unsigned levels = 9;

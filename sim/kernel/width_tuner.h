@@ -11,7 +11,7 @@ namespace fmsim::sim {
 
 /// Chooses the width of the wheel's slots from how the last ones went. The width changes speed, never an outcome.
 /// Too narrow, and each slot's fixed cost is spent on a few events. Too wide, and a slot outgrows the cache, or its
-/// events beget others within it, which need a heap.
+/// events beget others within it, which need a heap, or short steps take it up again and again.
 class WidthTuner {
 public:
     WidthTuner(Time natural, Time widest)
@@ -26,23 +26,27 @@ public:
         std::uint64_t crowding;
     };
 
+    /// An event has gone back to its slot, as the step ended before it.
+    void note_deferred() { ++deferred_; }
+
     /// Returns whether the width has changed, which is seldom enough to pay for `cost_of_change`.
     bool note(const Slot& slot, std::uint64_t cost_of_change) {
         ++slots_;
         sorted_ += slot.sorted;
         begotten_ += slot.begotten;
         crowding_ += slot.crowding;
-        if (sorted_ + begotten_ < 4096 + 4 * cost_of_change) return false;
+        if (sorted_ + begotten_ + deferred_ < 4096 + 4 * cost_of_change) return false;
         const Time old = width_;
         const bool heap_is_busy = begotten_ > 16 * slots_ && 8 * begotten_ > sorted_ && crowding_ > deep * begotten_;
-        if (heap_is_busy || sorted_ > crowded * slots_) {
+        const std::uint64_t bearable_deferrals = sorted_ + sparse * slots_;
+        if (heap_is_busy || sorted_ > crowded * slots_ || deferred_ > bearable_deferrals) {
             if (width_ / 2 >= narrowest_) width_ /= 2;
-        } else if (begotten_ < slots_) {
+        } else if (begotten_ < slots_ && 8 * deferred_ < bearable_deferrals) {
             for (std::uint64_t slots = slots_, steps = 0; sorted_ < sparse * slots && steps < 3; slots /= 2, ++steps) {
                 if (width_ <= widest_ / 2) width_ *= 2;
             }
         }
-        slots_ = sorted_ = begotten_ = crowding_ = 0;
+        slots_ = sorted_ = begotten_ = crowding_ = deferred_ = 0;
         return width_ != old;
     }
 
@@ -59,6 +63,7 @@ private:
     std::uint64_t sorted_ = 0;
     std::uint64_t begotten_ = 0;
     std::uint64_t crowding_ = 0;
+    std::uint64_t deferred_ = 0;
 };
 
 }  // namespace fmsim::sim

@@ -11,7 +11,7 @@ target_compile_definitions(e2e_sandbox PUBLIC FMSIM_COMMAND="$<TARGET_FILE:fmsim
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 list(FILTER sources EXCLUDE REGEX "/jobs_test.cc$")
-fmsim_test(e2e_test SOURCES ${sources} LIBRARIES e2e_sandbox fmsim_scenarios fmsim_fm)
+fmsim_test(e2e_test SOURCES ${sources} LIBRARIES e2e_sandbox fmsim_scenarios fmsim_fake_job fmt::fmt)
 
 add_subdirectory(jobs)
 

@@ -29,11 +29,13 @@ find_package(yaml-cpp REQUIRED)
 fmsim_fuzzer(text SOURCES ${text})
 fmsim_fuzzer(partition_file SOURCES ${text} scenarios/run/partition_file.cc)
 fmsim_fuzzer(importers SOURCES ${text} ${importers} LIBRARIES pugixml::pugixml nlohmann_json::nlohmann_json)
-fmsim_fuzzer(scenario
-  SOURCES ${text} ${importers} ${loader}
-  LIBRARIES fmsim_models pugixml::pugixml nlohmann_json::nlohmann_json
-            $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
-target_compile_definitions(fuzz_scenario PRIVATE FMSIM_SMALL_LIMITS)
+foreach(name IN ITEMS scenario action_log)
+  fmsim_fuzzer(${name}
+    SOURCES ${text} ${importers} ${loader}
+    LIBRARIES fmsim_models pugixml::pugixml nlohmann_json::nlohmann_json
+              $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+  target_compile_definitions(fuzz_${name} PRIVATE FMSIM_SMALL_LIMITS)
+endforeach()
 fmsim_fuzzer(wire_frames SOURCES fm/deadlock.cc fm/endpoint.cc fm/engine.cc fm/inbox.cc fm/long_messages.cc
   fm/job/hosts.cc fm/outgoing.cc fm/pacing.cc fm/tcp/address.cc
   LIBRARIES fmsim_fm)

@@ -88,12 +88,12 @@ TEST_CASE("a list of flows gives the same by number, in order and by start, whet
             early = {std::min(early.first, start), std::max(early.last, start)};
         }
     }
-    CHECK(list.untimed() == untimed);
-    CHECK(list.timed_starts_before(limit).first == early.first);
-    CHECK(list.timed_starts_before(limit).last == early.last);
+    CHECK(list.untimed(0, list.size()) == untimed);
+    CHECK(list.timed_starts_before(limit, list.size()).first == early.first);
+    CHECK(list.timed_starts_before(limit, list.size()).last == early.last);
 
     std::ranges::stable_sort(late, {}, [&](FlowId id) { return plain[id].start; });
-    FlowsByStart due(list, limit);
+    FlowsByStart due(list, limit, list.size());
     CHECK(std::ranges::all_of(late, [&](FlowId id) {
         if (due.next_start() != plain[id].start) return false;
         const NumberedFlow flow = due.pop();

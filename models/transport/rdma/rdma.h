@@ -40,6 +40,7 @@ public:
     static constexpr const char* name = "rdma";
     static constexpr const char* default_control = "dcqcn";
     static bool accepts(const CongestionControlType& control) { return control.for_rdma; }
+    static constexpr bool can_be_held = true;
     static std::vector<Key> keys();
 
     Rdma(const Settings& settings, const ChosenControl& control);
@@ -50,6 +51,7 @@ public:
     void on_reply(Sender& sender, Source& source, const Packet& packet) const;
     void on_timer(Sender& sender, Source& source) const;
     void on_turn(Sender& sender, Source& source, const Turn& link) const;
+    void on_hold(Sender& sender, Source& source, const Hold& hold) const;
     SenderStatus status(const Sender& sender, const Source&) const { return sender.status(); }
     bool is_possible(const Sender& sender, const Source& source) const;
 

@@ -87,6 +87,7 @@ void Rdma::on_timer(Sender& sender, Source& source) const {
 
 /// Puts the flow in line at its NIC if it has something to send, and sees to its timers.
 void Rdma::offer(Sender& sender, Source& source) const {
+    sender.keep_to_hold();
     const bool is_in_line =
         source.waits_for_turn() || (can_send(sender, source) && source.request_turn(sender.paced_until));
     if (!is_in_line && sender.deadline == sim::never)
@@ -112,6 +113,11 @@ void Rdma::on_turn(Sender& sender, Source& source, const Turn& link) const {
     if (is_probe || sender.deadline == sim::never) sender.deadline = now + sender.backed_off(sender.timeout);
     const Time sent = source.send_in_turn(packet);
     if (connection.pacing_rate >= line_rate) sender.paced_until = std::min(sender.paced_until, sent);
+    offer(sender, source);
+}
+
+void Rdma::on_hold(Sender& sender, Source& source, const Hold& hold) const {
+    sender.hold(hold);
     offer(sender, source);
 }
 

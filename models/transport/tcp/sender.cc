@@ -179,6 +179,7 @@ void Tcp::time_out(Sender& sender, Source& source) const {
 }
 
 void Tcp::send_what_fits(Sender& sender, Source& source) const {
+    sender.keep_to_hold();
     while (has_packet_to_send(sender, source)) {
         if (sender.paced_until > source.now()) {
             sender.connection.window_limited = true;
@@ -200,6 +201,11 @@ void Tcp::on_turn(Sender& sender, Source& source, const Turn&) const {
         source.send_in_turn(make_next(sender, source));
     if (is_ready()) source.request_turn(source.now());
     send_what_fits(sender, source);
+}
+
+void Tcp::on_hold(Sender& sender, Source& source, const Hold& hold) const {
+    sender.hold(hold);
+    if (sender.established) send_what_fits(sender, source);
 }
 
 [[gnu::always_inline]] inline Packet Tcp::make_next(Sender& sender, Source& source) {

@@ -58,6 +58,7 @@ public:
     static constexpr const char* name = "tcp";
     static constexpr const char* default_control = "cubic";
     static bool accepts(const CongestionControlType& control) { return control.for_tcp; }
+    static constexpr bool can_be_held = true;
     static std::vector<Key> keys();
 
     Tcp(const Settings& settings, const ChosenControl& control);
@@ -68,6 +69,7 @@ public:
     void on_reply(Sender& sender, Source& source, const Packet& packet) const;
     void on_timer(Sender& sender, Source& source) const;
     void on_turn(Sender& sender, Source& source, const Turn&) const;
+    void on_hold(Sender& sender, Source& source, const Hold& hold) const;
     SenderStatus status(const Sender& sender, const Source& source) const;
     bool is_possible(const Sender& sender, const Source& source) const;
 

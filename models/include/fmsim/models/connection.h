@@ -39,12 +39,20 @@ struct TransportTraits {
     friend bool operator==(const TransportTraits&, const TransportTraits&) = default;
 };
 
+/// What a driver has fixed of a sender, in place of its congestion control. 0 leaves that one to the control.
+struct Hold {
+    std::uint64_t window_bytes = 0;
+    BitRate rate = {};  ///< Of pacing.
+    friend bool operator==(const Hold&, const Hold&) = default;
+};
+
 /// A connection's way when it opens.
 struct Route {
     Time base_rtt =
         sim::never;     ///< Of a full packet and its acknowledgement, with empty queues; `never` without a way.
     BitRate line_rate;  ///< Of the first link.
     BitRate least_rate;
+    Hold hold = {};
 };
 
 /// The link on which a NIC gives a sender its turn.

@@ -28,7 +28,7 @@ struct ControlledSender {
     Time paced_until{};
     /// In a row.
     std::uint32_t timeouts = 0;
-    /// Its control wants telemetry or delivery rates, and so `history`.
+    /// Its control wants telemetry or delivery rates, or it has been held: so it needs `history`.
     bool keeps_history = false;
 
     /// Sets up all but what the control's on_start may change.
@@ -38,6 +38,22 @@ struct ControlledSender {
         connection.base_rtt = route.base_rtt == sim::never ? Time{} : route.base_rtt;
         connection.line_rate = route.line_rate;
         keeps_history = control_type(source).wants_telemetry || control_type(source).wants_delivery_rate;
+        if (route.hold != Hold{}) hold(route.hold);
+    }
+
+    /// keep_to_hold must follow. The control goes on from a value that is released, unless it had set no limit.
+    void hold(const Hold& next) {
+        keeps_history = true;
+        Held& held = history().held;
+        if (next.window_bytes == 0 && std::exchange(held.had_no_window, false))
+            connection.window = std::numeric_limits<double>::infinity();
+        if (next.rate == BitRate{} && std::exchange(held.had_no_rate, false)) connection.pacing_rate = 0;
+        held.hold = next;
+    }
+    /// Overrules the control. Call it before deciding what to send.
+    void keep_to_hold() {
+        if (keeps_history) [[unlikely]]
+            overrule_control();
     }
 
     static bool has_new_data(const Source& source, std::uint64_t most_outstanding) {
@@ -154,9 +170,15 @@ struct ControlledSender {
     }
 
 private:
+    struct Held {
+        Hold hold;
+        bool had_no_window = false;
+        bool had_no_rate = false;
+    };
     struct History {
         std::vector<HopRecord> hops;
         DeliveryRateSampler rates;
+        Held held;
     };
 
     static const CongestionControlType& control_type(const Source& source) { return *source.context().control_; }
@@ -164,6 +186,18 @@ private:
         return reinterpret_cast<std::byte*>(&source) + source.context().control_offset_;
     }
     History& history() { return history_.empty() ? history_.emplace_back() : history_.front(); }
+
+    void overrule_control() {
+        auto& [hold, had_no_window, had_no_rate] = history().held;
+        if (hold.window_bytes != 0) {
+            had_no_window |= connection.window == std::numeric_limits<double>::infinity();
+            connection.window = static_cast<double>(hold.window_bytes);
+        }
+        if (hold.rate != BitRate{}) {
+            had_no_rate |= connection.pacing_rate == 0;
+            connection.pacing_rate = static_cast<double>(hold.rate.bits_per_second);
+        }
+    }
 
     void note_send(const Source& source) {
         if (control_type(source).wants_delivery_rate)

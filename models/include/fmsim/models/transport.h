@@ -42,6 +42,9 @@ struct Transport : Model {
     /// A stream's traits have a rate. It cannot be a `protocol`, and its keys stand only in its own entries.
     static constexpr bool is_stream = false;
 
+    /// Whether it keeps to Route::hold and on_hold.
+    static constexpr bool can_be_held = false;
+
     // Every transport has these three.
     TransportTraits traits() const = delete;
     void on_start(Sender&, Source&, const Route&) const = delete;
@@ -52,6 +55,7 @@ struct Transport : Model {
     void on_reply(Sender&, Source&, const Packet&) const {}
     void on_timer(Sender&, Source&) const {}
     void on_turn(Sender&, Source&, const Turn&) const {}
+    void on_hold(Sender&, Source&, const Hold&) const {}
     void on_receiver_timer(Sink&) const {}
     void on_host_timer(Host&, TransportContext&) const {}
 
@@ -71,6 +75,7 @@ public:
     virtual void on_reply(void* sender, Source&, const Packet&) const = 0;
     virtual void on_timer(void* sender, Source&) const = 0;
     virtual void on_turn(void* sender, Source&, const Turn&) const = 0;
+    virtual void on_hold(void* sender, Source&, const Hold&) const = 0;
     virtual void on_packet(TransportContext&, SinkProgress&, const Packet&) const = 0;
     virtual void on_receiver_timer(TransportContext&, SinkProgress&, std::uint32_t connection, NodeId from,
                                    NodeId to) const = 0;
@@ -99,6 +104,9 @@ public:
     }
     void on_turn(void* sender, Source& source, const Turn& turn) const override {
         model_.on_turn(*static_cast<Sender*>(sender), source, turn);
+    }
+    void on_hold(void* sender, Source& source, const Hold& hold) const override {
+        model_.on_hold(*static_cast<Sender*>(sender), source, hold);
     }
     void on_packet(TransportContext& context, SinkProgress& progress, const Packet& packet) const override {
         typename T::Sink sink(context, progress, packet.connection, packet.source, packet.destination);
@@ -129,6 +137,7 @@ private:
 struct TransportType : ModelType {
     StateType sender, receiver, host;
     bool is_stream;
+    bool can_be_held;
     /// Empty for a transport without congestion controls.
     std::string default_control;
     bool (*accepts)(const CongestionControlType&);
@@ -142,6 +151,7 @@ struct TransportType : ModelType {
                            StateType::of<typename T::Receiver>(),
                            StateType::of<typename T::Host>(),
                            T::is_stream,
+                           T::can_be_held,
                            "",
                            T::accepts,
                            [](const Settings& settings,

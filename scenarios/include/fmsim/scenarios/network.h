@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmsim/models/settings.h>
+#include <fmsim/scenarios/run.h>
 #include <fmsim/scenarios/source.h>
 #include <fmsim/sim/protocol.h>
 #include <fmsim/sim/time.h>
@@ -12,10 +13,6 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
-namespace fmsim::fm {
-class Job;
-}
 
 namespace fmsim::scenarios {
 
@@ -29,6 +26,17 @@ struct Transfer {
     std::uint64_t tag = 0;  ///< The caller's own, carried to both ends.
 };
 
+struct NetworkOptions {
+    /// It must outlive the network. Null for this process alone.
+    fm::Job* job = nullptr;
+    /// Those of the job's ranks that share the network, of which the first reads and writes the files. Empty for all.
+    std::vector<int> ranks = {};
+    sim::Protocol protocol = sim::Protocol::automatic;
+    /// The folder that finish writes. Without one, the network keeps nothing for it.
+    std::filesystem::path out = {};
+    bool force = false;  ///< Replace the results or the checkpoint in `out`.
+};
+
 /// One rank's part of a network. A callback belongs to a node: it runs on the rank that owns the node, and may start
 /// transfers and timers at that node only. A rank's callbacks come in time order. Whatever breaks a rule stated here
 /// throws std::logic_error.
@@ -39,6 +47,7 @@ public:
     /// With a job, which must outlive the network, all its ranks make this call and those that run together.
     /// Throws std::runtime_error, with file and line, for a mistake in the scenario.
     explicit Network(const Source& source, fm::Job* job = nullptr, sim::Protocol protocol = sim::Protocol::automatic);
+    Network(const Source& source, const NetworkOptions& options);
     Network(Network&& other) noexcept;
     Network& operator=(Network&& other) noexcept;
     ~Network();
@@ -66,12 +75,19 @@ public:
 
     /// The time of the running callback, or else the time that the network has run to.
     sim::Time now() const;
+    /// The time of the next event on any rank, or sim::never if nothing is pending.
+    sim::Time next_event();
     /// Runs every event before `end`, or before the scenario's duration if that is less.
     void run_until(sim::Time end);
     /// Runs until the scenario's duration or, without one, until no transfer or timer is pending on any rank.
     void run();
+    /// As run_until, but it stops at the first time at which a callback runs on any rank, and then returns true. now()
+    /// is that time, and all its callbacks have run.
+    bool run_to_callback(sim::Time end = sim::never);
     /// A hash of every delivery and drop so far. All ranks call it together, between runs, and get the same.
     std::uint64_t digest();
+    /// Runs to the end, and writes NetworkOptions::out as run_scenario would, with a row for each transfer.
+    RunResult finish();
 
 private:
     class State;
