@@ -48,9 +48,9 @@ public:
         begin({});
     }
 
-    State(const DrivenRun& run, State& original, DrivenOptions chosen)
+    State(const DrivenRun& run, State& original, sim::Team& own_team, DrivenOptions chosen)
         : options(std::move(chosen)),
-          team(original.team),
+          team(own_team),
           job(original.job),
           build(original.build),
           driven(original.driven),
@@ -251,11 +251,11 @@ DrivenRun::DrivenRun(const Source& source, const std::optional<std::string>& tex
                      const DrivenOptions& options)
     : state_(std::make_unique<State>(*this, source, text, team, job, options)) {}
 
-DrivenRun::DrivenRun(DrivenRun& original, const std::filesystem::path& out, bool force) {
+DrivenRun::DrivenRun(DrivenRun& original, sim::Team& team, const std::filesystem::path& out, bool force) {
     DrivenOptions options = original.state_->options;
     options.out = out;
     options.force = force;
-    state_ = std::make_unique<State>(*this, *original.state_, std::move(options));
+    state_ = std::make_unique<State>(*this, *original.state_, team, std::move(options));
 }
 
 DrivenRun::~DrivenRun() = default;
@@ -368,10 +368,12 @@ models::FlowState DrivenRun::read_flow(FlowId flow) {
     return state;
 }
 
-std::unique_ptr<DrivenRun> DrivenRun::fork(const std::filesystem::path& out, bool force) {
+std::unique_ptr<DrivenRun> DrivenRun::fork(sim::Team& team, const std::filesystem::path& out, bool force) {
     state_->steered();
-    return std::unique_ptr<DrivenRun>(new DrivenRun(*this, out, force));
+    return std::unique_ptr<DrivenRun>(new DrivenRun(*this, team, out, force));
 }
+
+bool DrivenRun::has_failed_in_model() const { return !state_->failure.empty(); }
 
 void DrivenRun::end_now() {
     if (!state_->failure.empty()) return;

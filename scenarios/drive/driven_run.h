@@ -87,9 +87,11 @@ public:
     std::vector<models::PortId> ports_between(NodeId from, NodeId to) const;
     models::PortState read_port(models::PortId port);
     models::FlowState read_flow(models::FlowId flow);
-    /// An independent copy, with its own folder. It has the same team.
-    std::unique_ptr<DrivenRun> fork(const std::filesystem::path& out, bool force);
+    /// An independent copy, with its own folder. `team` is another team of one, so both can run at once.
+    std::unique_ptr<DrivenRun> fork(sim::Team& team, const std::filesystem::path& out, bool force);
 
+    /// Then it runs no further, but finish still gives what it had measured.
+    bool has_failed_in_model() const;
     /// Makes now() the end of the run, as a duration would.
     void end_now();
     struct Outcome {
@@ -103,7 +105,7 @@ public:
 
 private:
     class State;
-    DrivenRun(DrivenRun& original, const std::filesystem::path& out, bool force);
+    DrivenRun(DrivenRun& original, sim::Team& team, const std::filesystem::path& out, bool force);
 
     std::unique_ptr<State> state_;
 };

@@ -68,9 +68,10 @@ TEST_CASE("a steered run, its fork and its replay on any ranks give the same fil
     go_on_at_random(*original, {seed, 1}, 15);
     sim::Random random(seed, 2);
     act_at_random(*original, random);
-    const auto fork = original->fork(box / "fork", false);
+    sim::Team fork_team, dropped_team;
+    const auto fork = original->fork(fork_team, box / "fork", false);
     // What another fork does must touch neither.
-    go_on_at_random(*original->fork({}, false), {seed, 3}, 5);
+    go_on_at_random(*original->fork(dropped_team, {}, false), {seed, 3}, 5);
     for (DrivenRun* run : {original.get(), fork.get()}) {
         go_on_at_random(*run, {seed, 4}, 15);
         if (seed % 4 == 0) run->end_now();
