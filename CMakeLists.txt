@@ -11,6 +11,13 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
+# conda's compiler has a C library of its own, and cannot use the system's headers and libraries.
+if(SKBUILD AND NOT /usr/include IN_LIST CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+  list(APPEND CMAKE_SYSTEM_IGNORE_PREFIX_PATH / /usr)
+  list(APPEND CMAKE_SYSTEM_IGNORE_PATH /usr/include)
+endif()
+
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(Sodium REQUIRED)
 find_package(Threads REQUIRED)

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # pip installs the last commit from a git URL into a new environment, which then has the module, the command, and what
-# plugins are built with. The module's tests pass there, with the newest Python, pybind11 and pandas.
+# plugins are built with. The module's tests pass there, with a recent Python, pybind11 and pandas.
 source "$(dirname "$0")/common.sh"
 
 command -v micromamba >/dev/null || skip "micromamba is not installed"
 commit=$(git -C "$SOURCE" rev-parse HEAD) || skip "the source is not a git checkout"
 unset CC CXX CFLAGS CXXFLAGS PYTHONPATH
 micromamba create --quiet --yes --prefix "$work/env" --override-channels --channel conda-forge \
-    --file "$SOURCE/.ci/conda.yml" python pip pandas pybind11 scikit-build-core gymnasium
-micromamba run --prefix "$work/env" pip install --no-build-isolation --no-index "git+file://$SOURCE@$commit"
+    --file "$SOURCE/.ci/conda.yml" "python>=3.12" pip pandas pybind11 scikit-build-core "gymnasium>=1"
+micromamba run --prefix "$work/env" pip install --no-build-isolation --no-index --no-cache-dir "git+file://$SOURCE@$commit"
 
 # From here on, the environment is not activated.
 fmsim=$work/env/bin/fmsim python=$work/env/bin/python
