@@ -24,7 +24,7 @@ if(NOT pybind11_FOUND OR NOT Python_FOUND)
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/fmsim)
-Python_add_library(fmsim_python MODULE WITH_SOABI module.cc)
+Python_add_library(fmsim_python MODULE WITH_SOABI errors.cc interpreter.cc module.cc readings.cc simulation.cc)
 fmsim_configure(fmsim_python)
 target_link_libraries(fmsim_python PRIVATE fmsim_scenarios fmsim_fm fmt::fmt pybind11::headers)
 # An interpreter holds other extensions, with their own copies of the same templates.
@@ -39,7 +39,8 @@ add_dependencies(fmsim_product fmsim_python)
 file(MAKE_DIRECTORY ${package}/bin)
 file(CREATE_LINK ../../../fmsim ${package}/bin/fmsim SYMBOLIC)
 foreach(file IN ITEMS
-    __init__.py __main__.py _command.py _core.pyi _errors.py _results.py _runs.py _tables.py _values.py py.typed)
+    __init__.py __main__.py _command.py _core.pyi _errors.py _network.py _results.py _runs.py _simulation.py _tables.py
+    _values.py py.typed)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fmsim/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 

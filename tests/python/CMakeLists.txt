@@ -8,10 +8,14 @@ get_target_property(interpreter fmsim_python FMSIM_INTERPRETER)
 # python_test(NAME COMMAND...)
 function(python_test name)
   add_test(NAME python_${name}_test COMMAND ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
-  set_tests_properties(python_${name}_test PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT
+  set_tests_properties(python_${name}_test PROPERTIES TIMEOUT 600 ENVIRONMENT
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PYTHONDONTWRITEBYTECODE=1;FMSIM_VEGAS=$<TARGET_FILE:vegas_plugin>;FMSIM_NDP=$<TARGET_FILE:ndp_plugin>")
 endfunction()
 
-foreach(name IN ITEMS command manual results runs)
+foreach(name IN ITEMS command manual misuse results runs simulation)
   python_test(${name} ${interpreter})
 endforeach()
+
+# Debian has no Gymnasium. `./dev test` takes it from conda-forge, with a Python of the module's version.
+set(with_gymnasium ${PROJECT_SOURCE_DIR}/build-gymnasium-env/bin/python)
+python_test(gymnasium sh -c [[test -x "$0" && exec "$0" "$2" || exec "$1" "$2"]] ${with_gymnasium} ${interpreter})

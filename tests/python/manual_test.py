@@ -3,16 +3,14 @@
 import contextlib
 import io
 import re
-import sys
 import unittest
 
-from support import EXAMPLES, ROOT, Case, needs
+from support import ROOT, Case, needs
 
 
 class Manual(Case):
     def test_the_examples_run(self):
         needs("pandas")
-        sys.path.append(str(EXAMPLES))
         examples = re.findall(r"^```python\n(.*?)^```$", (ROOT / "docs/python.md").read_text(), re.M | re.S)
         self.assertGreater(len(examples), 1)
         names = {}

@@ -13,9 +13,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import fmsim
-from support import EXAMPLES, STORED, Case, command, endless, needs, plugin, two_hops, wait_until
-
-DEADLOCK = STORED / "format-2/0.2.0/deadlock/results/partial/scenario.yaml"
+from support import DEADLOCK, EXAMPLES, Case, command, endless, needs, plugin, two_hops, wait_until
 
 
 class Run(Case):

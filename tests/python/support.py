@@ -15,7 +15,7 @@ import fmsim
 
 ROOT = Path(__file__).resolve().parents[2]
 STORED = ROOT / "tests/e2e/stored"
-SCENARIOS = ROOT / "tests/e2e/scenarios"
+DEADLOCK = STORED / "format-2/0.2.0/deadlock/results/partial/scenario.yaml"
 EXAMPLES = ROOT / "docs/examples"
 
 
@@ -100,7 +100,7 @@ class Case(unittest.TestCase):
 
     def assert_same_outcome(self, one, other):
         def figures(results):
-            return {key: value for key, value in results.summary.items() if key != "run"}
+            return {key: value for key, value in results.summary.items() if key not in ("run", "files")}
 
         self.assertEqual(figures(one), figures(other))
         self.assertEqual(tables(one.folder), tables(other.folder))

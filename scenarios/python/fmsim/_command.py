@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ._errors import InputError, RunError, message_of, warn
+from ._core import message_of
+from ._errors import InputError, RunError, warn
 
 COMMAND = Path(__file__).absolute().parent / "bin" / "fmsim"
 

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import warnings
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._results import Results, Sweep
-
-# What the loader takes for the file of a scenario that is a dict. Users never see that text, so its lines mean nothing.
-DICT_FILE = "scenario"
-_PLACE_IN_DICT = re.compile(rf"(?:^|(?<=: )){DICT_FILE}:\d+:\d+: ")
 
 
 class Error(Exception):
@@ -32,19 +27,13 @@ class RunError(Error, RuntimeError):
 
     __module__ = "fmsim"
 
-    def __init__(self, message: str, results: Results | Sweep | None = None) -> None:
-        super().__init__(message)
-        self.results = results
+    results: Results | Sweep | None = None
 
 
 class ScenarioWarning(UserWarning):
     """What the command warns of, in a scenario or in its outcome."""
 
     __module__ = "fmsim"
-
-
-def message_of(text: bytes) -> str:
-    return _PLACE_IN_DICT.sub("", text.decode(errors="backslashreplace"))
 
 
 def warn(message: str) -> None:

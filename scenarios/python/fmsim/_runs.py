@@ -6,23 +6,22 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from ._command import Outcome, execute
 from ._errors import InputError, RunError
 from ._results import Results, Sweep
-from ._values import (PathLike, Scenario, checked_key, encoded, is_list, option_value, overrides, path_text,
+from ._values import (PathLike, Scenario, Time, checked_key, encoded, is_list, option_value, overrides, path_text,
                       plugin_files, scalar_text, scenario_file, to_json)
 
 
 def run(
     scenario: Scenario, *, set: Mapping[str, Any] | None = None, seed: int | None = None,
     plugins: PathLike | Iterable[PathLike] = (), out: PathLike | None = None, force: bool = False, resume: bool = False,
-    checkpoint_every: str | timedelta | None = None, ranks: int | None = None, transport: str | None = None,
+    checkpoint_every: Time | None = None, ranks: int | None = None, transport: str | None = None,
     sync: str | None = None, balance: str | None = None, partition: PathLike | None = None,
-    timeout: str | timedelta | None = None, hosts: str | Iterable[str] | None = None, hostfile: PathLike | None = None,
+    timeout: Time | None = None, hosts: str | Iterable[str] | None = None, hostfile: PathLike | None = None,
     interface: str | None = None, encrypt: bool | None = None,
 ) -> Results:
     """Runs a scenario to its end, as `fmsim run` does, and returns its results.
@@ -55,9 +54,9 @@ def run(
 def sweep(
     scenario: Scenario, vary: Mapping[str, Iterable[Any] | None] | None = None, *, seeds: Iterable[int] | None = None,
     set: Mapping[str, Any] | None = None, seed: int | None = None, plugins: PathLike | Iterable[PathLike] = (),
-    out: PathLike | None = None, force: bool = False, checkpoint_every: str | timedelta | None = None,
+    out: PathLike | None = None, force: bool = False, checkpoint_every: Time | None = None,
     jobs: int | None = None, ranks: int | None = None, transport: str | None = None, sync: str | None = None,
-    balance: str | None = None, partition: PathLike | None = None, timeout: str | timedelta | None = None,
+    balance: str | None = None, partition: PathLike | None = None, timeout: Time | None = None,
 ) -> Sweep:
     """Runs every combination of some values and seeds, as `fmsim sweep` does.
 

@@ -17,9 +17,10 @@ from ._errors import InputError
 
 PathLike = Union[str, "os.PathLike[str]"]
 Scenario = Union[PathLike, Mapping[str, Any]]
+Time = Union[str, timedelta]
 
 # yaml-cpp refuses the surrogate pairs that ASCII would need.
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
+quoted = json.JSONEncoder(ensure_ascii=False).encode
 _PLAIN_WORD = re.compile(r"\w[\w.%+/-]*", re.ASCII)
 
 
@@ -91,7 +92,7 @@ class _JsonWriter:
         is_text = isinstance(value, (str, os.PathLike))
         if not is_text and text.lstrip("-").lower() in ("nan", "inf", "infinity"):
             raise self.refusal(f"is {text}, which is not a finite number")
-        self.add(text if not is_text and not isinstance(cell_value(text), str) else _quoted(text))
+        self.add(text if not is_text and not isinstance(cell_value(text), str) else quoted(text))
 
     def write_map(self, members: Mapping[object, object]) -> None:
         self.add("{")
@@ -99,7 +100,7 @@ class _JsonWriter:
             name = scalar_text(key)
             if name is None:
                 raise self.refusal(f"has a key of the type {type(key).__name__}, which should be text")
-            self.add(f"{', ' if index else ''}{_quoted(name)}: ")
+            self.add(f"{', ' if index else ''}{quoted(name)}: ")
             self.write_below(f".{name}", member)
         self.add("}")
 
@@ -150,6 +151,24 @@ def cell_value(text: str) -> object:
     except ValueError:
         return text
     return text if value is None or isinstance(value, float) and not math.isfinite(value) else value
+
+
+def quantity(value: object, subject: str, bare_unit: str = "") -> str:
+    """Text for the parsers of units. With `bare_unit`, a number counts those, and is rounded to a whole one."""
+    text = scalar_text(value)
+    if text is None:
+        raise TypeError(f"{subject} should be text with a unit, not {type(value).__name__}")
+    if not bare_unit or isinstance(value, str):
+        return text
+    if not text.isdigit():
+        try:
+            number = float(text)
+        except ValueError:
+            raise TypeError(f"{subject} should be a number, or text with a unit, not {type(value).__name__}") from None
+        if not math.isfinite(number):
+            raise InputError(f"{subject} is {text}, which is not a finite number")
+        text = str(round(number)) if number >= 1 else text
+    return text + bare_unit
 
 
 def checked_key(key: object, option: str) -> str:
