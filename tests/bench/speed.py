@@ -160,6 +160,7 @@ class Bench:
 
     def wire(self) -> None:
         frame_bytes = 20
+        cases: list[tuple[str, Path, dict[str, str], int]]
         cases = [(each.stem, each, {}, 32) for each in (FAT_TREE, ROCE, SHORT_FLOWS, WAN)]
         for name, scenario, sets, most in (*cases, ("roce with HPCC", ROCE, {"defaults__rdma__cc": "hpcc"}, 56)):
             run = self.once(scenario, 2, ["--transport", "tcp", "--balance", "off"], **sets)
