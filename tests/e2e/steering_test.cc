@@ -1,4 +1,6 @@
 // Runs whose driver changes links, adds traffic and holds flows.
+#include <fmt/format.h>
+
 #include "scenarios/drive/driven_run.h"
 #include "scenarios/text/input_error.h"
 #include "tests/e2e/driven_networks.h"
