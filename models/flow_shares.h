@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "models/spec.h"
@@ -12,6 +13,13 @@ namespace fmsim::models {
 /// A share's `flow` is a FlowId, or this for a driver's transfer, whose row is not known until the run ends.
 constexpr std::uint64_t key_of_transfer(NodeId from, std::uint32_t number) {
     return (std::uint64_t{from} + 1) << 32 | number;
+}
+/// By source: the rows of its transfers, in the order of their numbers.
+inline std::map<NodeId, std::vector<FlowId>> transfers_by_source(const NetworkSpec& spec) {
+    std::map<NodeId, std::vector<FlowId>> rows;
+    for (FlowId row = spec.flows.size() - static_cast<FlowId>(spec.drive.tags.size()); row < spec.flows.size(); ++row)
+        rows[spec.flows[row].from].push_back(row);
+    return rows;
 }
 inline bool is_possible_key(const NetworkSpec& spec, std::uint64_t flow) {
     return flow < spec.flows.size() || (spec.drive.driver == Driver::transfers && flow >= key_of_transfer(0, 0));

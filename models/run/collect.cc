@@ -49,8 +49,13 @@ void gather_each(sim::Team& team, const std::vector<T>& own, auto visit) {
     for (const sim::Bytes& block : team.gather({bytes.begin(), bytes.end()})) sim::for_each_plain<T>(block, visit);
 }
 
-void add_up(const FlowShares& own, sim::Team& team, std::vector<FlowSum>& sums) {
-    const auto add = [&](const auto& share) { sums.at(share.flow).add(share); };
+void add_up(const FlowShares& own, const NetworkSpec& spec, sim::Team& team, std::vector<FlowSum>& sums) {
+    const auto transfers = transfers_by_source(spec);
+    const auto row_of = [&](std::uint64_t key) {
+        const auto source = static_cast<NodeId>((key >> 32) - 1);
+        return key < key_of_transfer(0, 0) ? key : transfers.at(source).at(key - key_of_transfer(source, 0));
+    };
+    const auto add = [&](const auto& share) { sums.at(row_of(share.flow)).add(share); };
     gather_each(team, own.sources, add);
     gather_each(team, own.sinks, add);
     gather_each(team, own.losses, add);
@@ -159,8 +164,8 @@ Results collect_results(Rank& rank, sim::Team& team) {
     Collector collector(rank, team);
     Results results{.totals = collector.totals(), .counters = collector.counters()};
     std::vector<FlowSum> sums(team.rank() == 0 ? flows.size() : 0);
-    add_up(rank.connections.flows.finished(), team, sums);
-    add_up(collector.unfinished(), team, sums);
+    add_up(rank.connections.flows.finished(), rank.context.spec, team, sums);
+    add_up(collector.unfinished(), rank.context.spec, team, sums);
     results.flows.reserve(sums.size());
     for (const FlowSpec& flow : flows.range(0, static_cast<FlowId>(sums.size())))
         results.flows.push_back(collector.result_of(flow, sums[results.flows.size()]));

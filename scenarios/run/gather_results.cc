@@ -11,15 +11,12 @@ namespace {
 
 /// In the order of their rows. Their shares are filed by source, so all are added up at once.
 std::vector<models::FlowSum> sums_of_transfers(const models::NetworkSpec& spec, const FlowSpool& spool) {
-    std::map<models::NodeId, std::vector<models::FlowId>> by_source;
-    for (models::FlowId row = 0; row < spec.drive.tags.size(); ++row)
-        by_source[spec.flows[spec.drive.listed.flows + row].from].push_back(row);
     std::vector<models::FlowSum> all(spec.drive.tags.size()), sums;
-    for (const auto& [source, rows] : by_source) {
+    for (const auto& [source, rows] : models::transfers_by_source(spec)) {
         for (std::uint32_t first = 0; first < rows.size(); first += flows_per_stretch) {
             sums.assign(std::min<std::size_t>(flows_per_stretch, rows.size() - first), {});
             spool.add_up(models::key_of_transfer(source, first), sums);
-            for (std::size_t i = 0; i < sums.size(); ++i) all[rows[first + i]] = sums[i];
+            for (std::size_t i = 0; i < sums.size(); ++i) all[rows[first + i] - spec.drive.listed.flows] = sums[i];
         }
     }
     return all;

@@ -55,7 +55,7 @@ class BalanceBench(Bench):
 
     def busy(self) -> None:
         cases: list[tuple[Path, dict[str, object]]] = [
-            (FAT_TREE, {}), (ROCE, {"traffic__all__size": "20MB"}), (WAN, {}),
+            (FAT_TREE, {}), (ROCE, {}), (WAN, {}),
             (SHORT_FLOWS, {"traffic__all__count": 100000, "traffic__all__stop": "30ms"})]
         with busy_processes(2):
             for scenario, sets in cases:

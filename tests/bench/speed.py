@@ -57,7 +57,9 @@ class Bench:
 
     def timed(self, command: Sequence[str | Path]) -> tuple[float, str]:
         start = time.perf_counter()
-        done = subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr)
         return time.perf_counter() - start, done.stdout
 
     def once(self, scenario: Path, ranks: int | None = 1, options: Sequence[str] = (), **sets: object) -> Run:

@@ -13,6 +13,12 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 list(FILTER sources EXCLUDE REGEX "/jobs_test.cc$")
 fmsim_test(e2e_test SOURCES ${sources} LIBRARIES e2e_sandbox fmsim_scenarios fmsim_fake_job fmt::fmt)
 
+add_executable(split_job split_job.cc)
+fmsim_configure(split_job)
+target_link_libraries(split_job PRIVATE fmsim_scenarios)
+add_dependencies(e2e_test split_job)
+set_source_files_properties(transfers_test.cc PROPERTIES COMPILE_DEFINITIONS SPLIT_JOB="$<TARGET_FILE:split_job>")
+
 add_subdirectory(jobs)
 
 add_test(NAME manual_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py $<TARGET_FILE:fmsim>)

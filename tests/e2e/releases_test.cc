@@ -92,6 +92,13 @@ TEST_CASE("a stored sweep opens, and the same command does its runs again") {
     CHECK(release_of(box, "results/seed=2") == scenarios::fmsim_version());
 }
 
+TEST_CASE("a stored driven run opens, and its actions are done again") {
+    const Sandbox box;
+    copy_sample(box, GENERATE("format-2/0.2.0/steering", "format-2/0.2.0/transfers"));
+    box.succeed({"report", "results"});
+    box.succeed({"replay", "results", "-n", "2"});
+}
+
 TEST_CASE("stored partial results open") {
     const Sandbox box;
     copy_sample(box, "format-2/0.2.0/deadlock");

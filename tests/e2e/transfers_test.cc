@@ -125,6 +125,16 @@ TEST_CASE("an arrival on one rank can start a transfer on another at that very t
     box.succeed({"replay", "four", "-n", "2"});
 }
 
+TEST_CASE("networks run side by side on some of a job's ranks") {
+    const Sandbox box;
+    REQUIRE(box.start({SPLIT_JOB, scenario("roce")}).wait().status == 0);
+    box.succeed({"launch", "-n", "5", "--transport", GENERATE("shm", "tcp"), "--", SPLIT_JOB, scenario("roce")});
+    for (const std::string pair : {"0", "1"}) {
+        CHECK(box.differences("alone-" + pair, "pair-" + pair) == no_files);
+        CHECK(box.summary("pair-" + pair).at("/run/ranks") == "2");
+    }
+}
+
 TEST_CASE("a transfer's row is that of the same flow in a scenario, and its losses count") {
     const Sandbox box;
     const Words lossy{"defaults.link.loss=0.05", "duration=null"};

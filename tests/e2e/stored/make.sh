@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes samples of what a release stores, which later ones must open.
 #
-#     tests/e2e/stored/make.sh build/fmsim format-2/0.2.0 collective sweep deadlock
+#     tests/e2e/stored/make.sh build/fmsim format-2/0.2.0 collective sweep deadlock steering transfers
 #
 # A checkpoint names its machine, so run this where that is `localhost`, as under `unshare -Uru` after `hostname`.
 # Run it for each release. Earlier samples stay as they are.
@@ -39,6 +39,7 @@ for name; do
     roce) sample roce ../scenarios/roce.yaml --set record.pcap=null --set traffic.0.size=100MB --set traffic.1.size=100MB --set traffic.2.size=100MB --set record.interval=2ms ;;
     collective) sample collective collective.yaml ;;
     sweep) "$fmsim" sweep "$here/map.yaml" --quiet --seeds 1..2 --out "$release/sweep/results" ;;
+    steering | transfers) "$fmsim" run "$here/driven.yaml" --quiet --set "driver=$name.jsonl" --out "$release/$name/results" ;;
     deadlock) "$fmsim" run "$here/../scenarios/deadlock.yaml" -n 1 --out "$release/deadlock/results" || [ $? -eq 1 ] ;;
     *) echo "there is no sample $name" >&2 && exit 2 ;;
     esac
