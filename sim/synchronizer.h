@@ -10,7 +10,8 @@
 
 namespace fmsim::sim {
 
-/// What a synchronizer needs of the simulator on its rank. It receives only inside Synchronizer::request.
+/// What a synchronizer needs of the simulator on its rank. It receives only inside Synchronizer::request, unless it
+/// says otherwise.
 class Participant {
 public:
     virtual ~Participant() = default;
@@ -18,6 +19,9 @@ public:
     virtual void receive(int from, std::span<const std::byte> batch) = 0;
     /// A lower bound on the next local event, counting what was received; `never` when there is none.
     virtual Time next_event() = 0;
+
+    /// Whether it can receive inside Synchronizer::send too, which spares a copy of all that comes while that waits.
+    virtual bool receives_while_sending() const { return false; }
 
     /// A rank and a time as the simulator's users know them.
     virtual std::string describe(int rank) const { return "rank " + std::to_string(rank); }

@@ -65,8 +65,9 @@ void add_up(const FlowShares& own, const NetworkSpec& spec, sim::Team& team, std
 
 Collector::Collector(Rank& rank, sim::Team& team) : rank_(rank), team_(team) {
     // What the results take should not come on top of the run's peak.
-    rank.context.kernel.shrink();
     rank.connections.shrink();
+    rank.connections.drop_timers_of_closed();
+    rank.context.kernel.shrink();
     sim::return_free_memory();
     totals_ = sum_totals(rank, team);
     if (team.rank() == 0) loaded_.push_back(arrival_period(rank.context.spec));

@@ -24,10 +24,10 @@ class Kernel {
 public:
     Kernel(const ProcessGraph& graph, int rank, int ranks, std::uint64_t seed)
         : placement_(graph, rank, ranks),
-          wheel_(placement_.natural_width()),
+          wheel_(WidthTuner::first_width(placement_)),
           order_(seed),
           begotten_(order_),
-          tuner_(placement_.natural_width(), std::min(placement_.longest_delay(), max_time / 4)),
+          tuner_(placement_),
           outboxes_(ranks) {}
 
     const Placement& placement() const { return placement_; }
@@ -150,7 +150,9 @@ public:
     /// copies on the way stay in the cache. Returns a time that none of them precedes; `never` if there was none.
     template <class Visit>
     Time take_from_outbox(int rank, Visit visit) {
-        constexpr std::size_t most_chunks = (std::size_t{1} << 18) / (Pool::chunk_events * sizeof(Event));
+        // Each sender's buffers for them become part of every receiver's memory.
+        const std::size_t most_bytes = outboxes_.size() > 2 ? 1 << 15 : 1 << 18;
+        const std::size_t most_chunks = most_bytes / (Pool::chunk_events * sizeof(Event));
         Bucket& outbox = outboxes_[rank];
         const Time earliest = outbox.earliest;
         for (std::size_t chunks = 0; chunks < most_chunks && !outbox.empty(); ++chunks) {

@@ -14,11 +14,11 @@ Placement::Placement(const ProcessGraph& graph, int rank, int ranks)
       one_group_above_(graph.in_time_order ? Time{} : graph.common_lookahead) {
     places_.reserve(graph.owners.size());
     for (const std::int32_t owner : graph.owners) places_.push_back(owner == rank ? 0 : remote | owner);
-    const auto local = static_cast<std::size_t>(std::ranges::count(graph.owners, rank));
+    local_processes_ = static_cast<std::size_t>(std::ranges::count(graph.owners, rank));
     // With a common lookahead all ranks are neighbours.
     const bool may_stand_by = graph.common_lookahead == never && !graph.owners.empty();
-    is_alone_ = ranks == 1 || (may_stand_by && local == graph.owners.size());
-    is_idle_ = may_stand_by && local == 0;
+    is_alone_ = ranks == 1 || (may_stand_by && local_processes_ == graph.owners.size());
+    is_idle_ = may_stand_by && local_processes_ == 0;
     const auto consider = [this](Time delay) {
         if (delay >= SlotScale::least_width) natural_width_ = std::min(natural_width_, delay);
         longest_delay_ = std::max(longest_delay_, delay);

@@ -44,6 +44,7 @@ public:
     /// No other rank can have events, or this one can have none.
     bool is_alone() const { return is_alone_; }
     bool is_idle() const { return is_idle_; }
+    std::size_t local_processes() const { return local_processes_; }
     /// What regrouping costs, in about the units of moving one event.
     std::size_t size() const { return places_.size() + local_channels_.size(); }
 
@@ -60,6 +61,7 @@ private:
     Time one_group_above_;
     Time natural_width_ = never;
     Time longest_delay_{};
+    std::size_t local_processes_;
     bool is_alone_;
     bool is_idle_;
 };

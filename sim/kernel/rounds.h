@@ -17,6 +17,7 @@ public:
     /// Moves some events that wait for `rank` into the empty `batch`. Returns a time that none precedes, or `never`.
     virtual Time take_batch(int rank, Bytes& batch) = 0;
     virtual std::uint64_t events_run() const = 0;
+    bool receives_while_sending() const final { return true; }
 };
 
 /// Keeps a team's steppers in step, in rounds of bounded wall-clock time. Between rounds all ranks are at one time.

@@ -3,8 +3,10 @@
 #include <fmsim/sim/time.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
+#include "sim/kernel/placement.h"
 #include "sim/kernel/wheel.h"
 
 namespace fmsim::sim {
@@ -14,8 +16,17 @@ namespace fmsim::sim {
 /// events beget others within it, which need a heap, or short steps take it up again and again.
 class WidthTuner {
 public:
-    WidthTuner(Time natural, Time widest)
-        : width_(natural), narrowest_(std::max(natural / 16, SlotScale::least_width)), widest_(widest) {}
+    explicit WidthTuner(const Placement& placement)
+        : width_(first_width(placement)),
+          narrowest_(narrowest(placement)),
+          widest_(std::min(placement.longest_delay(), max_time / 4)) {}
+
+    /// A slot is held until all of it has run, so one that is too wide can set the peak of a large run's memory before
+    /// there is anything to learn from.
+    static Time first_width(const Placement& placement) {
+        const auto parts = static_cast<std::int64_t>(std::bit_floor(placement.local_processes() / (crowded / 8) | 1));
+        return std::max(placement.natural_width() / parts, narrowest(placement));
+    }
 
     Time width() const { return width_; }
 
@@ -51,6 +62,10 @@ public:
     }
 
 private:
+    static Time narrowest(const Placement& placement) {
+        return std::max(placement.natural_width() / 16, SlotScale::least_width);
+    }
+
     static constexpr std::uint64_t sparse = 128;
     static constexpr std::uint64_t crowded = 16384;
     /// A heap of fewer events, such as a switch's timers for its ports, is faster than the wheel.

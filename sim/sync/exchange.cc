@@ -51,7 +51,14 @@ void Exchange::send(int to, Time earliest, Time promised, std::span<const std::b
     setup_.ledger.bytes_sent += batch.size();
     // Sending may wait for room, which short batches hardly fill before the next request.
     std::optional<Waiting> waiting;
-    if (batch.size() >= WaitMeter::bytes_worth_timing) waiting.emplace(endpoint_.whole(), setup_.ledger);
+    std::optional<Request> receiving;
+    if (batch.size() >= WaitMeter::bytes_worth_timing) {
+        if (setup_.participant.receives_while_sending()) {
+            receiving.emplace(*this);
+        } else {
+            waiting.emplace(endpoint_.whole(), setup_.ledger);
+        }
+    }
     endpoint_.send(to, handler_.id(), batch, static_cast<int>(reduction_.started() % epochs), round_parity_);
 }
 
