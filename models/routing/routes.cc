@@ -181,6 +181,7 @@ bool Routes::search_some(sim::Team& team) {
 bool Routes::can_follow(const NetworkSpec& spec, const LinkChange& change) const {
     const bool varies = upkeep_ && upkeep_->varies(change.link);
     if (change.kind != LinkChange::Kind::set) return varies;
+    // A driver sets no weight.
     if (spec.routing.metric != Metric::delay) return true;
     if (varies) return std::ranges::max(change.profiles) < upkeep_->costs.size();
     return std::ranges::equal(change.profiles, spec.links[change.link].profiles, [&](auto now, auto at_first) {
@@ -191,8 +192,8 @@ bool Routes::can_follow(const NetworkSpec& spec, const LinkChange& change) const
 void Routes::follow(const LinkChange& change) {
     if (!upkeep_ || !upkeep_->varies(change.link)) return;
     Upkeep& up = *upkeep_;
-    // Of all that can be set, only a delay can be a cost.
-    if (change.kind == LinkChange::Kind::set && up.topology.spec().routing.metric != Metric::delay) return;
+    // A profile that is newer than the routes passes can_follow only where it leaves the costs as they are.
+    if (change.kind == LinkChange::Kind::set && std::ranges::max(change.profiles) >= up.costs.size()) return;
     const LinkSpec& link = up.topology.spec().links[change.link];
     // The change may end or begin a pair of stubs.
     const auto anchors = [&] { return std::array{anchor_of(up.topology, link.a), anchor_of(up.topology, link.b)}; };

@@ -154,7 +154,7 @@ TEST_CASE("a port that keeps its packets behaves as one that knows their departu
 TEST_CASE("recording changes no outcome, and the seed does") {
     Builder tree = busy_fat_tree(GENERATE(tcp("cubic"), rdma("hpcc")));
     const std::uint64_t digest = run_alone(tree).totals.digest;
-    tree.record = {3us, {0, 1}, {0, 3}, {0, 20}};
+    tree.record = {.interval = 3us, .ports = {0, 1}, .flows = {0, 3}, .captures = {0, 20}};
     const Outcome recorded = run_alone(tree);
     CHECK(recorded.totals.digest == digest);
     CHECK(recorded.observed.packets.size() == recorded.ports[0].packets + recorded.ports[1].packets +

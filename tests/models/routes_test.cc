@@ -217,7 +217,7 @@ TEST_CASE("routes that follow changes are those of a fresh search") {
         auto unknown = graph.changes.begin();
         for (Time now = schedule.next_change(); now != sim::never; now = schedule.next_change()) {
             CAPTURE(seed, now.count());
-            schedule.apply(now, [](std::size_t) {});
+            schedule.apply(now, [](const LinkChange&, bool) {});
             while (unknown != graph.changes.end() && unknown->at + graph.routing.convergence <= now)
                 known.apply(*unknown++);
             require_fresh(schedule.routes(), known, destinations);
