@@ -9,7 +9,13 @@ fmsim_library(sim
   c/rti.cc
   disjoint_sets.cc
   federate/federate.cc
+  federate/host_names.cc
+  federate/hub.cc
+  federate/hub_stats.cc
+  federate/members.cc
   federate/seconds.cc
+  federate/spoke.cc
+  federate/star_messages.cc
   huge_pages.cc
   kernel/kernel.cc
   kernel/placement.cc

@@ -1,6 +1,7 @@
 // Plain data to and from the blocks that a team exchanges. All ranks are of one build, so layouts agree.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <type_traits>
@@ -25,6 +26,25 @@ T take_plain(std::span<const std::byte>& from) {
     std::memcpy(static_cast<void*>(&value), from.data(), sizeof value);
     from = from.subspan(sizeof value);
     return value;
+}
+
+/// A vector or a string of plain values, after their number.
+template <class List>
+void append_list(Bytes& to, const List& list) {
+    static_assert(std::is_trivially_copyable_v<typename List::value_type>);
+    append_plain(to, std::uint64_t{list.size()});
+    const auto bytes = std::as_bytes(std::span(list));
+    to.insert(to.end(), bytes.begin(), bytes.end());
+}
+
+template <class List>
+List take_list(std::span<const std::byte>& from) {
+    List list;
+    list.resize(take_plain<std::uint64_t>(from));
+    const auto bytes = std::as_writable_bytes(std::span(list));
+    std::ranges::copy(from.first(bytes.size()), bytes.begin());
+    from = from.subspan(bytes.size());
+    return list;
 }
 
 template <class T, class Visit>

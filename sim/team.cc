@@ -10,6 +10,7 @@
 #include "sim/sync/protocols.h"
 #include "sim/sync/reduction.h"
 #include "sim/waiting/launch_stats.h"
+#include "sim/waiting/verdict.h"
 
 namespace fmsim::sim {
 namespace {
@@ -41,16 +42,6 @@ std::chrono::nanoseconds time_idle_reduction(TeamEndpoint& endpoint, Reduction& 
         least = std::min(least, clock.now() - began);
     }
     return least / reductions_per_trial;
-}
-
-/// Whatever delays messages beyond their idle latency counts as a lack of bandwidth, which it cannot be where no rank
-/// sends much more than synchronisation itself does.
-void rule_out_bandwidth(std::span<RankReport> ranks) {
-    constexpr std::uint64_t few_bytes_per_grant = 128;
-    const auto sent_much = [](const RankReport& rank) { return rank.bytes_sent > few_bytes_per_grant * rank.grants; };
-    if (std::ranges::any_of(ranks, sent_much)) return;
-    for (RankReport& rank : ranks)
-        rank.time.waiting_for(WaitCause::latency) += std::exchange(rank.time.waiting_for(WaitCause::bandwidth), {});
 }
 
 std::vector<int> ranks_below(int size) {
@@ -145,13 +136,13 @@ std::unique_ptr<Synchronizer> Team::synchronize(Protocol protocol, Participant& 
         const Waiting waiting(state.endpoint->whole(), state.ledger);
         state.endpoint->barrier();
     }
-    if (!std::exchange(state.measuring, true)) start_measuring();
-    if (!state.shows_stats) return synchronizer;
+    if (!start_measuring()) return synchronizer;
     return with_stats(std::move(synchronizer), *this, state.ledger, participant);
 }
 
-void Team::start_measuring() {
+bool Team::start_measuring() {
     State& state = *state_;
+    if (std::exchange(state.measuring, true)) return state.shows_stats;
     std::optional<Reduction> reduction;
     if (state.endpoint) reduction.emplace(*state.endpoint, ranks_below(size()));
     // No rank returns from this before every rank has the reduction's handler.
@@ -161,6 +152,7 @@ void Team::start_measuring() {
     else
         state.ledger.meter.start({}, 1);
     state.ledger.bytes_sent = 0;
+    return state.shows_stats;
 }
 
 Effort Team::effort() {
@@ -169,15 +161,19 @@ Effort Team::effort() {
     return {time.total(), time.work, meter.cpu_delay()};
 }
 
-std::vector<RankReport> Team::gather_reports() {
+RankReport Team::own_report() {
     Ledger& ledger = state_->ledger;
     RankReport own{ledger.meter.split(), ledger.grants, ledger.bytes_sent, ledger.longest_channel_wait()};
     // To the meter, a resting rank waits for those that took over its work.
     const std::chrono::nanoseconds rested = std::min(ledger.rested, own.time.waiting_for(WaitCause::slower_rank));
     own.time.waiting_for(WaitCause::slower_rank) -= rested;
     own.time.waiting_for(WaitCause::cpu) += rested;
+    return own;
+}
+
+std::vector<RankReport> Team::gather_reports() {
     Bytes bytes;
-    append_plain(bytes, own);
+    append_plain(bytes, own_report());
     std::vector<RankReport> ranks;
     for (std::span<const std::byte> block : gather(std::move(bytes))) ranks.push_back(take_plain<RankReport>(block));
     rule_out_bandwidth(ranks);

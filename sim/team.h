@@ -64,14 +64,16 @@ public:
     std::unique_ptr<Synchronizer> synchronize(Protocol protocol, Participant& participant,
                                               std::span<const Neighbour> neighbours, Time start, Time longest_step,
                                               Part part = Part::working);
-    /// This rank's, since the first synchronize.
+    /// The first synchronize does this. Returns whether the job was launched with --stats.
+    bool start_measuring();
+    /// This rank's, since then.
     Effort effort();
-    /// Gives rank 0 where every rank's time has gone since the first synchronize, and the others nothing.
+    RankReport own_report();
+    /// Gives rank 0 where every rank's time has gone since then, and the others nothing.
     std::vector<RankReport> gather_reports();
 
 private:
     struct State;
-    void start_measuring();
 
     std::unique_ptr<State> state_;
 };

@@ -160,9 +160,10 @@ void Monitor::stop(Lock& lock) {
     stop_at_ = Clock::now() + patience;
     for (auto& [rank, link] : links_) link.hang_up();
     ::eventfd_write(nudge_.get(), 1);
+    // end_busy_rank may itself fail the job. Of several other threads that do so, only one waits.
+    std::thread ending = thread_.get_id() == std::this_thread::get_id() ? std::thread() : std::move(thread_);
     lock.unlock();
-    // end_busy_rank may itself fail the job.
-    if (thread_.get_id() != std::this_thread::get_id()) thread_.join();
+    if (ending.joinable()) ending.join();
 }
 
 JobFailed Monitor::loss_of(const PeerUnreachable& peer) const {

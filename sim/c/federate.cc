@@ -1,5 +1,6 @@
 #include <fmsim/federate.h>
-#include <fmsim/sim/federate.h>
+#include <fmsim/sim/transfers.h>
+#include <fmsim/transfers.h>
 
 #include <string>
 
@@ -8,9 +9,14 @@ using fmsim::sim::FederateError;
 using fmsim::sim::Protocol;
 using fmsim::sim::Time;
 
+struct fmsim_transfers {
+    fmsim::sim::Transfers transfers;
+};
+
 struct fmsim_federate {
     Federate federate;
-    std::optional<Federate::Message> received;
+    std::optional<Federate::Message> received = {};
+    std::optional<fmsim_transfers> network = {};
 };
 
 namespace {
@@ -41,6 +47,12 @@ Protocol protocol_of(fmsim_sync sync) {
     throw FederateError("sync is not one of the FMSIM_SYNC_ values");
 }
 
+template <class T>
+T* not_null(T* pointer, const char* parameter) {
+    if (!pointer) throw FederateError(std::string(parameter) + " is a null pointer");
+    return pointer;
+}
+
 }  // namespace
 
 const char* fmsim_last_error(void) { return last_error.c_str(); }
@@ -53,7 +65,7 @@ double fmsim_time_to_seconds(fmsim_time time) { return fmsim::sim::to_seconds(Ti
 
 fmsim_status fmsim_federate_join(const char* name, fmsim_sync sync, fmsim_federate** federate) {
     *federate = nullptr;
-    return guarded([&] { *federate = new fmsim_federate{Federate({name ? name : "", protocol_of(sync)}), {}}; });
+    return guarded([&] { *federate = new fmsim_federate{Federate({name ? name : "", protocol_of(sync)})}; });
 }
 
 int fmsim_federate_id(const fmsim_federate* federate) { return federate->federate.id(); }
@@ -102,3 +114,28 @@ fmsim_status fmsim_federate_leave(fmsim_federate* federate, size_t* unreceived) 
 }
 
 void fmsim_federate_abort(fmsim_federate* federate) { delete federate; }
+
+fmsim_status fmsim_transfers_open(fmsim_federate* federate, fmsim_transfers** network) {
+    return guarded([&] {
+        not_null(network, "network");
+        const fmsim::sim::Transfers opened(not_null(federate, "federate")->federate);
+        *network = &federate->network.emplace(fmsim_transfers{opened});
+    });
+}
+
+fmsim_status fmsim_transfers_watch(fmsim_transfers* network, const char* host) {
+    return guarded([&] { not_null(network, "network")->transfers.watch(not_null(host, "host")); });
+}
+
+fmsim_status fmsim_transfers_start(fmsim_transfers* network, const char* from, const char* to, uint64_t bytes,
+                                   uint64_t tag) {
+    return guarded(
+        [&] { not_null(network, "network")->transfers.start(not_null(from, "from"), not_null(to, "to"), bytes, tag); });
+}
+
+int fmsim_transfers_next(fmsim_transfers* network, fmsim_transfer* done) {
+    const auto arrival = network ? network->transfers.next() : std::nullopt;
+    if (!arrival) return 0;
+    if (done) *done = {arrival->from.data(), arrival->to.data(), arrival->bytes, arrival->tag};
+    return 1;
+}

@@ -1,5 +1,6 @@
 #include <fmsim/fm/job.h>
 #include <fmsim/sim/federate.h>
+#include <fmsim/sim/transfers.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -7,18 +8,27 @@
 #include <utility>
 
 #include "sim/federate/inbox.h"
+#include "sim/federate/members.h"
 #include "sim/federate/seconds.h"
+#include "sim/federate/spoke.h"
 #include "sim/outboxes.h"
-#include "sim/protocol_names.h"
 
 namespace fmsim::sim {
 namespace {
+
+constexpr const char* network_takes_no_messages = "it takes transfers, and no messages; see <fmsim/transfers.h>";
 
 /// A message has its time both ways, and its receiver goes by the one that it counts in.
 struct MessageHeader {
     Time time;
     double seconds;
     std::uint64_t length;
+};
+
+/// The time of a message or an arrival, in both ways.
+struct Due {
+    Time time;
+    double seconds;
 };
 
 }  // namespace
@@ -28,28 +38,22 @@ public:
     State(fm::Endpoint* borrowed, const FederateOptions& options)
         : job_(borrowed ? std::nullopt : std::optional(fm::Job::join())),
           team_(borrowed ? *borrowed : job_->endpoint(), "Federate::Federate"),
-          lookahead_(team_.size(), never),
-          outboxes_(team_.size()) {
-        introduce(options);
+          members_(meet(options)),
+          lookahead_(count(), never),
+          outboxes_(count()) {
+        if (const std::optional<int> network = members_.network())
+            spoke_ = std::make_unique<Spoke>(team_, members_.rank_of(*network), *this);
     }
 
     ~State() override {
         if (job_ && !left_) job_->fail(describe(id()) + " ended without leaving");
     }
 
-    int id() const { return team_.rank(); }
-    int count() const { return team_.size(); }
+    int id() const { return members_.own_id(); }
+    int count() const { return members_.count(); }
     Time now() const { return now_; }
 
-    int find(const std::string& name) const {
-        const auto found = std::ranges::find(names_, name);
-        if (name.empty() || found == names_.end())
-            throw FederateError(
-                fmt::format("none of the {} federates is named \"{}\"; start all of them together, as in "
-                            "`fmsim launch -- A : B`",
-                            count(), name));
-        return static_cast<int>(found - names_.begin());
-    }
+    int find(const std::string& name) const { return members_.find(name); }
 
     void declare_channel(int to, Time lookahead) {
         const auto refuse = [&](const char* reason) {
@@ -58,8 +62,9 @@ public:
         };
         if (to < 0 || to >= count()) refuse("there is no such federate");
         if (to == id()) refuse("a federate schedules its own events itself");
+        if (to == members_.network()) refuse(network_takes_no_messages);
         if (lookahead <= Time{0}) refuse("the lookahead must be at least 1 ps");
-        if (synchronizer_ || left_) refuse("channels are fixed by the first send or advance");
+        if (channels_fixed_) refuse("channels are fixed by the first send or advance");
         lookahead_[to] = std::min({lookahead_[to], lookahead, max_time});
     }
 
@@ -98,23 +103,56 @@ public:
         host_next_ = asked;
         host_next_seconds_ = next_event;
         wait_for_grant("Federate::advance_seconds");
-        const Inbox::Entry* first = inbox_.first();
+        if (now_ == never) return granted_seconds_ = to_seconds(never);
+        const std::optional<Due> first = first_due();
         return granted_seconds_ = std::max(granted_seconds_, first ? std::min(first->seconds, next_event) : next_event);
     }
 
     std::optional<Message> receive() {
         const Inbox::Entry* first = inbox_.first();
-        if (!first || (in_seconds_ ? first->seconds > granted_seconds_ : first->message.time > now_)) return {};
+        if (!first || !is_granted({first->message.time, first->seconds})) return {};
         return inbox_.take_first();
+    }
+
+    void open_transfers() const {
+        ask_network("open transfers", [this] {
+            if (!spoke_)
+                throw FederateError(
+                    "the federation has no network; add one, as in `fmsim launch -- PROGRAM : fmsim federate "
+                    "SCENARIO`");
+            check_not_advanced();
+        });
+    }
+
+    void watch(std::string_view host) {
+        ask_network("watch a host", [&] {
+            check_not_advanced();
+            spoke_->watch(host);
+        });
+    }
+
+    void start_transfer(std::string_view from, std::string_view to, std::uint64_t bytes, std::uint64_t tag) {
+        ask_network("start a transfer", [&] {
+            if (now_ == never) throw FederateError(reason_against(now_));
+            spoke_->start(now_, from, to, bytes, tag);
+        });
+        // The grant was made for a federate that nothing could arrive for.
+        granted_ = std::min(granted_, now_ + Time{1});
+    }
+
+    std::optional<Transfers::Arrival> take_arrival() {
+        const std::optional<Due> first = first_arrival();
+        if (!first || !is_granted(*first)) return {};
+        return spoke_->take_arrival();
     }
 
     std::size_t leave() {
         // A forked helper may run the host's exit handlers, but the federation is not its to leave.
         if (left_ || ::getpid() != process_) return unreceived_;
         leaving_ = true;
-        unreceived_ = inbox_.clear();
+        drop_unread();
         advance(never);
-        synchronizer_.reset();
+        among_equals_.reset();
         if (job_) job_->close();
         left_ = true;
         return unreceived_;
@@ -122,6 +160,29 @@ public:
 
 private:
     double now_seconds() const { return in_seconds_ ? granted_seconds_ : to_seconds(now_); }
+
+    bool is_granted(const Due& due) const { return in_seconds_ ? due.seconds <= granted_seconds_ : due.time <= now_; }
+
+    std::optional<Due> first_arrival() const {
+        const Time time = spoke_ ? spoke_->next_arrival() : never;
+        if (time == never) return {};
+        return Due{time, seconds_not_before(time)};
+    }
+
+    /// The earliest of the messages and arrivals that the host has not taken.
+    std::optional<Due> first_due() const {
+        const std::optional<Due> arrival = first_arrival();
+        const Inbox::Entry* first = inbox_.first();
+        if (!first) return arrival;
+        if (arrival && (in_seconds_ ? arrival->seconds < first->seconds : arrival->time < first->message.time))
+            return arrival;
+        return Due{first->message.time, first->seconds};
+    }
+
+    void drop_unread() {
+        unreceived_ += inbox_.clear();
+        if (spoke_) spoke_->ignore_arrivals();
+    }
 
     /// The earliest time that a message to `to` may have if it is sent at `now`; `never` if none may be sent.
     Time earliest_send(int to, Time now) const {
@@ -136,12 +197,17 @@ private:
     }
 
     void wait_for_grant(const char* call) {
+        has_advanced_ = true;
         while (now_ != never && next_event() >= granted_) {
             team_.enter(call);
             outboxes_.send(synchronizer());
             const Grant grant = synchronizer().request(never, false);
             granted_ = grant.before;
-            if (grant.ends_round) now_ = never;
+            if (grant.ends_round) {
+                now_ = never;
+                // A network's duration may end the run before their time.
+                drop_unread();
+            }
             if (!late_message_.empty()) fail(late_message_);
         }
         now_ = next_event();
@@ -150,10 +216,10 @@ private:
     /// The picosecond that the host is to be granted next. Each double has one picosecond, so once that is safe, every
     /// message up to that double has come.
     Time next_event() override {
-        const Inbox::Entry* first = inbox_.first();
+        const std::optional<Due> first = first_due();
         if (!first || (in_seconds_ && first->seconds > host_next_seconds_)) return std::max(now_, host_next_);
-        if (in_seconds_) return std::max({now_, first->message.time, nearest_time(first->seconds)});
-        return std::max(now_, std::min(host_next_, first->message.time));
+        if (in_seconds_) return std::max({now_, first->time, nearest_time(first->seconds)});
+        return std::max(now_, std::min(host_next_, first->time));
     }
 
     void receive(int from, std::span<const std::byte> batch) override {
@@ -172,48 +238,42 @@ private:
 
     [[noreturn]] void fail(const std::string& message) {
         if (job_) job_->fail(message);
-        throw fm::JobFailed(id(), message);
+        throw fm::JobFailed(team_.rank(), message);
     }
 
-    /// Each tells the others its choice of protocol, in one byte, and its name.
-    void introduce(const FederateOptions& options) {
-        const Protocol own = options.protocol == Protocol::automatic ? launched_protocol() : options.protocol;
-        const std::string text = static_cast<char>(own) + options.name;
-        const auto bytes = std::as_bytes(std::span(text));
-        std::vector<Protocol> choices;
-        for (const Bytes& block : team_.all_gather({bytes.begin(), bytes.end()})) {
-            choices.push_back(static_cast<Protocol>(block[0]));
-            names_.emplace_back(reinterpret_cast<const char*>(block.data()) + 1, block.size() - 1);
-        }
-        for (int other = 0, chooser = 0; other < count(); ++other) {
-            if (!names_[other].empty() && find(names_[other]) != other)
-                refuse_to_join(find(names_[other]), other, "have the same name");
-            if (choices[other] == Protocol::automatic) continue;
-            if (protocol_ != Protocol::automatic && protocol_ != choices[other])
-                refuse_to_join(chooser, other, "ask for different protocols");
-            protocol_ = choices[chooser = other];
-        }
-    }
-
-    /// Every federate finds the same fault, so all can close in good order and report it themselves.
-    [[noreturn]] void refuse_to_join(int a, int b, const char* reason) {
+    Members meet(const FederateOptions& options) try { return {team_, options}; } catch (const FederateError&) {
+        // Every federate finds the same fault, so all can close in good order and report it themselves.
         if (job_) job_->close();
-        throw FederateError(fmt::format("{} and {} {}", describe(a), describe(b), reason));
+        throw;
     }
 
     Synchronizer& synchronizer() {
-        if (synchronizer_) return *synchronizer_;
-        std::vector<Neighbour> neighbours;
-        for (int to = 0; to < count(); ++to)
-            if (lookahead_[to] != never) neighbours.push_back({to, lookahead_[to], rounding_margin(lookahead_[to])});
-        synchronizer_ = team_.synchronize(protocol_, *this, neighbours, Time{0}, never);
-        return *synchronizer_;
+        if (!channels_fixed_) {
+            std::vector<Neighbour> neighbours;
+            for (int to = 0; to < count(); ++to)
+                if (lookahead_[to] != never)
+                    neighbours.push_back({to, lookahead_[to], rounding_margin(lookahead_[to])});
+            if (spoke_)
+                spoke_->declare(neighbours);
+            else
+                among_equals_ = team_.synchronize(members_.protocol(), *this, neighbours, Time{0}, never);
+            channels_fixed_ = true;
+        }
+        return spoke_ ? *spoke_ : *among_equals_;
     }
 
-    std::string describe(int federate) const override {
-        const bool named = federate >= 0 && federate < static_cast<int>(names_.size()) && !names_[federate].empty();
-        return named ? fmt::format("federate {} ({})", federate, names_[federate])
-                     : fmt::format("federate {}", federate);
+    std::string describe(int federate) const override { return members_.describe(federate); }
+
+    /// A refusal by the network says who wanted to do what.
+    template <class Call>
+    void ask_network(const char* deed, Call call) const try {
+        call();
+    } catch (const FederateError& error) {
+        throw FederateError(fmt::format("{} cannot {}: {}", describe(id()), deed, error.what()));
+    }
+
+    void check_not_advanced() const {
+        if (has_advanced_) throw FederateError("that must come before its first advance");
     }
 
     void check_advance(Time next_event) const {
@@ -235,6 +295,7 @@ private:
 
     std::string reason_against(int to, Time time) const {
         if (to < 0 || to >= count()) return "there is no such federate";
+        if (to == members_.network()) return network_takes_no_messages;
         if (lookahead_[to] == never) return "it declared no channel to it";
         if (time < now_ || time > max_time) return reason_against(time);
         if (time < earliest_send(to, now_))
@@ -246,12 +307,14 @@ private:
     const pid_t process_ = ::getpid();
     std::optional<fm::Job> job_;
     Team team_;
-    std::vector<std::string> names_;
-    Protocol protocol_ = Protocol::automatic;
+    const Members members_;
     std::vector<Time> lookahead_;
     Outboxes<MessageHeader> outboxes_;
     Inbox inbox_;
-    std::unique_ptr<Synchronizer> synchronizer_;
+    std::unique_ptr<Spoke> spoke_;                ///< The synchronizer where the federation has a network,
+    std::unique_ptr<Synchronizer> among_equals_;  ///< and where it has none.
+    bool channels_fixed_ = false;
+    bool has_advanced_ = false;
     Time now_{0};
     Time granted_{0};  ///< Exclusive: every message before it has arrived.
     Time host_next_{0};
@@ -284,6 +347,14 @@ std::size_t Federate::leave() { return state_->leave(); }
 
 void Federate::send_seconds(int to, double time, const void* bytes, std::size_t length) {
     state_->send_seconds(to, time, bytes, length);
+}
+
+Transfers::Transfers(Federate& federate) : federate_(federate.state_.get()) { federate_->open_transfers(); }
+void Transfers::watch(std::string_view host) { federate_->watch(host); }
+std::optional<Transfers::Arrival> Transfers::next() { return federate_->take_arrival(); }
+
+void Transfers::start(std::string_view from, std::string_view to, std::uint64_t bytes, std::uint64_t tag) {
+    federate_->start_transfer(from, to, bytes, tag);
 }
 
 }  // namespace fmsim::sim

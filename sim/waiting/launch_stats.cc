@@ -88,7 +88,7 @@ private:
     void show_progress() {
         const std::chrono::nanoseconds elapsed = ledger_.meter.elapsed();
         if (elapsed < ledger_.next_progress) return;
-        ledger_.next_progress = elapsed + std::clamp<std::chrono::nanoseconds>(elapsed / 4, 1s, 1min);
+        ledger_.next_progress = next_progress_after(elapsed);
         const ChannelWait channel = ledger_.longest_channel_wait();
         const double share = std::chrono::duration<double>(ledger_.meter.waited()) / elapsed;
         fmt::print(stderr, "{}, and has waited {} of the time{}\n", progress(), rough_share(share),
@@ -114,6 +114,10 @@ private:
 }  // namespace
 
 bool launched_with_stats() { return !fm::started_by_rank() && fm::variable(stats_variable) == "1"; }
+
+std::chrono::nanoseconds next_progress_after(std::chrono::nanoseconds elapsed) {
+    return elapsed + std::clamp<std::chrono::nanoseconds>(elapsed / 4, 1s, 1min);
+}
 
 std::unique_ptr<Synchronizer> with_stats(std::unique_ptr<Synchronizer> synchronizer, Team& team, Ledger& ledger,
                                          const Participant& participant) {

@@ -15,6 +15,9 @@ inline constexpr const char* stats_variable = "FMSIM_STATS";
 
 bool launched_with_stats();
 
+/// Lines of progress come every second at first, and then less often.
+std::chrono::nanoseconds next_progress_after(std::chrono::nanoseconds elapsed);
+
 /// Wraps every rank's synchronizer. Rank 0's then writes its progress to standard error, and stats_text when it ends.
 std::unique_ptr<Synchronizer> with_stats(std::unique_ptr<Synchronizer> synchronizer, Team& team, Ledger& ledger,
                                          const Participant& participant);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/rough_figures.h"
 
@@ -46,6 +47,14 @@ std::string evidence(WaitCause cause, std::span<const RankReport> ranks, const T
 }
 
 }  // namespace
+
+void rule_out_bandwidth(std::span<RankReport> ranks) {
+    constexpr std::uint64_t few_bytes_per_grant = 128;
+    const auto sent_much = [](const RankReport& rank) { return rank.bytes_sent > few_bytes_per_grant * rank.grants; };
+    if (std::ranges::any_of(ranks, sent_much)) return;
+    for (RankReport& rank : ranks)
+        rank.time.waiting_for(WaitCause::latency) += std::exchange(rank.time.waiting_for(WaitCause::bandwidth), {});
+}
 
 std::optional<Verdict> verdict_on(std::span<const RankReport> ranks, const std::function<std::string(int)>& name_of) {
     TimeSplit all;

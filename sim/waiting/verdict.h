@@ -18,6 +18,10 @@ struct Verdict {
     std::string finding;
 };
 
+/// Whatever delays messages beyond their idle latency counts as a lack of bandwidth, which it cannot be where no rank
+/// sends much more than synchronisation itself does.
+void rule_out_bandwidth(std::span<RankReport> ranks);
+
 /// Nothing where the waiting is too little to matter. `name_of` gives a rank as the finding calls it.
 std::optional<Verdict> verdict_on(std::span<const RankReport> ranks, const std::function<std::string(int)>& name_of);
 

@@ -3,7 +3,7 @@ add_library(fmsim_fake_job STATIC ../support/fake_job.cc ../support/fiber.cc)
 fmsim_configure(fmsim_fake_job)
 target_link_libraries(fmsim_fake_job PUBLIC fmsim::sim)
 
-fmsim_test(sync_test SOURCES balancer_test.cc federate_test.cc simulated_cluster.cc synchronizer_test.cc
+fmsim_test(sync_test SOURCES balancer_test.cc federate_test.cc hub_test.cc simulated_cluster.cc synchronizer_test.cc
   waiting_test.cc ns2/event_queue_test.cc ${PROJECT_SOURCE_DIR}/sim/adapters/ns2/event_queue.cc LIBRARIES fmsim_fake_job)
 fmsim_test(partition_test SOURCES partition_test.cc repartition_test.cc LIBRARIES fmsim::sim)
 

@@ -108,6 +108,7 @@ public:
     /// Throws JobFailed if the job has failed. It costs one load: for long work that makes no other call.
     void check() const;
     /// Ends the job: every other rank gets a JobFailed with this message and status. Returns once they have been told.
+    /// Any thread may call it, and a call that waits in another then throws.
     void fail(const std::string& message, int exit_status = 1) noexcept;
     /// A barrier, after which ranks may exit. Rank 0 then waits for those it started, and kills any that take
     /// longer than the timeout.

@@ -68,9 +68,9 @@ public:
     /// Copies the bytes.
     void send(int to, Time time, const void* bytes, std::size_t length);
 
-    /// Waits until now() can move to `next_event` or to the next message, whichever is earlier, and returns that time.
-    /// The grant is inclusive: every message up to and at that time is ready. An idle host passes `never`, and gets
-    /// `never` back when the run is over: all are idle or have left, and no message remains.
+    /// Waits until now() can move to `next_event` or to the next message or Transfers::next, whichever is earlier, and
+    /// returns that time. The grant is inclusive: every message up to and at that time is ready. An idle host passes
+    /// `never`, and gets `never` back when the run is over: all are idle or have left, and no message remains.
     Time advance(Time next_event = never);
 
     /// The next message whose time is now(). Ties come in the order of the senders' ids, then in the order sent.
@@ -90,6 +90,7 @@ public:
     std::size_t leave();
 
 private:
+    friend class Transfers;
     class State;
     std::unique_ptr<State> state_;
 };
