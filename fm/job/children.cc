@@ -63,6 +63,12 @@ bool Children::fork_rank(int rank) {
     return pid == 0;
 }
 
+bool Children::fork_beside(const std::string& name) {
+    if (fork_rank(beside)) return true;
+    children_.back().name = name;
+    return false;
+}
+
 void Children::start_here(const RankCommand& command) {
     Environment environment = command.environment;
     environment.merge(own_environment());
@@ -96,8 +102,10 @@ void Children::start_over_ssh(const std::vector<RankCommand>& commands, const st
 Children::Exit Children::exit_of(const Child& child, Ending ending) {
     constexpr int ssh_failed = 255, shell_signal_base = 128;
     const bool remote = !child.host.empty();
-    const std::string who = fmt::format("{}rank {} on {}", child.ranks.size() > 1 ? "one of " : "",
-                                        fmt::join(child.ranks, ", rank "), remote ? child.host : tcp::host_name());
+    const std::string who =
+        !child.name.empty() ? child.name
+                            : fmt::format("{}rank {} on {}", child.ranks.size() > 1 ? "one of " : "",
+                                          fmt::join(child.ranks, ", rank "), remote ? child.host : tcp::host_name());
     const int rank = child.ranks.front();
     if (remote && (ending.signal != 0 || ending.status == ssh_failed))
         return {rank, 1, who + " is lost: ssh failed", false, remote};
@@ -138,6 +146,14 @@ void Children::signal_remote(int number) const {
     for (const Child& child : children_) {
         if (child.input) send_line(child.input, name);
     }
+}
+
+void Children::terminate_other_side(const Exit& failed) const {
+    for (const Child& child : children_) {
+        if (child.host.empty() && (child.ranks.front() == beside) != (failed.rank == beside))
+            ::kill(child.pid, SIGTERM);
+    }
+    if (failed.rank == beside) signal_remote(SIGTERM);
 }
 
 std::vector<Children::Exit> Children::wait_for_all(std::chrono::milliseconds limit) {

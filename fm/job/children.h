@@ -13,6 +13,9 @@ namespace fmsim::fm {
 /// The processes that this one has started. The system kills them if the thread that did so ends.
 class Children {
 public:
+    /// In place of the rank of a child that is no part of the job.
+    static constexpr int beside = -1;
+
     struct Exit {
         int rank;
         int status;         ///< 1 for a process that a signal ended or that ssh could not start.
@@ -28,6 +31,8 @@ public:
 
     /// Returns true in the new process, where this object is then empty.
     bool fork_rank(int rank);
+    /// The same for a process that runs beside the job. Its Exit has `name`.
+    bool fork_beside(const std::string& name);
     /// Only rank 0 gets standard input.
     void start_here(const RankCommand& command);
     /// Starts the commands on the hosts that `placed` gives their ranks, with one ssh to each host.
@@ -43,6 +48,8 @@ public:
     std::vector<Exit> wait_for_all(std::chrono::milliseconds limit);
     void signal_local(int number) const;
     void signal_remote(int number) const;
+    /// If a child runs beside the job, the two do not hear of each other's failure. This asks the other one to end.
+    void terminate_other_side(const Exit& failed) const;
     void end(std::chrono::milliseconds grace);
 
 private:
@@ -52,6 +59,7 @@ private:
         std::string host;  ///< Empty on this machine.
         Descriptor input;  ///< Of ssh. Its ranks are killed when this closes.
         bool ended = false;
+        std::string name = {};  ///< Of one that runs beside the job.
     };
 
     static Exit exit_of(const Child& child, Ending ending);

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <fmsim/fm/job.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -8,6 +9,7 @@
 #include "fm/engine.h"
 #include "fm/job/agreement.h"
 #include "fm/job/hosts.h"
+#include "fm/job/late_join.h"
 #include "fm/job/placement.h"
 #include "fm/job/rendezvous.h"
 #include "fm/job/slurm.h"
@@ -168,7 +170,13 @@ struct Job::State {
     Endpoint::Engine* engine = nullptr;
 };
 
-Job Job::join(const JobOptions& options) { return join(inherited_placement().value_or(Placement()), options); }
+Job Job::join(const JobOptions& options) {
+    if (void* const hook = ::dlsym(RTLD_DEFAULT, join_hook_symbol)) reinterpret_cast<void (*)()>(hook)();
+    if (variable(apart_variable) == std::to_string(::getpid()))
+        throw Error(ErrorCode::bad_setup,
+                    "this program joins the launch's others after they have started without it; leave out its --ns3");
+    return join(inherited_placement().value_or(Placement()), options);
+}
 
 Job Job::join(const Placement& placement, const JobOptions& options) {
     check_rank_count(placement.ranks);

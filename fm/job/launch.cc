@@ -14,6 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 /// Long enough for the other ranks to notice a loss and say so themselves.
 constexpr std::chrono::milliseconds grace_after_failure = 1500ms;
+constexpr int bad_input_status = 2;
 
 /// What the ranks' ends mean for the job.
 struct Verdict {
@@ -21,9 +22,10 @@ struct Verdict {
     Clock::time_point deadline = Clock::time_point::max();
 
     /// Returns whether this is the failure to report.
-    bool note(const Children::Exit& exit) {
+    bool note(const Children::Exit& exit, bool knows_bad_input) {
         // A rank here may have heard of a loss, and exited with 1, before ssh tells of it.
-        const bool says_more = status == 1 && exit.remote && (exit.status != 1 || exit.by_signal);
+        const bool says_more = (status == 1 && exit.remote && (exit.status != 1 || exit.by_signal)) ||
+                               (knows_bad_input && exit.status == bad_input_status && status != bad_input_status);
         if (exit.status == 0 || (deadline != Clock::time_point::max() && !says_more)) return false;
         status = exit.status;
         // A rank that stopped for a checkpoint has not failed, and rank 0 may still be writing it.
@@ -77,7 +79,7 @@ std::vector<int> awaited_signals() {
 
 }  // namespace
 
-int launch(const LaunchPlan& plan) {
+int launch(const LaunchPlan& plan, Children already_started) {
     const JobOptions options = with_inherited_defaults(plan.options);
     // An ignored SIGCHLD is inherited, and would discard the ranks' statuses.
     std::signal(SIGCHLD, SIG_DFL);
@@ -85,22 +87,29 @@ int launch(const LaunchPlan& plan) {
     // This keeps the port. Rank 0 listens there each time that it joins.
     const Venue venue(placed, options.interface);
     const SignalBlock awaited = SignalBlock::of(awaited_signals());
-    Children children;
+    Children children = std::move(already_started);
+    const bool had_children = !children.empty();
     start_ranks(plan, options, placed, venue, children);
 
     Verdict verdict;
+    // Where several children have ended, the one signal names the first of them.
+    const auto reap = [&](pid_t first) {
+        while (const std::optional<Children::Exit> exit = children.reap(first)) {
+            const bool is_rank = exit->rank != Children::beside;
+            if (!verdict.note(*exit, is_rank && plan.commands[exit->rank].front() == plan.knows_bad_input)) continue;
+            options.notify(exit->story);
+            children.terminate_other_side(*exit);
+        }
+    };
+    // What was started before may have ended before its signal was awaited.
+    if (had_children) reap(0);
     int first_signal = 0;
     Clock::time_point echo_until;
     while (!children.empty() && Clock::now() < verdict.deadline) {
         const timespec tick{0, std::chrono::nanoseconds(100ms).count()};
         siginfo_t info{};
         const int number = ::sigtimedwait(&awaited.signals(), &info, &tick);
-        if (number == SIGCHLD) {
-            // Where several children have ended, the one signal names the first of them.
-            while (const std::optional<Children::Exit> exit = children.reap(info.si_pid)) {
-                if (verdict.note(*exit)) options.notify(exit->story);
-            }
-        }
+        if (number == SIGCHLD) reap(info.si_pid);
         if (number < 0 || number == SIGCHLD) continue;
         // A terminal that closes may say so more than once.
         if (first_signal != 0 && number == SIGHUP) continue;

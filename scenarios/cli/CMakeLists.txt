@@ -11,6 +11,7 @@ add_executable(fmsim
   inputs.cc
   job_arguments.cc
   launch_command.cc
+  launch_programs.cc
   main.cc
   report_command.cc
   run_commands.cc

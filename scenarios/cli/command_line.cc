@@ -150,6 +150,7 @@ private:
         CLI::App& launch =
             command(app_, "launch", "Start the ranks of a program: launch -n N -- PROGRAM... [: PROGRAM...]",
                     [this] { return launch_command(launch_); });
+        launch.footer("Each PROGRAM may begin with its own -n N, and one with --ns3: launch -- ./a : -n 3 ./b");
         add_ranks(launch, launch_.job, "Number of ranks, shared evenly by the programs (default: one each)");
         add_transport(launch, launch_.job);
         add_sync(launch, launch_.sync);

@@ -1,5 +1,5 @@
 # The launcher's side of the adapters.
-add_library(fmsim_supervisor STATIC program.cc supervisor.cc)
+add_library(fmsim_supervisor STATIC program.cc side_by_side.cc supervisor.cc)
 fmsim_configure(fmsim_supervisor)
 target_link_libraries(fmsim_supervisor PUBLIC fmsim::fm PRIVATE fmt::fmt)
 

@@ -11,7 +11,6 @@
 #include "fm/job/environment.h"
 
 namespace fmsim::sim::adapters {
-namespace {
 
 std::string path_of(const std::string& program) {
     if (program.find('/') != std::string::npos) return program;
@@ -22,8 +21,6 @@ std::string path_of(const std::string& program) {
     }
     return program;
 }
-
-}  // namespace
 
 bool takes_preloads(const std::string& program) {
     const std::string path = path_of(program);

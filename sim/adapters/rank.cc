@@ -6,6 +6,7 @@
 #include <set>
 
 #include "fm/job/environment.h"
+#include "fm/job/late_join.h"
 #include "sim/adapters/held_files.h"
 #include "sim/adapters/replace.h"
 #include "sim/adapters/replay.h"
@@ -30,12 +31,16 @@ std::set<std::string>& new_notes() {
     return *never_destroyed;
 }
 
-void report(Entry kind, const std::string& text = "") {
-    const auto descriptor = fm::variable(report_variable);
+/// `variable` has the descriptor, which exists only on the launcher's machine.
+void tell_launcher(const char* variable, const std::string& bytes) {
+    const auto descriptor = fm::variable(variable);
     if (!descriptor || fm::variable(fm::host_variable)) return;
     const Unheld unheld;
-    const std::string entry = static_cast<char>(kind) + text + '\0';
-    if (::write(std::atoi(descriptor->c_str()), entry.data(), entry.size()) < 0) std::_Exit(1);
+    if (::write(std::atoi(descriptor->c_str()), bytes.data(), bytes.size()) < 0) std::_Exit(1);
+}
+
+void report(Entry kind, const std::string& text = "") {
+    tell_launcher(report_variable, static_cast<char>(kind) + text + '\0');
 }
 
 [[noreturn]] void give_up(const std::string& reason) {
@@ -126,6 +131,7 @@ void leave_environment() {
     }
     ::unsetenv(hold_variable);
     ::unsetenv(report_variable);
+    ::unsetenv(news_variable);
 }
 
 int run_main(int count, char** words, char** environment) {
@@ -157,6 +163,23 @@ void note(const std::string& text) {
     if (is_holding()) return void(new_notes().insert(text));
     static auto* const said = new std::set<std::string>;
     if (said->insert(text).second) fmt::print(stderr, "fmsim: {}\n", text);
+}
+
+void announce_run() {
+    static bool announced = false;
+    if (!is_holding() || !fm::variable(news_variable) || std::exchange(announced, true)) return;
+    report(Entry::runs);
+    tell_launcher(news_variable, {static_cast<char>(Entry::runs)});
+    if (fm::number_variable(fm::ranks_variable) > 1 || fm::variable(hold_variable) != "write") return;
+    Rank::get().commit();
+    ::setenv(fm::apart_variable, std::to_string(::getpid()).c_str(), 1);
+}
+
+/// This is fm::join_hook_symbol. The adapter's own job is joined Unheld.
+extern "C" void fmsim_on_join() {
+    if (!runs_program()) return;
+    report(Entry::joins);
+    fall_back("the program joins a job by itself, as a federate does");
 }
 
 void before_commit_at_exit(void (*work)()) { last_work = work; }

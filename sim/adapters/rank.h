@@ -19,6 +19,10 @@ namespace fmsim::sim::adapters {
 /// Has `fmsim launch` print "fmsim: TEXT" if this run is the one that counts: once, however many ranks say it.
 void note(const std::string& text);
 
+/// Call it where the program's simulation begins. If the launch has other programs, they then start without this one,
+/// and a program that has only one rank goes on without the adapter.
+void announce_run();
+
 /// Has `work` done when the program exits, just before the commit.
 void before_commit_at_exit(void (*work)());
 

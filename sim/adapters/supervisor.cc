@@ -11,6 +11,7 @@
 #include <set>
 
 #include "fm/descriptor.h"
+#include "fm/job/late_join.h"
 #include "sim/adapters/program.h"
 #include "sim/adapters/report.h"
 
@@ -21,6 +22,8 @@ struct Attempt {
     int status = 0;
     int signal = 0;  ///< That the launcher got.
     bool committed = false;
+    bool runs = false;
+    bool joins = false;
     std::string reason;
     std::string story;  ///< Of the first rank that failed.
     std::vector<std::string> notes;
@@ -51,6 +54,7 @@ Attempt attempt(const Supervision& supervision, std::size_t ranks, const char* o
     if (ranks == 1) plan.hosts.clear();
     plan.environment.merge(with_adapter(supervision));
     plan.environment.insert({{hold_variable, output}, {report_variable, std::to_string(report.get())}});
+    if (supervision.news) plan.environment[news_variable] = std::to_string(*supervision.news);
     plan.options.notify = [&](const std::string& story) { result.story = story; };
     plan.on_signal = [&](int number) { result.signal = number; };
     result.status = fm::launch(plan);
@@ -60,6 +64,8 @@ Attempt attempt(const Supervision& supervision, std::size_t ranks, const char* o
         const auto kind = static_cast<Entry>(entry[0]);
         const std::string text = entry.substr(1);
         if (kind == Entry::committed) result.committed = true;
+        if (kind == Entry::runs) result.runs = true;
+        if (kind == Entry::joins) result.joins = true;
         if (kind == Entry::digest) result.digests.insert(text);
         if (kind == Entry::fall_back && result.reason.empty()) result.reason = text;
         if (kind == Entry::note && std::ranges::count(result.notes, text) == 0) result.notes.push_back(text);
@@ -69,7 +75,16 @@ Attempt attempt(const Supervision& supervision, std::size_t ranks, const char* o
     return result;
 }
 
+void tell_launcher(int descriptor, Entry news) {
+    fm::checked(::write(descriptor, &news, sizeof news), "cannot reach the launcher");
+    ::close(descriptor);
+}
+
 [[noreturn]] void become_program(const Supervision& supervision) {
+    if (supervision.news) {
+        tell_launcher(*supervision.news, Entry::runs);
+        ::setenv(fm::apart_variable, std::to_string(::getpid()).c_str(), 1);
+    }
     if (supervision.needed_on_one_rank)
         for (const auto& [name, value] : with_adapter(supervision)) ::setenv(name.c_str(), value.c_str(), 1);
     std::vector<std::string> words = supervision.ranks.commands.front();
@@ -81,14 +96,24 @@ Attempt attempt(const Supervision& supervision, std::size_t ranks, const char* o
     throw fm::Error(fm::ErrorCode::bad_setup, fmt::format("cannot run {}: {}", words[0], std::strerror(errno)));
 }
 
+void say_one_rank(const Supervision& supervision, const std::string& reason) {
+    if (supervision.ranks.commands.size() > 1) supervision.say("running on one rank, because " + reason);
+}
+
 [[noreturn]] void fall_back(const Supervision& supervision, const std::string& reason) {
-    supervision.say("running on one rank, because " + reason);
+    say_one_rank(supervision, reason);
     become_program(supervision);
 }
 
-/// Returns the exit status of an attempt that was stopped, and else does not return.
+/// Returns the exit status of an attempt that was stopped, or 0 for a program that joins the others. Else it does
+/// not return.
 int abandon(const Supervision& supervision, const Attempt& failed) {
     constexpr int shell_signal_base = 128;
+    if (failed.signal == 0 && supervision.news && failed.joins && !failed.runs) {
+        say_one_rank(supervision, failed.reason);
+        tell_launcher(*supervision.news, Entry::joins);
+        return 0;
+    }
     if (failed.signal == 0) fall_back(supervision, failed.reason);
     supervision.say("stopped; the output of an unfinished parallel run is not written");
     return shell_signal_base + failed.signal;
@@ -129,10 +154,11 @@ int verify(const Supervision& supervision, std::size_t ranks) {
 
 int supervise(const Supervision& supervision) {
     const std::size_t ranks = supervision.ranks.commands.size();
-    if (ranks == 1) become_program(supervision);
+    // Among others, even one rank needs the adapter until it is clear whether the program joins them.
+    if (ranks == 1 && !supervision.news) become_program(supervision);
     if (!takes_preloads(supervision.ranks.commands.front().front()))
         fall_back(supervision, "the program is linked statically or runs as another user, so no adapter can be loaded");
-    if (supervision.verify) return verify(supervision, ranks);
+    if (supervision.verify && ranks > 1) return verify(supervision, ranks);
     const Attempt parallel = attempt(supervision, ranks, "write");
     return parallel.committed ? conclude(supervision, parallel) : abandon(supervision, parallel);
 }

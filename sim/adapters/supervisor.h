@@ -18,9 +18,12 @@ struct Supervision {
     bool needed_on_one_rank = false;
     bool verify = false;
     std::function<void(const std::string&)> say;
+    /// Where the launch has other programs: the descriptor of news_variable.
+    std::optional<int> news = {};
 };
 
-/// Returns the program's exit status, unless this process turns into the program.
+/// Returns the program's exit status, unless this process turns into the program. A program that is to start again
+/// in the others' job gives 0.
 int supervise(const Supervision& supervision);
 
 }  // namespace fmsim::sim::adapters

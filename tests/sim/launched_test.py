@@ -59,6 +59,51 @@ class DifferentCalls(unittest.TestCase):
         self.assertEqual((outcome.returncode, outcome.stderr), (0, ""))
 
 
+class Programs(unittest.TestCase):
+    @staticmethod
+    def launch(line: str) -> Outcome:
+        """A capital letter stands for a program that prints it, its rank and the job's size."""
+        def words_for(word: str) -> list[str]:
+            return ["sh", "-c", f"echo $FMSIM_RANK{word}$FMSIM_RANKS"] if word.isupper() else [word]
+        return fmsim("launch", *(each for word in line.split() for each in words_for(word)))
+
+    def test_each_program_may_have_its_own_number_of_ranks(self) -> None:
+        for line, ranks in {
+            "-- A : -n 3 B": "ABBB",
+            "-- -n2 A : B : --ranks=2 C": "AABCC",
+            "-n 3 -- --ranks 2 A : B": "AAB",
+            "--hosts localhost:3 -- A : -n 2 B": "ABB",
+            "-n 3 --hosts localhost -- A : -n 2 B": "ABB",
+            "-n 5 -- A : B": "AAABB",
+        }.items():
+            with self.subTest(line):
+                expected = [f"{rank}{name}{len(ranks)}" for rank, name in enumerate(ranks)]
+                self.assertEqual(sorted(self.launch(line).stdout.split()), expected)
+
+    def test_a_line_that_cannot_be_right_starts_nothing(self) -> None:
+        for line, message in {
+            "-n 3 -- A : -n 3 B": "add up to 4, but the -n before the -- is 3",
+            "--hosts localhost:2 -- A : -n 3 B": "add up to 4, but the hosts hold 2",
+            "-- A : -n 0 B": "write a number from 1",
+            "-- A : -n 2x B": "write a number from 1",
+            "-- A : -n": "write a number from 1",
+            "-- A : -n 2": "a program is missing",
+            "-- -n 2 -n 2 A": "-n twice",
+            "-- -n 4096 A : B": "past the limit",
+            "-- A : --stats B": "go before the --",
+            "-- --ns3 A : --ns3 B": "only one program",
+            "--ns3 -- A : B": "write it before that one",
+        }.items():
+            with self.subTest(line):
+                outcome = self.launch(line)
+                self.assertEqual((outcome.returncode, outcome.stdout), (2, ""))
+                self.assertIn(message, outcome.stderr)
+
+    def test_the_command_finds_itself_without_a_path(self) -> None:
+        outcome = fmsim("launch", "--", "fmsim", "--version", under=["env", "PATH=/nowhere"])
+        self.assertEqual(outcome.stdout, fmsim("--version").stdout, outcome.stderr)
+
+
 class Federates(unittest.TestCase):
     def test_a_federate_may_join_again_fork_a_helper_and_start_a_job_of_its_own(self) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -61,6 +61,7 @@ FMSIM_REPLACE(_ZN3ns39Simulator3RunEv, void) {
     if (is_holding() && runs_in_parallel() &&
         ns3::PeekPointer(ns3::Simulator::GetImplementation()) != Simulator::current())
         fall_back("the program chooses its own SimulatorImplementationType");
+    announce_run();
     FMSIM_ORIGINAL(_ZN3ns39Simulator3RunEv)();
 }
 
