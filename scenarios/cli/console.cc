@@ -101,14 +101,13 @@ void ProgressLine::erase() {
     shown_ = false;
 }
 
-void say_summary(const RunPlan& plan, const Summary& summary) {
-    const models::NetworkSpec& spec = plan.scenario.spec;
+void say_summary(const Scenario& scenario, const Summary& summary, const std::filesystem::path& folder) {
+    const models::NetworkSpec& spec = scenario.spec;
     const models::Totals& totals = summary.totals;
     const RunFacts& run = summary.run;
     const FlowFigures& flows = summary.flows;
-    say(fmt::format("{}: {} simulated in {} on {}{}", plan.scenario.name, rough_time(totals.simulated),
-                    rough_time(run.wall), counted(run.ranks.size(), "rank"),
-                    run.ranks.size() > 1 ? " over " + run.transport : ""));
+    say(fmt::format("{}: {} simulated in {} on {}{}", scenario.name, rough_time(totals.simulated), rough_time(run.wall),
+                    counted(run.ranks.size(), "rank"), run.ranks.size() > 1 ? " over " + run.transport : ""));
     say(fmt::format("  network  {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link")));
     say(fmt::format("  flows    {} of {} finished{}{}", grouped(flows.completed), grouped(spec.flows.size()),
                     percentile_text("; median ", flows.median_fct),
@@ -122,7 +121,6 @@ void say_summary(const RunPlan& plan, const Summary& summary) {
         say("  try      " + note->advice);
     }
     say(fmt::format("  digest   {}", digest_text(totals.digest)));
-    const std::filesystem::path& folder = plan.output->folder().path();
     say(fmt::format("  results  {}", folder.string()));
     const std::filesystem::path report = folder / file_names::report;
     if (std::filesystem::exists(report)) say(fmt::format("  plots    {}", report.string()));

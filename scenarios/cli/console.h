@@ -43,7 +43,7 @@ private:
     std::optional<Progress> first_;
 };
 
-void say_summary(const RunPlan& plan, const Summary& summary);
+void say_summary(const Scenario& scenario, const Summary& summary, const std::filesystem::path& folder);
 /// The summary.json of the latest results in `folder`, with the folder as `out`.
 void say_summary_json(const std::filesystem::path& folder);
 

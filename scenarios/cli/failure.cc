@@ -47,6 +47,12 @@ int report_failure(fm::Job* job, std::string_view advice) {
     return failure.status;
 }
 
+int fail_silently(fm::Job& job) {
+    const Failure failure = current_failure(job.rank());
+    job.fail(failure.message, failure.status);
+    return failure.status;
+}
+
 int status_of(const std::function<int()>& command) {
     try {
         return command();

@@ -20,6 +20,9 @@ inline constexpr int exit_stopped = 75;
 /// there is one; a forked rank then leaves the saying to rank 0. `advice` follows the message.
 int report_failure(fm::Job* job = nullptr, std::string_view advice = "");
 
+/// The same for a rank that leaves the saying to another.
+int fail_silently(fm::Job& job);
+
 /// Runs `command`, and reports its failure if it throws.
 int status_of(const std::function<int()>& command);
 

@@ -164,7 +164,7 @@ int execute_and_summarise(const Arguments& arguments, const Build& build, const 
         if (arguments.json) {
             say_summary_json(plan.output->folder().path());
         } else if (!arguments.quiet && !summary.partial) {
-            say_summary(plan, summary);
+            say_summary(plan.scenario, summary, plan.output->folder().path());
         }
         // Those of loading were said before the run.
         std::ranges::for_each(std::span(summary.warnings).subspan(plan.from.warnings.size()), warn);

@@ -103,7 +103,7 @@ public:
                                        callbacks.awaited(), Clock::now() >= deadline});
             const Time now = network->now();
             const bool at_callback = all.earliest_callback != never;
-            const bool is_over = now >= scenario.spec.end() || (!goes_on && last == never);
+            const bool is_over = std::min(now, last) >= scenario.spec.end() || (!goes_on && last == never);
             if (at_callback || is_over || now > last || (all.is_overdue && has_stepped && now < last)) {
                 if (at_callback || !is_over) network->reopen_instant();
                 if (at_callback && network->now() != all.earliest_callback) refuse_to_stop(all.earliest_callback);
