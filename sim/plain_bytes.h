@@ -11,11 +11,15 @@
 
 namespace fmsim::sim {
 
+/// Not inline: g++ 12 would warn of overflows that cannot happen.
+[[gnu::noinline]] inline void append_bytes(Bytes& to, std::span<const std::byte> bytes) {
+    to.insert(to.end(), bytes.begin(), bytes.end());
+}
+
 template <class T>
 void append_plain(Bytes& to, const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
-    const auto bytes = std::as_bytes(std::span(&value, 1));
-    to.insert(to.end(), bytes.begin(), bytes.end());
+    append_bytes(to, std::as_bytes(std::span(&value, 1)));
 }
 
 /// Removes a value from the front of `from`, which must be long enough.
@@ -33,8 +37,7 @@ template <class List>
 void append_list(Bytes& to, const List& list) {
     static_assert(std::is_trivially_copyable_v<typename List::value_type>);
     append_plain(to, std::uint64_t{list.size()});
-    const auto bytes = std::as_bytes(std::span(list));
-    to.insert(to.end(), bytes.begin(), bytes.end());
+    append_bytes(to, std::as_bytes(std::span(list)));
 }
 
 template <class List>

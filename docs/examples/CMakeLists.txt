@@ -52,6 +52,12 @@ foreach(sync IN ITEMS window null-message)
     fmsim launch --sync ${sync} -- remote_link_client : remote_link_server)
 endforeach()
 
+example(parameter_server.c fmsim::sim)
+foreach(ranks IN ITEMS 1 3)
+  run_example(parameter_server_${ranks} EXPECT "step 3 done at 22.685 ms" COMMAND fmsim launch -- parameter_server
+    : -n ${ranks} fmsim federate ${CMAKE_CURRENT_SOURCE_DIR}/parameter_server.yaml --force --out trained-${ranks})
+endforeach()
+
 # One source is both the simulator as it was, which links nothing, and the federate.
 add_executable(ns_style_alone ns_style.cc)
 example(ns_style.cc fmsim::sim)

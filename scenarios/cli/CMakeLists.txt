@@ -7,7 +7,9 @@ add_executable(fmsim
   check_command.cc
   command_line.cc
   console.cc
+  earliest_arrivals.cc
   failure.cc
+  federate_command.cc
   inputs.cc
   job_arguments.cc
   launch_command.cc
@@ -15,6 +17,7 @@ add_executable(fmsim
   main.cc
   report_command.cc
   run_commands.cc
+  served_network.cc
   stop_signals.cc
   sweep_command.cc
 )

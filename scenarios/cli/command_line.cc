@@ -29,6 +29,7 @@ public:
         add_sweep();
         add_report();
         add_launch();
+        add_federate();
         add_bench();
     }
 
@@ -50,7 +51,7 @@ private:
     int with_output_checked(int status) const {
         if (output_was_written()) return status;
         const auto was_given = [&](const char* name) { return app_.got_subcommand(name); };
-        if (action_ && std::ranges::any_of(std::array{"run", "resume", "sweep", "report"}, was_given)) {
+        if (action_ && std::ranges::any_of(std::array{"run", "federate", "resume", "sweep", "report"}, was_given)) {
             say_warning("cannot write to standard output");
             return status;
         }
@@ -78,9 +79,7 @@ private:
                                 [this] { return run_command(arguments_); });
         add_scenario(run);
         add_seed(run);
-        CLI::Option* out =
-            run.add_option("--out", arguments_.out, "The results folder (default: a new one under results/)");
-        out->type_name("DIR");
+        CLI::Option* out = add_out(run);
         run.add_flag("--force", arguments_.force, "Replace the results or the checkpoint in --out");
         run.add_flag("--resume", arguments_.resume, "Start, or continue from the checkpoint in --out")->needs(out);
         run.add_flag("--json", arguments_.json, "Print summary.json, with the folder as out, in place of the summary");
@@ -162,6 +161,19 @@ private:
         launch.add_flag("--stats", launch_.stats, "Show progress, and at the end what each federate waited for");
     }
 
+    void add_federate() {
+        CLI::App& federate = command(app_, "federate", "Be the packet network of the other programs in a launch",
+                                     [this] { return federate_command(arguments_); });
+        federate.footer("As in: fmsim launch -- ./application : -n 3 fmsim federate net.yaml");
+        add_scenario(federate, "A YAML file");
+        add_seed(federate);
+        add_out(federate);
+        federate.add_flag("--force", arguments_.force, "Replace the results in --out");
+        add_sync(federate, arguments_.sync);
+        add_balance(federate);
+        add_plugins_and_quiet(federate);
+    }
+
     /// Keeps what follows `launch ... --` from CLI11, which would split a word such as [a,b]. Returns the words left.
     int set_program_aside(int argc, char** argv) {
         if (argc < 2 || std::string_view(argv[1]) != "launch") return argc;
@@ -206,6 +218,11 @@ private:
         return app.add_option("--seed", arguments_.seed, "Override the scenario's seed")->type_name("N");
     }
 
+    CLI::Option* add_out(CLI::App& app) {
+        return app.add_option("--out", arguments_.out, "The results folder (default: a new one under results/)")
+            ->type_name("DIR");
+    }
+
     void add_results(CLI::App& app) {
         app.add_option("RESULTS", arguments_.input, "A results folder")->required()->type_name("");
         add_simulation(app);
@@ -236,10 +253,14 @@ private:
         add_plugins_and_quiet(app);
     }
 
-    void add_partition(CLI::App& app) {
+    void add_balance(CLI::App& app) {
         app.add_option("--balance", arguments_.balance, "Whether nodes may move between ranks (default: auto)")
             ->check(CLI::IsMember({"auto", "off"}).description(""))
             ->type_name("auto|off");
+    }
+
+    void add_partition(CLI::App& app) {
+        add_balance(app);
         add_file(app, "--partition", arguments_.partition, "A CSV of node,rank, which the nodes keep to");
     }
 

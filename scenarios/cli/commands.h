@@ -52,6 +52,7 @@ int run_in_sweep(const Arguments& arguments, const Build& build, FileSnapshot& f
 int run_command(const Arguments& arguments);
 int resume_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
+int federate_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int sweep_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);

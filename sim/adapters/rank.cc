@@ -6,7 +6,6 @@
 #include <set>
 
 #include "fm/job/environment.h"
-#include "fm/job/late_join.h"
 #include "sim/adapters/held_files.h"
 #include "sim/adapters/replace.h"
 #include "sim/adapters/replay.h"
@@ -170,9 +169,8 @@ void announce_run() {
     if (!is_holding() || !fm::variable(news_variable) || std::exchange(announced, true)) return;
     report(Entry::runs);
     tell_launcher(news_variable, {static_cast<char>(Entry::runs)});
-    if (fm::number_variable(fm::ranks_variable) > 1 || fm::variable(hold_variable) != "write") return;
-    Rank::get().commit();
-    ::setenv(fm::apart_variable, std::to_string(::getpid()).c_str(), 1);
+    if (fm::number_variable(fm::ranks_variable) == 1 && fm::variable(hold_variable) == "write")
+        fall_back("one rank needs no adapter");
 }
 
 /// This is fm::join_hook_symbol. The adapter's own job is joined Unheld.

@@ -20,7 +20,7 @@ namespace fmsim::sim::adapters {
 void note(const std::string& text);
 
 /// Call it where the program's simulation begins. If the launch has other programs, they then start without this one,
-/// and a program that has only one rank goes on without the adapter.
+/// and a program that has only one rank starts again without the adapter.
 void announce_run();
 
 /// Has `work` done when the program exits, just before the commit.

@@ -109,7 +109,7 @@ std::string Hub::describe(const Started& started) const {
 
 void Hub::deliver(const std::vector<TransferNetwork::Outcome>& outcomes) {
     std::map<std::uint64_t, Started> arrived;
-    std::map<std::uint64_t, Started> failed;
+    std::map<std::pair<Time, std::uint64_t>, Started> failed;
     for (const TransferNetwork::Outcome& outcome : outcomes) {
         if (!outcome.arrived) continue;
         const auto found = under_way_.extract({outcome.from, outcome.number});
@@ -119,11 +119,11 @@ void Hub::deliver(const std::vector<TransferNetwork::Outcome>& outcomes) {
     // A sender also gives up where only the acknowledgements were lost.
     for (const TransferNetwork::Outcome& outcome : outcomes) {
         const auto found = under_way_.find({outcome.from, outcome.number});
-        if (found != under_way_.end()) failed.emplace(found->second.serial, found->second);
+        if (found != under_way_.end()) failed.emplace(std::pair(outcome.time, found->second.serial), found->second);
     }
     if (!failed.empty())
         throw TransferFailed(fmt::format("{} gave up at {} after too many timeouts in a row",
-                                         describe(failed.begin()->second), rough_time(now_)));
+                                         describe(failed.begin()->second), rough_time(failed.begin()->first.first)));
     for (const auto& [serial, started] : arrived) {
         const TimedTransfer arrival{now_, started.start.transfer};
         const auto tell = [&](Peer& listener) {

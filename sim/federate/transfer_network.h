@@ -32,20 +32,23 @@ class TransferNetwork {
 public:
     /// A transfer has arrived, or its sender has given up.
     struct Outcome {
+        Time time;
         HostId from;
         std::uint32_t number;  ///< Counts the transfers that `from` has started, from 0.
         bool arrived;
     };
     struct Reached {
         Time time;
-        std::vector<Outcome> outcomes;  ///< All of that time, in any order.
+        std::vector<Outcome> outcomes;  ///< In any order.
     };
 
     virtual ~TransferNetwork() = default;
 
     /// Runs up to and including `now`, and starts `transfers` there in their order. Then runs on to the first time with
-    /// an outcome, or through `last` if there is none by then. Outcomes up to `now` concern no transfer that is under
-    /// way, and are dropped. `now` is not before the time that the previous call reached.
+    /// an outcome, or through `last` if there is none by then. It may learn late that a sender has given up,
+    /// but passes no arrival. Outcomes up to `now` concern no transfer that is under
+    /// way, and are dropped. `now` is not before the time that the previous call reached, and some transfer is under
+    /// way.
     virtual Reached advance(Time now, std::span<const TransferSpec> transfers, Time last) = 0;
 };
 

@@ -19,7 +19,7 @@ links_with_pkg_config "$prefix"
 # The shared library has every call and variable of the C headers, and nothing else.
 library=$(find "$prefix" -name libfmsim.so)
 nm -D --defined-only --just-symbols "$library" | sort >exported
-cat "$prefix"/include/fmsim/{federate,fm,brti}.h | grep -v '^typedef\|^#' |
+cat "$prefix"/include/fmsim/{federate,transfers,fm,brti}.h | grep -v '^typedef\|^#' |
     grep -oP '^\w[\w *]* \K(fmsim_|FML?_|RTI|Core_|TM_|MB_)\w+(?=[(;])' | sort >declared
 diff declared exported || fail "libfmsim.so does not export what the C headers declare"
 

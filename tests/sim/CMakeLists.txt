@@ -14,6 +14,13 @@ target_link_libraries(launched_program PRIVATE fmsim::scenarios)
 add_test(NAME launched_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/launched_test.py
   $<TARGET_FILE:fmsim> $<TARGET_FILE:launched_program> ${PROJECT_SOURCE_DIR}/tests/e2e/scenarios)
 
+add_executable(transfers_program transfers_program.cc)
+fmsim_configure(transfers_program)
+target_compile_options(transfers_program PRIVATE -O0)
+target_link_libraries(transfers_program PRIVATE fmsim::scenarios fmt::fmt)
+add_test(NAME network_federate_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/network_federate_test.py
+  $<TARGET_FILE:fmsim> $<TARGET_FILE:transfers_program> $<BOOL:$<TARGET_PROPERTY:fmsim_fm,FMSIM_HAS_MPI>>)
+
 if(TARGET fmsim_ns3)
   add_executable(ns3_program ns3/habits.cc ns3/program.cc)
   fmsim_configure(ns3_program)
@@ -21,8 +28,17 @@ if(TARGET fmsim_ns3)
   target_compile_options(ns3_program PRIVATE -O0)
   add_dependencies(ns3_program fmsim fmsim_ns3)
   add_test(NAME ns3_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/ns3_test.py $<TARGET_FILE:fmsim> $<TARGET_FILE:ns3_program>)
+
+  add_executable(ns3_federate ns3/federate.cc)
+  fmsim_configure(ns3_federate)
+  fmsim_use_ns3(ns3_federate core)
+  target_compile_options(ns3_federate PRIVATE -O0)
+  target_link_libraries(ns3_federate PRIVATE fmsim::sim)
+  add_test(NAME ns3_launch_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/ns3_launch_test.py $<TARGET_FILE:fmsim>
+    $<TARGET_FILE:ns3_program> $<TARGET_FILE:ns3_federate> $<TARGET_FILE:transfers_program>)
 else()
   fmsim_skipped_test(ns3_test "built without the ns-3 adapter")
+  fmsim_skipped_test(ns3_launch_test "built without the ns-3 adapter")
 endif()
 fmsim_test(kernel_test SOURCES kernel_test.cc LIBRARIES fmsim_fake_job)
 

@@ -27,9 +27,10 @@ public:
     Reached advance(Time now, std::span<const TransferSpec> transfers, Time last) override {
         if (now < reached_ || last < now) throw std::logic_error("the network is to run backwards");
         ++calls;
-        for (const TransferSpec& transfer : transfers)
-            pending_.emplace(arrival_of(now, transfer),
-                             Outcome{transfer.from, started_[transfer.from]++, transfer.tag != doomed});
+        for (const TransferSpec& transfer : transfers) {
+            const Time time = arrival_of(now, transfer);
+            pending_.emplace(time, Outcome{time, transfer.from, started_[transfer.from]++, transfer.tag != doomed});
+        }
         Reached reached{std::min(last, pending_.empty() ? never : pending_.begin()->first), {}};
         // Ties come in reverse, which the hub has to mend.
         while (const auto tied = pending_.extract(reached.time))

@@ -64,7 +64,7 @@ class Programs(unittest.TestCase):
     def launch(line: str) -> Outcome:
         """A capital letter stands for a program that prints it, its rank and the job's size."""
         def words_for(word: str) -> list[str]:
-            return ["sh", "-c", f"echo $FMSIM_RANK{word}$FMSIM_RANKS"] if word.isupper() else [word]
+            return ["sh", "-c", f"echo ${{FMSIM_RANK}}{word}$FMSIM_RANKS"] if word.isupper() else [word]
         return fmsim("launch", *(each for word in line.split() for each in words_for(word)))
 
     def test_each_program_may_have_its_own_number_of_ranks(self) -> None:
