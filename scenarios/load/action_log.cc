@@ -179,7 +179,7 @@ void ActionLog::hold(const models::HoldChange& change, Steering& steering) {
     try {
         steering.hold(change);
     } catch (const ValueError& error) {
-        throw InputError(fmt::format("{} {}", change.flow, error.what()));
+        throw InputError(fmt::format("flow {} {}", change.flow, error.what()));
     }
     fmt::format_to(std::back_inserter(text_),
                    R"({{"at_ps":{},"hold":{{"flow":{},"window_bytes":{},"rate_bps":{}}}}}{})", change.at.count(),

@@ -89,6 +89,8 @@ void Steering::read_entry(Time at, Node& entries) {
     if (entry_names_.contains(name.scalar())) name.refuse("names another entry already");
     const Node& start = keys.fill("start", format_time(at));
     if (read_time(start) < at) start.refuse("is in the past: the run is at " + format_time(at));
+    if (read_time(start) >= spec_.duration)
+        start.refuse("is too late: the run ends at its duration of " + format_time(spec_.duration));
 
     const models::ClassSet classes = spec_.classes_in_use();
     const FlowId first_flow = spec_.flows.size();
@@ -104,10 +106,10 @@ void Steering::read_entry(Time at, Node& entries) {
 
 void Steering::hold(const models::HoldChange& change) {
     if (change.flow >= spec_.flows.size())
-        throw ValueError(fmt::format("is not a flow: there are {}, counted from 0", spec_.flows.size()));
+        throw ValueError(fmt::format("does not exist: there are {} flows, counted from 0", spec_.flows.size()));
     const models::ModelChoice& transport = spec_.transports[spec_.flows[change.flow].transport].model;
     if (!models::find_model(loader_.registry.transports(), transport).can_be_held)
-        throw ValueError(fmt::format("is a flow of {}, whose window and rate cannot be set", transport.name));
+        throw ValueError(fmt::format("is carried by {}, whose window and rate cannot be set", transport.name));
     spec_.drive.holds.push_back(change);
 }
 

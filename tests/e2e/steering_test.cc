@@ -40,7 +40,7 @@ void act_at_random(DrivenRun& run, sim::Random& random) {
                                           R"("delay": "4us", "reverse": {"loss": 0.05})")));
     } else if (what < 5) {
         run.change_links(fmt::format(R"({{"{}": {}}})", pick("link_down", "link_up", "link_up"), link));
-    } else if (what < 8) {
+    } else if (what < 8 && run.now() < spec.duration) {
         run.add_traffic(pick(R"({"kind": "tcp", "from": "h0", "to": "h5", "size": "200KB", "cc": "dctcp"})",
                              R"({"kind": "rdma", "from": "h1", "to": "h5", "size": "300KB", "mtu": 4000})",
                              R"({"kind": "incast", "to": "h5", "senders": 6, "size": "40KB"})",
@@ -229,12 +229,13 @@ TEST_CASE("an action that is refused says why, and changes nothing") {
         refuses([&] { run->add_traffic(entry); }, words);
     };
     traffic(R"({"kind": "tcp", "from": "a", "to": "b", "start": "0s"})", "in the past");
+    traffic(R"({"kind": "tcp", "from": "a", "to": "b", "start": "1s"})", "too late");
     traffic(R"({"kind": "tcp", "from": "a", "to": "b", "class": 3})", "class 3");
     traffic(R"({"kind": "tcp", "from": "a", "to": "b", "name": "stream"})", "another entry");
     traffic(R"({"kind": "allreduce", "size": "1MB", "after": "nothing", "cc": "dctcp"})",
             "not the name of a collective");
-    refuses([&] { run->hold_flow(0, {1}); }, "flow of cbr");
-    refuses([&] { run->hold_flow(1, {1}); }, "not a flow");
+    refuses([&] { run->hold_flow(0, {1}); }, "flow 0 is carried by cbr");
+    refuses([&] { run->hold_flow(1, {1}); }, "flow 1 does not exist");
     for (DrivenRun* each : {run.get(), clean.get()}) {
         each->add_traffic(R"({"kind": "flows", "sizes": "sizes.cdf", "count": 20, "stop": "9ms"})");
         each->finish();
