@@ -39,10 +39,9 @@ void DrivenScenario::load(const Source& source, const std::optional<std::string>
                           const models::Registry& registry) {
     FileSnapshot supplied;
     if (text) supplied.supply(source.file, *text);
-    InputFile content = read_users_file(source.file, text ? &supplied : nullptr);
-    text_ = Loader::Text::of(source.file, std::move(content.bytes), overrides_of(source));
+    text_ =
+        Loader::Text::of(source.file, read_users_file(source.file, text ? &supplied : nullptr), overrides_of(source));
     loader_ = std::make_unique<Loader>(text_, Inputs(source.file.parent_path()), registry, Loader::Flows::made);
-    scenario().resolved.readers = content.readers;
 }
 
 DrivenScenario::DrivenScenario(const DrivenScenario& other)

@@ -11,6 +11,7 @@ target_sources(fmsim_scenarios PRIVATE
   generators.cc
   graph.cc
   imported_topology.cc
+  includes.cc
   inputs.cc
   links.cc
   loader.cc
@@ -18,6 +19,7 @@ target_sources(fmsim_scenarios PRIVATE
   migration.cc
   model_keys.cc
   node.cc
+  node_range.cc
   overrides.cc
   program_entry.cc
   queue_checks.cc

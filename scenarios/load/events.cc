@@ -6,6 +6,7 @@
 #include <set>
 
 #include "scenarios/load/limits.h"
+#include "scenarios/load/node_range.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -24,9 +25,9 @@ public:
         } else if (action.key.starts_with("link")) {
             for (const PortId port : graph_.read_links(action)) add_change(action, {at, port / 2, kind});
         } else if (action.is_list()) {
-            for (const Node& name : action.children) switch_node(at, name, kind);
+            for (Node& item : action.children) switch_nodes(at, item, kind);
         } else {
-            switch_node(at, action, kind);
+            switch_nodes(at, action, kind);
         }
     }
 
@@ -54,6 +55,10 @@ private:
             cause.fail(fmt::format("brings the changes of links above the limit of {}", limits::link_changes));
         }
         changes_.push_back(change);
+    }
+
+    void switch_nodes(Time at, Node& names, Kind kind) {
+        for_each_name(names, graph_, [&](const Node& name) { switch_node(at, name, kind); });
     }
 
     void switch_node(Time at, const Node& name, Kind kind) {

@@ -55,7 +55,8 @@ public:
     /// The links of a map's `between`, or else of its `name`.
     std::vector<PortId> read_links_of(Node& map);
 
-    std::string quoted_name(NodeId node) const { return in_quotes(scenario_.node_names[node]); }
+    std::string_view name_of(NodeId node) const { return scenario_.node_names[node]; }
+    std::string quoted_name(NodeId node) const { return in_quotes(name_of(node)); }
     /// The ports that leave a node, in order.
     std::span<const PortId> ports_of(NodeId node);
     Capacity capacity_of(std::span<const NodeId> nodes);

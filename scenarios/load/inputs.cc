@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "scenarios/load/limits.h"
 #include "scenarios/load/values.h"
 #include "scenarios/text/strings.h"
 
@@ -59,8 +60,36 @@ void Inputs::add_copy(const std::filesystem::path& file, const Node& path) {
     copies_.push_back(std::move(copy));
 }
 
+std::filesystem::path Inputs::file_at(const Node& path) const {
+    const bool is_in_part = path.position.file && paths_of_parts_.contains(*path.position.file);
+    return (is_in_part ? std::filesystem::path(*path.position.file).parent_path() : folder_.value_or("")) /
+           read_name(path);
+}
+
+const Inputs::Part& Inputs::open_part(const Node& path) {
+    if (!folder_ || only_within_) path.fail("has no place in a stored scenario");
+    const std::filesystem::path file = file_at(path);
+    std::error_code unknown;  // Reading says why.
+    std::filesystem::path real = std::filesystem::weakly_canonical(std::filesystem::absolute(file), unknown);
+    if (unknown) real = file;
+    if (const auto known = parts_.find(real); known != parts_.end()) return known->second;
+    const Location where = path.position.location();
+    InputFile content = snapshot_ ? snapshot_->read(file, where, limits::scenario_bytes)
+                                  : read_input(file, where, limits::scenario_bytes);
+    paths_of_parts_.insert(file.string());
+    return parts_[real] = {file.string(), std::move(content.bytes), content.readers};
+}
+
+Readers Inputs::with_readers_of_parts(Readers readers) const {
+    for (const auto& [path, part] : parts_) {
+        readers.of_file &= part.readers.of_file;
+        readers.through_folders &= part.readers.through_folders;
+    }
+    return readers;
+}
+
 Inputs::File Inputs::open(Node& path) {
-    const std::filesystem::path file = folder_.value_or("") / read_name(path);
+    const std::filesystem::path file = file_at(path);
     if (!copy_of_.contains(file.string())) add_copy(file, path);
     const InputFile& copy = copies_[copy_of_.at(file.string())];
     path.text = path_of(copy);

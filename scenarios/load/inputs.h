@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,13 @@ public:
         std::string_view bytes;  ///< Valid until the copies are taken.
     };
 
+    /// A file that a scenario includes. Its content becomes part of the scenario's, so it gets no copy.
+    struct Part {
+        std::string path;
+        std::string bytes;
+        Readers readers;
+    };
+
     /// From the disk, through the `snapshot` if there is one, with paths relative to `folder`.
     explicit Inputs(std::filesystem::path folder, FileSnapshot* snapshot = nullptr)
         : folder_(std::move(folder)), snapshot_(snapshot) {}
@@ -34,6 +42,11 @@ public:
     /// Also points `path` at the copy.
     File open(Node& path);
 
+    /// One file gives the same object under any of its paths.
+    const Part& open_part(const Node& path);
+    /// Those of `readers` who may read all parts too.
+    Readers with_readers_of_parts(Readers readers) const;
+
     /// Gives the copy of a file that has been opened other content.
     void replace(const File& file, std::string bytes) { copies_[copy_of_.at(file.path)].bytes = std::move(bytes); }
 
@@ -43,6 +56,8 @@ public:
     std::vector<InputFile> take_copies();
 
 private:
+    /// A path that stands in a part leads from that part's folder.
+    std::filesystem::path file_at(const Node& path) const;
     void add_copy(const std::filesystem::path& file, const Node& path);
     std::string claim_name(std::string_view wanted);
 
@@ -52,6 +67,8 @@ private:
     std::deque<InputFile> copies_;
     std::unordered_map<std::string, std::size_t> copy_of_;  ///< By path.
     std::unordered_set<std::string> folded_names_;
+    std::map<std::filesystem::path, Part> parts_;  ///< By their canonical paths.
+    std::unordered_set<std::string> paths_of_parts_;
 };
 
 }  // namespace fmsim::scenarios

@@ -6,6 +6,7 @@
 
 #include "scenarios/load/action_log.h"
 #include "scenarios/load/events.h"
+#include "scenarios/load/includes.h"
 #include "scenarios/load/migrate_inputs.h"
 #include "scenarios/load/overrides.h"
 #include "scenarios/load/queue_checks.h"
@@ -20,17 +21,6 @@
 namespace fmsim::scenarios {
 namespace {
 
-constexpr std::uint64_t format_version = 2;
-
-/// Comes before all else, because a later version's keys would be refused with a less helpful cause.
-void check_version(Node& root) {
-    Node& version = root.fill("version", std::to_string(format_version));
-    if (read_count(version, 1, std::numeric_limits<std::uint64_t>::max()) > format_version) {
-        version.refuse(fmt::format("needs a later fmsim: this one reads up to version {}", format_version));
-    }
-    version.text = std::to_string(format_version);
-}
-
 Words top_keys() {
     return {"version", "name",    "seed",   "duration", "defaults", "topology",
             "routing", "traffic", "events", "record",   "driver"};
@@ -39,7 +29,8 @@ Words top_keys() {
 void check_top_keys(Node& root) {
     // Keys that begin with x- only hold anchors.
     root.members().remove_if([](const Node& member) { return member.key.starts_with("x-"); });
-    root.allow_keys(top_keys() + Words{"overrides", "variants", "variant"});
+    root.allow_keys(top_keys() + Words{"include", "overrides", "variants", "variant"});
+    if (const Node* late = root.find("include")) late->fail("cannot be set by a variant, or in part");
     root.erase("variants");
     Node& topology = root.at("topology");
     topology.members("{generator: fat-tree, k: 4} or {file: net.gml}");
@@ -85,15 +76,20 @@ void warn_of_idle_traffic(Node& traffic, Scenario& scenario) {
 
 }  // namespace
 
-Loader::Text Loader::Text::of(const std::filesystem::path& file, std::string bytes,
+Loader::Text Loader::Text::of(const std::filesystem::path& file, InputFile content,
                               std::span<const Override> overrides) {
-    return {
-        file.string(), std::move(bytes), utf8_or_latin1(file.stem().string()), {overrides.begin(), overrides.end()}};
+    return {file.string(),
+            std::move(content.bytes),
+            utf8_or_latin1(file.stem().string()),
+            content.readers,
+            {overrides.begin(), overrides.end()}};
 }
 
 Loader::Loader(const Text& text, Inputs files, const models::Registry& models, Flows flows)
     : registry(models), inputs(std::move(files)), root_(parse_yaml(text.file, with_readable_name(text.bytes))) {
-    const bool has_variants = root_.is_map() && root_.find("variants");
+    merge_includes(root_, text.overrides, inputs);
+    scenario.resolved.readers = inputs.with_readers_of_parts(text.readers);
+    const bool has_variants = root_.find("variants");
     scenario.warnings = apply_overrides(root_, text.overrides);
     check_version(root_);
     check_top_keys(root_);

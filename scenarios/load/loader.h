@@ -15,13 +15,14 @@ public:
         std::string file;  ///< For messages.
         std::string bytes;
         std::string default_name;
+        Readers readers = {};
         std::vector<Override> overrides = {};
 
-        static Text of(const std::filesystem::path& file, std::string bytes, std::span<const Override> overrides);
+        static Text of(const std::filesystem::path& file, InputFile content, std::span<const Override> overrides);
     };
     enum class Flows : std::uint8_t { counted, made };
 
-    /// Scenario::resolved gets its text, and neither its inputs nor its readers.
+    /// Scenario::resolved gets all but its inputs.
     Loader(const Text& text, Inputs files, const models::Registry& models, Flows flows);
     Loader(const Loader&) = delete;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
 #include <algorithm>
 #include <vector>
 
@@ -94,6 +96,15 @@ std::string with_readable_name(std::string_view text) {
     Node line{Node::Kind::map};
     line.fill("name", name);
     return fmt::format("{}{}{}", version, emit_yaml(line), text.substr(end + 1));
+}
+
+void check_version(Node& root) {
+    constexpr std::uint64_t format_version = 2;
+    Node& version = root.fill("version", std::to_string(format_version));
+    if (read_count(version, 1, std::numeric_limits<std::uint64_t>::max()) > format_version) {
+        version.refuse(fmt::format("needs a later fmsim: this one reads up to version {}", format_version));
+    }
+    version.text = std::to_string(format_version);
 }
 
 Migration::Migration(Node& root) : is_needed_(was_stored(root)) {

@@ -13,6 +13,10 @@ namespace fmsim::scenarios {
 /// `text`, with a name that 0.1.1 wrote as no valid YAML put right.
 std::string with_readable_name(std::string_view text);
 
+/// Refuses a later version, and writes this one. It comes before all else, as the keys of a later version would be
+/// refused with a less helpful cause.
+void check_version(Node& root);
+
 class Migration {
 public:
     /// Rewrites `root` to say what it meant, if 0.1.1 stored it. Overrides must come afterwards, as they are today's.

@@ -88,8 +88,11 @@ Value ValueReader::read_one(Node& node, const Key& key) const {
 Value ValueReader::read_nodes(Node& list) const { list.fail("is a list of nodes, which only a program's keys can be"); }
 
 Value ValueReader::read(Node& node, const Key& key) const {
-    if (key.form == Key::Form::one || (key.form != Key::Form::list && node.is_scalar())) return read_one(node, key);
-    if (key.form == Key::Form::one_or_nodes || key.unit == Unit::node) return read_nodes(node);
+    if (key.form == Key::Form::one) return read_one(node, key);
+    const bool takes_nodes = key.form == Key::Form::one_or_nodes || key.unit == Unit::node;
+    if (key.form != Key::Form::list && node.is_scalar() && !(takes_nodes && is_range_of_nodes(node)))
+        return read_one(node, key);
+    if (takes_nodes) return read_nodes(node);
     Value list = Value::list({});
     for (Node& item : node.items()) list.items.push_back(read_one(item, key));
     return list;

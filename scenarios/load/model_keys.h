@@ -16,7 +16,9 @@ public:
 
     models::Value read(Node& node, const models::Key& key) const;
     virtual models::Value read_one(Node& node, const models::Key& key) const;
+    /// Of a list, or of a single value for which is_range_of_nodes holds.
     virtual models::Value read_nodes(Node& list) const;
+    virtual bool is_range_of_nodes(const Node&) const { return false; }
 
 protected:
     static std::optional<models::Value> find_word(const Node& node, const models::Key& key);

@@ -223,7 +223,7 @@ std::vector<std::string> apply_overrides(Node& root, std::span<const Override> o
     Editor editor(root);
     for (const Override& change : overrides) {
         // A misspelt key that is removed never meets the reader that would refuse it.
-        if (change.key != "variant" && !editor.apply(change))
+        if (change.key != "variant" && change.key != "include" && !editor.apply(change))
             warnings.push_back(located({"--set " + change.key}, "the scenario has no such key, so nothing is removed"));
     }
     root.adopt_descendants();

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "scenarios/load/model_keys.h"
+#include "scenarios/load/node_range.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -38,12 +39,21 @@ public:
     Value read_nodes(Node& list) const override {
         Value nodes = Value::list({});
         std::unordered_set<std::uint64_t> seen;
-        for (Node& name : list.items()) {
+        const auto add = [&](Node& name) {
             nodes.items.push_back(read_one(name, {"", Unit::node}));
             if (!seen.insert(nodes.items.back().count()).second) name.refuse("is in the list already");
+        };
+        if (is_range_of_nodes(list)) {
+            for_each_name(list, entry_.context.graph, add);
+        } else {
+            for (Node& item : list.items()) for_each_name(item, entry_.context.graph, add);
         }
         if (nodes.items.empty()) list.fail("is empty");
         return nodes;
+    }
+
+    bool is_range_of_nodes(const Node& node) const override {
+        return NodeRange::of(node, entry_.context.graph).has_value();
     }
 
 private:

@@ -1,6 +1,7 @@
 #include "scenarios/load/scenario.h"
 
 #include "scenarios/load/imported_topology.h"
+#include "scenarios/load/includes.h"
 #include "scenarios/load/limits.h"
 #include "scenarios/load/loader.h"
 #include "scenarios/load/yaml.h"
@@ -11,18 +12,15 @@ namespace {
 
 using Flows = Loader::Flows;
 
-Scenario load(const Loader::Text& text, Readers readers, Inputs inputs, const models::Registry& registry,
-              Flows flows = Flows::made) {
+Scenario load(const Loader::Text& text, Inputs inputs, const models::Registry& registry, Flows flows = Flows::made) {
     Loader loader(text, std::move(inputs), registry, flows);
     loader.scenario.resolved.inputs = loader.inputs.take_copies();
-    loader.scenario.resolved.readers = readers;
     return std::move(loader.scenario);
 }
 
 Scenario load_users_file(const std::filesystem::path& file, std::span<const Override> overrides,
                          const models::Registry& registry, FileSnapshot* snapshot, Flows flows) {
-    InputFile content = read_users_file(file, snapshot);
-    return load(Loader::Text::of(file, std::move(content.bytes), overrides), content.readers,
+    return load(Loader::Text::of(file, read_users_file(file, snapshot), overrides),
                 Inputs(file.parent_path(), snapshot), registry, flows);
 }
 
@@ -44,8 +42,7 @@ ResolvedScenario resolve_scenario(const std::filesystem::path& file, std::span<c
 
 Scenario load_stored_scenario(const std::filesystem::path& file, const models::Registry& registry) {
     Inputs inputs = Inputs::stored_with(file);
-    InputFile content = read_input(file);
-    return load(Loader::Text::of(file, std::move(content.bytes), {}), content.readers, std::move(inputs), registry);
+    return load(Loader::Text::of(file, read_input(file), {}), std::move(inputs), registry);
 }
 
 std::map<std::string, Place> load_stored_places(const std::filesystem::path& file) {
@@ -59,12 +56,14 @@ std::map<std::string, Place> load_stored_places(const std::filesystem::path& fil
 }
 
 Scenario load_scenario(ResolvedScenario resolved, const models::Registry& registry) {
-    return load({"scenario.yaml", std::move(resolved.text), "scenario"}, resolved.readers,
+    return load({"scenario.yaml", std::move(resolved.text), "scenario", resolved.readers},
                 Inputs(std::move(resolved.inputs)), registry);
 }
 
 std::vector<std::string> variant_names(const std::filesystem::path& file, FileSnapshot* snapshot) {
     Node root = parse_yaml(file.string(), read_users_file(file, snapshot).bytes);
+    Inputs inputs(file.parent_path(), snapshot);
+    merge_includes(root, {}, inputs);
     root.adopt_descendants();
     std::vector<std::string> names;
     for (const Node& variant : root.fill_map("variants").members()) names.push_back(variant.key);

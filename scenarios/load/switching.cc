@@ -6,6 +6,8 @@
 
 #include "models/switch/shared_buffer.h"
 
+#include "scenarios/load/node_range.h"
+
 namespace fmsim::scenarios {
 namespace {
 
@@ -145,9 +147,9 @@ void SwitchReader::read_override(Node& item, Graph& graph) {
         }
     };
     Node& names = item.at("switches");
-    if (names.is_scalar()) return change(names);
+    if (names.is_scalar()) return for_each_name(names, graph, change);
     if (names.items().empty()) names.fail("is empty");
-    std::ranges::for_each(names.children, change);
+    for (Node& name : names.children) for_each_name(name, graph, change);
 }
 
 void SwitchReader::check(Graph& graph) const {

@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "scenarios/load/generators.h"
 #include "scenarios/load/imported_topology.h"
+#include "scenarios/load/limits.h"
+#include "scenarios/load/node_range.h"
+#include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -12,22 +17,50 @@ using models::Role;
 
 Words named_link_keys() { return Words{"between", "name"} + LinkReader::keys(); }
 
-void read_lists(Node& topology, Graph& graph, LinkReader& links) {
-    topology.allow_keys({"hosts", "switches", "links", "overrides", "generator", "file"});
-    std::vector<const Node*> names;
+/// The texts with two dots that links have as their ends. They are names, and no ranges.
+std::set<std::string_view> dotted_ends(Node& topology) {
+    std::set<std::string_view> ends;
+    Node* links = topology.find("links");
+    if (!links) return ends;
+    for (Node& link : links->children) {
+        const Node* between = link.is_map() ? link.find("between") : nullptr;
+        if (!between) continue;
+        for (const Node& end : between->children) {
+            if (contains(end.text, "..")) ends.insert(end.text);
+        }
+    }
+    return ends;
+}
+
+void read_nodes(Node& topology, Graph& graph) {
+    const std::set<std::string_view> no_ranges = dotted_ends(topology);
+    std::vector<const Node*> written;  // By node.
+    const auto add = [&](const Node& item, Role role) {
+        const auto range = no_ranges.contains(read_name(item)) ? std::nullopt : NodeRange::of(item);
+        const std::uint64_t total = written.size() + (range ? range->size() : 1);
+        if (total > limits::nodes) item.fail(fmt::format("brings the nodes above the limit of {}", limits::nodes));
+        const auto add_one = [&](const Node& name) { graph.add_node(name.text, role); };
+        range ? range->for_each(add_one) : add_one(item);
+        written.resize(total, &item);
+    };
     for (const auto& [key, role] : {std::pair{"hosts", Role::host}, std::pair{"switches", Role::forwarder}}) {
         Node* list = topology.find(key);
         if (!list) continue;
-        for (const Node& name : list->items()) {
-            graph.add_node(read_name(name), role);
-            names.push_back(&name);
+        if (NodeRange::of(*list)) {
+            add(*list, role);
+        } else {
+            for (const Node& item : list->items()) add(item, role);
         }
     }
-    if (names.empty()) topology.fail("has no nodes; give it hosts and switches, a generator or a file");
-    for (NodeId node = 0; node < names.size(); ++node) {
-        if (graph.find_node(names[node]->text) != node) names[node]->refuse("names another node already");
+    if (written.empty()) topology.fail("has no nodes; give it hosts and switches, a generator or a file");
+    for (NodeId node = 0; node < written.size(); ++node) {
+        if (graph.find_node(graph.name_of(node)) != node) written[node]->refuse("names another node already");
     }
+}
 
+void read_lists(Node& topology, Graph& graph, LinkReader& links) {
+    topology.allow_keys({"hosts", "switches", "links", "overrides", "generator", "file"});
+    read_nodes(topology, graph);
     Node* list = topology.find("links");
     if (!list) return;
     const Words keys = named_link_keys();
