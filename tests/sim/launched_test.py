@@ -164,6 +164,10 @@ class Scenarios(unittest.TestCase):
                 self.assertEqual(facts["lookahead_link"], link)
 
 
+# On a busy machine, the nodes would otherwise gather on one rank and use no network.
+APART = "-n", "2", "--transport", "tcp", "--balance", "off"
+
+
 class Verdicts(unittest.TestCase):
     """Each run has so much of its cause that other load on the machine does not hide it."""
 
@@ -203,14 +207,14 @@ class Verdicts(unittest.TestCase):
         throttle = "ip link set lo mtu 1500 up && tc qdisc add dev lo root tbf rate 10mbit burst 16kb limit 4mb"
         network = "unshare", "--net", "sh", "-c", f'{throttle} && exec "$@"', "sh"
         self.require(network, "tc")
-        options = "--set", "topology.k=4", "-n", "2", "--transport", "tcp"
+        options = "--set", "topology.k=4", *APART
         self.check_verdict("bandwidth", r"bandwidth: rank \d sent ", str(FAT_TREE), *options, under=network)
 
     def test_a_long_network(self) -> None:
         network = "unshare", "--net", sys.executable, Path(__file__).with_name("delayed_loopback.py"), "20"
         self.require(network, "/dev/net/tun")
         # Enough crosses for each grant that a lack of bandwidth is not ruled out beforehand.
-        options = "--set", "topology.k=4", "--set", "traffic.all.size=500KB", "-n", "2", "--transport", "tcp"
+        options = "--set", "topology.k=4", "--set", "traffic.all.size=500KB", *APART
         self.check_verdict("latency", "latency: there was .* for each grant", str(FAT_TREE), *options, under=network)
 
 
