@@ -87,6 +87,7 @@ struct PortSample {
     std::uint64_t drops;
     std::uint64_t marks;
     std::uint64_t unsent_picobits;  ///< Of `sent_bytes`: what is still to leave of the packet on the wire.
+    Time paused;
 };
 
 /// Taken at the sender, from a flow's start up to the first sample after its end.

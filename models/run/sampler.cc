@@ -40,8 +40,10 @@ void Sampler::take() {
         const PortLedger& ledger = forwarding_.ports.counts(port);
         const sim::Uint128 unsent =
             sending_until > now ? forwarding_.queued.rates().picobits_between(id, now, sending_until) : 0;
+        PortResult so_far;
+        if (port.queued) forwarding_.queued.complete(port, now, so_far);
         samples_.ports.push_back({now, id, waiting.packets, waiting.bytes, sent.bytes, ledger.drops, ledger.marks,
-                                  static_cast<std::uint64_t>(unsent)});
+                                  static_cast<std::uint64_t>(unsent), so_far.paused});
     }
     running_.insert(running_.end(), connections_.recorded_starts.begin(), connections_.recorded_starts.end());
     connections_.recorded_starts.clear();

@@ -83,7 +83,7 @@ void write_counters(const std::filesystem::path& path, const Scenario& scenario,
 SeriesFiles::SeriesFiles(const std::filesystem::path& folder, const Scenario& scenario) : scenario_(scenario) {
     if (!scenario.spec.record.ports.empty()) {
         links_.emplace(folder / file_names::link_series,
-                       "time_ns,from,to,link,queue_packets,queue_bytes,throughput_bps,bytes,drops,marks");
+                       "time_ns,from,to,link,queue_packets,queue_bytes,throughput_bps,bytes,drops,marks,paused_ns");
     }
     if (!scenario.spec.record.flows.empty()) {
         flows_.emplace(folder / file_names::flow_series,
@@ -98,7 +98,8 @@ void SeriesFiles::add(const models::PortSample& sample) {
     const sim::Uint128 sent = begun - std::min<sim::Uint128>(begun, sample.unsent_picobits);
     links_.value().row(sample.time, names[scenario_.spec.source_of(port)], names[scenario_.spec.peer_of(port)],
                        link_label(scenario_, port / 2), sample.queue_packets, sample.queue_bytes,
-                       bits_per_second(sent_[port], sent), sample.sent_bytes, sample.drops, sample.marks);
+                       bits_per_second(sent_[port], sent), sample.sent_bytes, sample.drops, sample.marks,
+                       sample.paused);
 }
 
 void SeriesFiles::add(const models::FlowSample& sample) {

@@ -111,6 +111,21 @@ TEST_CASE("no series passes its link's rate") {
     CHECK(highest(box.table("r/flow_series.csv"), "acked_bytes") == 300'000 - 300'000 % 1460);
 }
 
+TEST_CASE("a link's series counts its time paused, up to the total in links.csv") {
+    const Sandbox box;
+    run(box, rack +
+                 "duration: 200us\n"
+                 "defaults: {protocol: rdma, switch: {buffer: 100KB, pfc: true, ecn: false}}\n"
+                 "traffic: [{kind: incast, to: h0, senders: 3, size: 1MB}]\n"
+                 "record: {links: all, interval: 100us}\n");
+    const std::vector<Row> links = box.table("r/links.csv");
+    const std::vector<Row> samples = box.table("r/link_series.csv");
+    REQUIRE(samples.size() == 2 * links.size());
+    for (std::size_t i = 0; i < links.size(); ++i)
+        CHECK(samples[links.size() + i].at("paused_ns") == links[i].at("paused_ns"));
+    CHECK(highest(links, "paused_ns") > 0);
+}
+
 TEST_CASE("a sprayed flow does not beat its ideal time") {
     const Sandbox box;
     run(box,
