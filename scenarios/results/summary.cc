@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scenarios/results/file_names.h"
 #include "scenarios/results/output_file.h"
 #include "scenarios/text/files.h"
 
@@ -85,6 +86,10 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     if (!summary.error.empty()) json["error"] = summary.error;
     if (summary.partial) json["partial"] = true;
     json["files"] = summary.files;
+    for (const char* name : {file_names::link_series, file_names::flow_series}) {
+        const std::filesystem::path series = path.parent_path() / name;
+        if (exists(series)) json["series_bytes"][name] = file_size(series);
+    }
     json["run"] = whole_run_json(scenario, summary);
     write_file(path, {bytes_of(text_of(json, 2) + '\n')});
 }
@@ -112,6 +117,7 @@ StoredSummary read_summary(const std::filesystem::path& path) {
         summary.error = json.value("error", "");
         summary.partial = json.value("partial", false);
         summary.files = json.at("files").get<std::vector<std::string>>();
+        summary.series_bytes = single_values(json.value("series_bytes", Json::object()));
         for (const char* key : {"format_version", "version", "error", "partial"}) json.erase(key);
         summary.outcome = single_values(json);
         return summary;

@@ -54,6 +54,7 @@ struct StoredSummary {
     std::string error;
     bool partial = false;
     std::vector<std::string> files;
+    Figures series_bytes;  ///< By file. Earlier releases did not note them.
 };
 
 class NotASummary : public InputError {
