@@ -139,6 +139,9 @@ private:
         report.add_option("--entry", arguments_.entry, "Count only this traffic entry's flows")->type_name("NAME");
         report.add_option("--warmup", arguments_.warmup, "Leave out flows that start before this")->type_name("TIME");
         report.add_flag("--sender-side", arguments_.sender_side, "Time flows up to their last acknowledgement");
+        report.add_option("--series", arguments_.series, "Plot the series of this link, node or flow number first")
+            ->type_name("NAME")
+            ->allow_extra_args(false);
         report.add_option("--out", arguments_.out, "Where to write (default: RESULTS, or for several under results/)")
             ->type_name("DIR");
         add_plugins(report);

@@ -43,6 +43,7 @@ struct Arguments {
     std::string entry;
     std::string warmup;
     bool sender_side = false;
+    std::vector<std::string> series;
 };
 
 /// `run --resume` as a sweep's child, with the sweep's build and files. Its warnings begin with the name of its

@@ -48,6 +48,7 @@ int report_command(const Arguments& arguments) {
     request.selection.entry = arguments.entry;
     request.selection.sender_side = arguments.sender_side;
     request.out = arguments.out;
+    request.series = arguments.series;
     try {
         if (!arguments.warmup.empty()) request.selection.warmup = parse_time(arguments.warmup);
     } catch (const ValueError& error) {

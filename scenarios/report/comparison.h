@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/report/events.h"
 #include "scenarios/report/flow_figures.h"
 #include "scenarios/report/link_figures.h"
 #include "scenarios/report/series.h"
@@ -19,6 +20,7 @@ struct RunDetails {
     LinkReport links;
     SeriesSet link_series;
     SeriesSet flow_series;
+    EventList events;  ///< Only for a run with series.
 };
 
 /// Runs that differ in nothing but the seed.

@@ -8,10 +8,12 @@ namespace {
 
 using models::LinkSpec;
 using models::PortResult;
+using LinkNames = std::map<models::LinkId, std::string>;
 
 constexpr std::size_t most_drawn_nodes = 1400;
 constexpr std::size_t most_drawn_links = 7000;
 constexpr std::size_t busiest_drawn_links = 200;
+constexpr std::size_t notable_drawn_links = 20;
 constexpr std::int8_t highest_tier = 4;
 constexpr std::size_t listed_ports = 10;
 constexpr std::size_t utilization_bins = 20;
@@ -40,11 +42,26 @@ private:
     std::vector<Entry> top_;
 };
 
+std::string name_of(const LinkNames& names, models::LinkId link) {
+    const auto found = names.find(link);
+    return found == names.end() ? "" : found->second;
+}
+
+/// A link's two directions as one, in what a drawing shows.
+PortResult joined(const PortResult& one, const PortResult& other) {
+    return {.drops = one.drops + other.drops,
+            .max_queue_bytes = std::max(one.max_queue_bytes, other.max_queue_bytes),
+            .paused = std::max(one.paused, other.paused),
+            .loaded_utilization = std::max(one.loaded_utilization, other.loaded_utilization)};
+}
+
 class Drawer {
 public:
-    Drawer(std::span<const LinkSpec> links, const Names& names, const std::map<models::NodeId, Place>& places)
+    Drawer(std::span<const LinkSpec> links, const Names& names, const LinkNames& link_names,
+           const std::map<models::NodeId, Place>& places)
         : links_(links),
           names_(names),
+          link_names_(link_names),
           places_(places),
           degrees_(names.size()),
           tiers_(names.size(), -1),
@@ -55,18 +72,30 @@ public:
         }
         find_tiers();
         drawing_.part = choose_part();
+        if (drawing_.part == Drawing::Part::busiest) busiest_ = Highest<double, PortResult>(busiest_drawn_links);
     }
 
-    void add(std::uint32_t link, double utilization, std::uint64_t drops) {
-        if (drawing_.part == Drawing::Part::busiest) {
-            busiest_.add(utilization, link, drops);
-        } else if (drawing_.part == Drawing::Part::whole || is_inner(links_[link])) {
-            add_link(link, utilization, drops);
+    void add(std::uint32_t link, const PortResult& figures) {
+        if (drawing_.part == Drawing::Part::whole ||
+            (drawing_.part == Drawing::Part::without_leaves && is_inner(links_[link]))) {
+            return add_link(link, figures);
         }
+        busiest_.add(figures.loaded_utilization, link, figures);
+        most_drops_.add(figures.drops, link, figures);
+        longest_queues_.add(figures.max_queue_bytes, link, figures);
+        longest_paused_.add(figures.paused.count(), link, figures);
     }
 
     Drawing finish() {
-        for (const auto& [utilization, link, drops] : busiest_.entries()) add_link(link, utilization, drops);
+        std::map<std::uint32_t, PortResult> notable;
+        const auto take = [&](const auto& highest) {
+            for (const auto& [score, link, figures] : highest.entries()) notable.emplace(link, figures);
+        };
+        take(busiest_);
+        take(most_drops_);
+        take(longest_queues_);
+        take(longest_paused_);
+        for (const auto& [link, figures] : notable) add_link(link, figures);
         return std::move(drawing_);
     }
 
@@ -113,19 +142,25 @@ private:
         return drawn->second;
     }
 
-    void add_link(std::size_t link, double utilization, std::uint64_t drops) {
-        drawing_.links.push_back({add_node(links_[link].a), add_node(links_[link].b), utilization, drops});
+    void add_link(std::uint32_t link, const PortResult& figures) {
+        drawing_.links.push_back({add_node(links_[link].a), add_node(links_[link].b), figures.loaded_utilization,
+                                  figures.drops, figures.max_queue_bytes, figures.paused, name_of(link_names_, link)});
     }
 
     std::span<const LinkSpec> links_;
     const Names& names_;
+    const LinkNames& link_names_;
     const std::map<models::NodeId, Place>& places_;
     std::vector<std::uint32_t> degrees_;
     std::vector<std::int8_t> tiers_;
     std::vector<std::uint32_t> positions_;  ///< Within its tier, in the order in which links name the nodes.
     std::map<int, std::uint32_t> tier_sizes_;
-    std::map<models::NodeId, std::uint32_t> drawn_;                ///< Each node's index in the drawing.
-    Highest<double, std::uint64_t> busiest_{busiest_drawn_links};  ///< With their drops.
+    std::map<models::NodeId, std::uint32_t> drawn_;  ///< Each node's index in the drawing.
+    // Of the links that are not drawn anyway.
+    Highest<double, PortResult> busiest_{notable_drawn_links};
+    Highest<std::uint64_t, PortResult> most_drops_{notable_drawn_links};
+    Highest<std::uint64_t, PortResult> longest_queues_{notable_drawn_links};
+    Highest<sim::Time::rep, PortResult> longest_paused_{notable_drawn_links};
     Drawing drawing_;
 };
 
@@ -134,6 +169,7 @@ private:
 struct LinkCounter::State {
     std::span<const LinkSpec> links;
     const Names& names;
+    const LinkNames& link_names;
     Drawer drawer;
     Highest<double, PortResult> busiest{listed_ports};
     Highest<std::uint64_t, PortResult> most_drops{listed_ports};
@@ -141,9 +177,9 @@ struct LinkCounter::State {
     models::PortId next_port = 0;
 };
 
-LinkCounter::LinkCounter(std::span<const LinkSpec> links, const Names& names,
+LinkCounter::LinkCounter(std::span<const LinkSpec> links, const Names& names, const LinkNames& link_names,
                          const std::map<models::NodeId, Place>& places)
-    : state_(std::make_unique<State>(State{links, names, Drawer(links, names, places)})) {}
+    : state_(std::make_unique<State>(State{links, names, link_names, Drawer(links, names, link_names, places)})) {}
 
 LinkCounter::~LinkCounter() = default;
 
@@ -156,9 +192,7 @@ void LinkCounter::add(std::span<const PortResult> ports) {
         state.most_drops.add(port.drops, id, port);
         ++state.bins[static_cast<std::size_t>(
             std::clamp(port.loaded_utilization * utilization_bins, 0.0, utilization_bins - 1.0))];
-        if (i % 2 == 0) continue;
-        const PortResult& other = ports[i - 1];
-        state.drawer.add(id / 2, std::max(other.loaded_utilization, port.loaded_utilization), other.drops + port.drops);
+        if (i % 2 == 1) state.drawer.add(id / 2, joined(ports[i - 1], port));
     }
 }
 
@@ -169,7 +203,8 @@ LinkReport LinkCounter::finish() {
         for (const auto& [score, port, counters] : highest.entries()) {
             const LinkSpec& link = state.links[port / 2];
             listed.push_back({std::string(state.names[port % 2 ? link.b : link.a]),
-                              std::string(state.names[port % 2 ? link.a : link.b]), counters});
+                              std::string(state.names[port % 2 ? link.a : link.b]), name_of(state.link_names, port / 2),
+                              counters});
         }
         return listed;
     };

@@ -16,7 +16,7 @@
 namespace fmsim::scenarios {
 
 struct Drawing {
-    /// What is left out so that the rest can be read.
+    /// What is left out so that the rest can be read. The busiest links, and those with most drops, never are.
     enum class Part : std::uint8_t { whole, without_leaves, busiest };
 
     struct Node {
@@ -29,8 +29,11 @@ struct Drawing {
     struct Link {
         std::uint32_t a;  ///< Into `nodes`.
         std::uint32_t b;
-        double utilization;  ///< Of the busier direction.
-        std::uint64_t drops;
+        double utilization;   ///< Of the busier direction.
+        std::uint64_t drops;  ///< Of both directions.
+        std::uint64_t max_queue_bytes;
+        sim::Time paused;  ///< Of the direction that was paused longer.
+        std::string name;  ///< Empty if it has none.
     };
 
     Part part = Part::whole;
@@ -41,6 +44,7 @@ struct Drawing {
 struct NamedPort {
     std::string from;
     std::string to;
+    std::string link;  ///< Empty if it has no name.
     models::PortResult counters;
 };
 
@@ -55,7 +59,7 @@ class LinkCounter {
 public:
     /// The arguments must outlive it.
     LinkCounter(std::span<const models::LinkSpec> links, const Names& names,
-                const std::map<models::NodeId, Place>& places);
+                const std::map<models::LinkId, std::string>& link_names, const std::map<models::NodeId, Place>& places);
     ~LinkCounter();
 
     /// Takes every link's two ports, in order.

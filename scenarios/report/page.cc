@@ -27,7 +27,13 @@ Json json_of(double value) {
 
 Json json_of(const Estimate& figure) { return Json::array({json_of(figure.mean), json_of(figure.margin)}); }
 Json json_of(const FinishedShare& point) { return Json::array({json_of(point.fct_ns), json_of(point.share)}); }
-Json json_of(const Drawing::Link& link) { return Json::array({link.a, link.b, json_of(link.utilization), link.drops}); }
+Json json_of(sim::Time time) { return json_of(static_cast<double>(time.count()) / 1000); }
+Json json_of(const MarkedEvent& event) { return {{"atNs", json_of(event.at)}, {"text", event.text}}; }
+
+Json json_of(const Drawing::Link& link) {
+    return Json::array(
+        {link.a, link.b, json_of(link.utilization), link.drops, link.max_queue_bytes, json_of(link.paused), link.name});
+}
 
 Json json_of(const Drawing::Node& node) {
     Json json = Json::array({node.name, node.tier, json_of(node.along)});
@@ -39,6 +45,7 @@ Json json_of(const NamedPort& port) {
     const models::PortResult& counters = port.counters;
     return {{"from", port.from},
             {"to", port.to},
+            {"link", port.link},
             {"utilization", json_of(counters.loaded_utilization)},
             {"bytes", counters.bytes},
             {"drops", counters.drops},
@@ -108,6 +115,14 @@ Json json_of(const RunDetails& details, const FlowReport& flows) {
     json["utilizationBins"] = details.links.utilization_bins;
     json["linkSeries"] = json_of(details.link_series);
     json["flowSeries"] = json_of(details.flow_series);
+    json["drawnAtFirst"] = series_drawn_at_first;
+    json["events"] = list_of(details.events.first);
+    json["eventCount"] = details.events.count;
+    json["eventProblem"] = details.events.problem;
+    json["transfers"] = flows.all.flows;
+    json["unfinished"] = flows.all.unfinished;
+    json["fctNs"] = list_of(flows.all.fct_ns);
+    json["slowdown"] = list_of(flows.all.slowdown);
     return json;
 }
 
@@ -144,7 +159,7 @@ std::string script_text(const Json& json) {
 
 std::string data_of(std::span<const Group> groups, const FlowSelection& selection) {
     Json json{{"entry", selection.entry},
-              {"warmupNs", json_of(static_cast<double>(selection.warmup.count()) / 1000)},
+              {"warmupNs", json_of(selection.warmup)},
               {"senderSide", selection.sender_side},
               {"groupCount", groups.size()}};
     std::string details;

@@ -34,6 +34,14 @@ void require_entry(const std::vector<Group>& groups, const std::string& entry) {
     throw InputError({"--entry"}, fmt::format("no flow belongs to an entry {}{}", in_quotes(entry), hint));
 }
 
+void require_series(const std::vector<Group>& groups, const std::string& name) {
+    for (const Group& group : groups) {
+        if (!group.details) continue;
+        if (group.details->link_series.found.contains(name) || group.details->flow_series.found.contains(name)) return;
+    }
+    throw InputError({"--series"}, fmt::format("no recorded series is of a link, node or flow {}", in_quotes(name)));
+}
+
 fs::path make_output_folder(const ReportRequest& request) {
     if (!request.out.empty()) {
         if (fs::exists(request.out) && !fs::is_directory(request.out))
@@ -79,6 +87,7 @@ ReportFiles write_report(const ReportRequest& request) {
     ReportFiles files;
     const std::vector<Group> groups = read_groups(request, most_plotted_groups, files.warnings);
     if (!request.selection.entry.empty()) require_entry(groups, request.selection.entry);
+    for (const std::string& name : request.series) require_series(groups, name);
     const fs::path folder = make_output_folder(request);
     files.page = folder / file_names::report;
     files.table = folder / file_names::fct;

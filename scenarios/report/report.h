@@ -27,6 +27,7 @@ struct ReportRequest {
     FlowSelection selection;
     /// By default the one folder in `results`, or for several a new folder under `results/`.
     std::filesystem::path out;
+    std::vector<std::string> series;  ///< As SeriesChoice::first.
 };
 
 struct ReportFiles {

@@ -1,7 +1,13 @@
 #include "scenarios/report/series.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
+#include <tuple>
+#include <utility>
 
 #include "scenarios/report/flow_figures.h"
 #include "scenarios/report/table_reader.h"
@@ -11,8 +17,10 @@
 namespace fmsim::scenarios {
 namespace {
 
-constexpr std::size_t most_series = 12;
 constexpr std::size_t most_points = 1000;
+
+/// What one row says, apart from its time.
+using Figures = std::array<double, 3>;
 
 struct Bucket {
     double sum = 0;
@@ -28,85 +36,185 @@ struct Bucket {
     double mean() const { return samples ? sum / static_cast<double>(samples) : no_figure; }
 };
 
-/// Sums the samples of the first few series into equal spans of time.
-class Thinner {
+/// The samples in a thousandth of the run.
+struct Point {
+    Bucket time_ns;
+    std::array<Bucket, 3> figures;
+};
+
+class LinkRows {
 public:
-    using Point = std::array<Bucket, 4>;  ///< The time, then the values.
+    /// The figures by which a link can be among the busiest.
+    static constexpr std::array<std::size_t, 3> ranked{0, 1, 2};
 
-    explicit Thinner(double simulated_ns) : simulated_ns_(std::max(1.0, simulated_ns)) {}
+    explicit LinkRows(const std::filesystem::path& file)
+        : table(file, {"time_ns", "queue_bytes", "throughput_bps", "from", "to", "link"}),
+          paused_(table.add_column("paused_ns")) {}
 
-    /// Adds a row whose first column is the time, and whose next `values` columns are the values.
-    template <typename Name>
-    void add(const TableReader& row, std::size_t values, std::string_view key, Name name) {
-        const auto [index, added] = keys_.add(key);
-        set_.recorded += added;
-        if (index >= most_series) return;
-        if (added) {
-            set_.shown.push_back({name()});
-            points_.emplace_back(most_points + 1);
+    std::string_view key() { return key_.assign(table.text(link)).append(1, '\n').append(table.text(from)); }
+
+    /// Once for each series: its name, and then what else a user may call it.
+    std::vector<std::string> names() {
+        const std::string label(table.text(link));
+        std::string name = fmt::format("{} → {}", table.text(from), table.text(to));
+        if (label.find_first_not_of("0123456789") != label.npos) {
+            name = fmt::format("{}: {}", label, name);
+        } else if (!ends_.add(name).second) {
+            name += fmt::format(" (link {})", label);
         }
-        const double time_ns = row.number(0);
-        if (std::isnan(time_ns)) throw InputError(row.where(), "the sample has no time");
-        const double place = std::clamp(std::round(time_ns / simulated_ns_ * most_points), 0.0, double{most_points});
-        Point& point = points_[index][static_cast<std::size_t>(place)];
-        point[0].add(time_ns);
-        for (std::size_t column = 1; column <= values; ++column) point[column].add(row.number(column));
+        return {name, label, std::string(table.text(from)), std::string(table.text(to))};
     }
 
-    /// `values_of` gives a point's three values.
-    template <typename Values>
-    SeriesSet finish(Values values_of) {
-        for (std::size_t index = 0; index < points_.size(); ++index) {
-            Series& series = set_.shown[index];
-            for (const Point& point : points_[index]) {
-                if (point[0].samples == 0) continue;
-                set_.averaged |= point[0].samples > 1;
-                series.times_ns.push_back(point[0].mean());
-                const std::array<double, 3> values = values_of(point);
-                for (std::size_t i = 0; i < values.size(); ++i) series.values[i].push_back(values[i]);
-            }
-        }
-        return std::move(set_);
+    Figures figures(std::size_t series, double time_ns) {
+        return {table.number(queue), table.number(throughput), paused_share(series, time_ns)};
     }
+
+    static std::array<double, 4> values_of(const Point& point) {
+        return {point.figures[0].mean(), point.figures[0].peak, point.figures[1].mean(), point.figures[2].mean()};
+    }
+
+    TableReader table;
 
 private:
-    double simulated_ns_;
-    NameIndex keys_;
-    SeriesSet set_;
-    std::vector<std::vector<Point>> points_;
+    enum { queue = 1, throughput, from, to, link };
+
+    struct Total {
+        double time_ns = no_figure;
+        double paused_ns = 0;
+    };
+
+    /// Since the sample before, so the first has none unless it is 0.
+    double paused_share(std::size_t series, double time_ns) {
+        if (!paused_) return no_figure;
+        if (series == totals_.size()) totals_.emplace_back();
+        const Total now{time_ns, table.number(*paused_)};
+        const Total before = std::exchange(totals_[series], now);
+        return now.paused_ns == 0 ? 0 : (now.paused_ns - before.paused_ns) / (now.time_ns - before.time_ns);
+    }
+
+    std::optional<std::size_t> paused_;
+    std::string key_;
+    NameIndex ends_;
+    std::vector<Total> totals_;
 };
+
+class FlowRows {
+public:
+    static constexpr std::array<std::size_t, 1> ranked{1};
+
+    explicit FlowRows(const std::filesystem::path& file)
+        : table(file, {"time_ns", "window_bytes", "rate_bps", "rtt_ns", "flow"}) {}
+
+    std::string_view key() const { return table.text(flow); }
+    std::vector<std::string> names() const { return {fmt::format("flow {}", key()), std::string(key())}; }
+    Figures figures(std::size_t, double) const { return {table.number(window), table.number(rate), table.number(rtt)}; }
+
+    static std::array<double, 4> values_of(const Point& point) {
+        return {point.figures[0].mean(), point.figures[1].mean(), point.figures[2].mean(), no_figure};
+    }
+
+    TableReader table;
+
+private:
+    enum { window = 1, rate, rtt, flow };
+};
+
+/// What one reading of a file finds of a series.
+struct Tally {
+    std::size_t preference;  ///< Its first position in SeriesChoice::first, or else the length of that.
+    Figures sums{};
+    std::string name;  ///< This and the points only if it was kept.
+    std::vector<Point> points;
+};
+
+/// By the order in which the series first appear. `keeps` tells by that number whose points to keep.
+template <class Rows>
+std::vector<Tally> read_tallies(const std::filesystem::path& file, double simulated_ns, const SeriesChoice& choice,
+                                std::set<std::string>& found, auto keeps) {
+    std::vector<Tally> tallies;
+    NameIndex keys;
+    for (Rows rows(file); rows.table.next_row();) {
+        const auto [index, added] = keys.add(rows.key());
+        if (added) {
+            const std::vector<std::string> names = rows.names();
+            const auto preference = std::ranges::find_first_of(choice.first, names) - choice.first.begin();
+            tallies.push_back({static_cast<std::size_t>(preference)});
+            for (const std::string& name : names) {
+                if (std::ranges::count(choice.first, name) > 0) found.insert(name);
+            }
+            if (keeps(index)) {
+                tallies.back().name = names.front();
+                tallies.back().points.resize(most_points + 1);
+            }
+        }
+        Tally& tally = tallies[index];
+        const double time_ns = rows.table.number(0);
+        if (std::isnan(time_ns)) throw InputError(rows.table.where(), "the sample has no time");
+        const Figures figures = rows.figures(index, time_ns);
+        for (std::size_t i = 0; i < figures.size(); ++i) tally.sums[i] += std::isfinite(figures[i]) ? figures[i] : 0;
+        if (tally.points.empty()) continue;
+        const double place = std::round(time_ns / std::max(1.0, simulated_ns) * most_points);
+        Point& point = tally.points[static_cast<std::size_t>(std::clamp(place, 0.0, double{most_points}))];
+        point.time_ns.add(time_ns);
+        for (std::size_t i = 0; i < figures.size(); ++i) point.figures[i].add(figures[i]);
+    }
+    return tallies;
+}
+
+/// The numbers of the series to show. A series stands as high as in the best of its rankings by the `ranked` figures,
+/// since the link with the longest queue need not be the one that sent most.
+std::vector<std::size_t> choose(const std::vector<Tally>& tallies, std::span<const std::size_t> ranked,
+                                std::size_t most) {
+    std::vector<std::size_t> order(tallies.size());
+    std::iota(order.begin(), order.end(), 0);
+    if (tallies.size() <= series_drawn_at_first) return order;
+    std::vector<std::size_t> best_place(tallies.size(), tallies.size());
+    for (const std::size_t figure : ranked) {
+        std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(-tallies[i].sums[figure], i); });
+        for (std::size_t place = 0; place < order.size() && tallies[order[place]].sums[figure] > 0; ++place)
+            best_place[order[place]] = std::min(best_place[order[place]], place);
+    }
+    std::ranges::sort(order, {}, [&](std::size_t i) { return std::tuple(tallies[i].preference, best_place[i], i); });
+    order.resize(std::min(most, order.size()));
+    return order;
+}
+
+template <class Rows>
+SeriesSet read_series(const std::filesystem::path& file, double simulated_ns, const SeriesChoice& choice) {
+    if (!exists(file)) return {};
+    SeriesSet set;
+    // Most files have so few series that one reading keeps them all.
+    std::vector<Tally> tallies =
+        read_tallies<Rows>(file, simulated_ns, choice, set.found, [&](std::size_t i) { return i < choice.most; });
+    const std::vector<std::size_t> chosen = choose(tallies, Rows::ranked, choice.most);
+    set.recorded = tallies.size();
+    if (chosen.size() < tallies.size()) {
+        tallies = read_tallies<Rows>(file, simulated_ns, choice, set.found,
+                                     [&](std::size_t i) { return std::ranges::count(chosen, i) > 0; });
+    }
+    for (const std::size_t index : chosen) {
+        Series& series = set.shown.emplace_back(Series{tallies.at(index).name});
+        for (const Point& point : tallies[index].points) {
+            if (point.time_ns.samples == 0) continue;
+            set.averaged |= point.time_ns.samples > 1;
+            series.times_ns.push_back(point.time_ns.mean());
+            const std::array<double, 4> values = Rows::values_of(point);
+            for (std::size_t i = 0; i < values.size(); ++i) series.values[i].push_back(values[i]);
+        }
+        std::vector<double>& last = series.values.back();
+        if (std::ranges::none_of(last, [](double value) { return value > 0; })) last.clear();
+    }
+    return set;
+}
 
 }  // namespace
 
-SeriesSet read_link_series(const std::filesystem::path& folder, double simulated_ns) {
-    if (!exists(folder / file_names::link_series)) return {};
-    enum { from = 3, to, link };
-    TableReader rows(folder / file_names::link_series,
-                     {"time_ns", "queue_bytes", "throughput_bps", "from", "to", "link"});
-    Thinner thinner(simulated_ns);
-    NameIndex names;
-    const auto name = [&] {
-        const std::string ends = std::string(rows.text(from)).append(" → ").append(rows.text(to));
-        return names.add(ends).second ? ends : ends + " (link " + std::string(rows.text(link)) + ")";
-    };
-    for (std::string key; rows.next_row();) {
-        thinner.add(rows, 2, key.assign(rows.text(link)).append(1, '\n').append(rows.text(from)), name);
-    }
-    return thinner.finish([](const Thinner::Point& point) {
-        return std::array{point[1].mean(), point[1].peak, point[2].mean()};
-    });
+SeriesSet read_link_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice) {
+    return read_series<LinkRows>(folder / file_names::link_series, simulated_ns, choice);
 }
 
-SeriesSet read_flow_series(const std::filesystem::path& folder, double simulated_ns) {
-    if (!exists(folder / file_names::flow_series)) return {};
-    enum { flow = 4 };
-    TableReader rows(folder / file_names::flow_series, {"time_ns", "window_bytes", "rate_bps", "rtt_ns", "flow"});
-    Thinner thinner(simulated_ns);
-    while (rows.next_row())
-        thinner.add(rows, 3, rows.text(flow), [&] { return std::string("flow ").append(rows.text(flow)); });
-    return thinner.finish([](const Thinner::Point& point) {
-        return std::array{point[1].mean(), point[2].mean(), point[3].mean()};
-    });
+SeriesSet read_flow_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice) {
+    return read_series<FlowRows>(folder / file_names::flow_series, simulated_ns, choice);
 }
 
 }  // namespace fmsim::scenarios

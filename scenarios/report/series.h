@@ -4,27 +4,40 @@
 #include <array>
 #include <cstddef>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace fmsim::scenarios {
 
+/// Of each kind. The reader of a page can choose among the others that it holds.
+inline constexpr std::size_t series_drawn_at_first = 12;
+
+/// Which series a page holds: those that `first` names, and then the busiest.
+struct SeriesChoice {
+    /// Each is a link's name or number, a node at either end, a flow's number, or a Series::name.
+    std::vector<std::string> first;
+    std::size_t most = 4 * series_drawn_at_first;
+};
+
 /// The samples of one link direction or flow. A figure that was not sampled is NaN.
 struct Series {
     std::string name;
     std::vector<double> times_ns;
-    /// For a link: queued bytes, their peak, and throughput. For a flow: window, rate and RTT.
-    std::array<std::vector<double>, 3> values;
+    /// For a link: queued bytes, their peak, throughput, and the share of the time that it was paused. For a flow:
+    /// window, rate and RTT. The last is empty unless it is ever above 0.
+    std::array<std::vector<double>, 4> values;
 };
 
 struct SeriesSet {
     std::vector<Series> shown;
-    std::size_t recorded = 0;  ///< How many the file has.
-    bool averaged = false;     ///< Whether a point stands for several samples.
+    std::size_t recorded = 0;     ///< How many the file has.
+    bool averaged = false;        ///< Whether a point stands for several samples.
+    std::set<std::string> found;  ///< Those of SeriesChoice::first that name a series of the file.
 };
 
 /// Empty where the folder has no such file. `simulated_ns` is the run's length.
-SeriesSet read_link_series(const std::filesystem::path& folder, double simulated_ns);
-SeriesSet read_flow_series(const std::filesystem::path& folder, double simulated_ns);
+SeriesSet read_link_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice = {});
+SeriesSet read_flow_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice = {});
 
 }  // namespace fmsim::scenarios

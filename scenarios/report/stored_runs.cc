@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <map>
 #include <set>
 
@@ -86,18 +87,20 @@ std::map<models::NodeId, Place> read_places(const fs::path& folder, const Stored
 }
 
 LinkReport read_links(const fs::path& folder, const StoredSummary& summary, std::vector<std::string>& warnings) {
-    enum { from, to, packets, bytes, drops, marks, queue, pauses, paused, utilization };
+    enum { from, to, packets, bytes, drops, marks, queue, pauses, paused, utilization, link };
     // 0.1.1 measured the load over the whole run only.
     const char* const load = summary.provenance.release.starts_with("0.1.") ? "utilization" : "loaded_utilization";
     TableReader rows(folder / file_names::links, {"from", "to", "packets", "bytes", "drops", "marks", "max_queue_bytes",
-                                                  "pauses", "paused_ns", load});
+                                                  "pauses", "paused_ns", load, "link"});
     NameIndex index;
     const Names& names = index.names();
     const auto node = [&](std::size_t column) { return index.add(rows.text(column)).first; };
     std::vector<models::LinkSpec> links;
+    std::map<models::LinkId, std::string> link_names;
     std::vector<models::PortResult> ports;
     while (rows.next_row()) {
         if (ports.size() % 2 == 0) {
+            if (rows.text(link) != std::to_string(links.size())) link_names.emplace(links.size(), rows.text(link));
             links.push_back({node(from), node(to)});
         } else if (rows.text(from) != names[links.back().b] || rows.text(to) != names[links.back().a]) {
             throw InputError(rows.where(),
@@ -109,9 +112,35 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary, std:
     }
     require_rows(folder / file_names::links, ports.size(), 2 * count_in(summary, "links"));
     const std::map<models::NodeId, Place> places = read_places(folder, summary, index, warnings);
-    LinkCounter counter(links, names, places);
+    LinkCounter counter(links, names, link_names, places);
     counter.add(ports);
     return counter.finish();
+}
+
+/// A series that lacks its end would be drawn as if the run had ended there. Of a release that did not note the
+/// file's size, only a cut within a row shows.
+void require_whole_series(const fs::path& folder, const StoredSummary& summary, const char* name) {
+    const fs::path path = folder / name;
+    if (!fs::exists(path)) {
+        if (std::ranges::count(summary.files, name) == 0) return;
+        throw InputError({path.string()}, "the file is missing, but the run wrote it");
+    }
+    const std::uintmax_t size = fs::file_size(path);
+    if (const double written = to_number(figure(summary.series_bytes, name)).value_or(0);
+        static_cast<double>(size) < written) {
+        throw InputError({path.string()}, fmt::format("the file is cut short: it has {}, but the run wrote {:.0f}",
+                                                      counted(size, "byte"), written));
+    }
+    std::ifstream file(path, std::ios::binary);
+    if (file && file.seekg(-1, std::ios::end).get() != '\n')
+        throw InputError({path.string()}, "the file is cut short: its last row has no end");
+}
+
+/// So that each plot of a comparison has a curve for every run.
+void prefer_series_of(const RunDetails& details, SeriesChoice& choice) {
+    for (const SeriesSet* set : {&details.link_series, &details.flow_series}) {
+        for (const Series& series : set->shown) choice.first.push_back(series.name);
+    }
 }
 
 void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<std::string>& warnings) {
@@ -232,10 +261,16 @@ std::vector<std::string> labels_of(const std::vector<Repeats>& groups) {
 
 }  // namespace
 
-RunDetails read_details(const fs::path& folder, LinkReport links) {
+RunDetails read_details(const fs::path& folder, LinkReport links, const SeriesChoice& choice) {
     const StoredSummary summary = read_summary(folder / file_names::summary);
-    return {read_file(folder / file_names::summary), figure(summary.outcome, "seed"), std::move(links),
-            read_link_series(folder, simulated_ns(summary)), read_flow_series(folder, simulated_ns(summary))};
+    require_whole_series(folder, summary, file_names::link_series);
+    require_whole_series(folder, summary, file_names::flow_series);
+    const double end_ns = simulated_ns(summary);
+    RunDetails details{read_file(folder / file_names::summary), figure(summary.outcome, "seed"), std::move(links),
+                       read_link_series(folder, end_ns, choice), read_flow_series(folder, end_ns, choice)};
+    if (details.link_series.recorded + details.flow_series.recorded > 0)
+        details.events = read_stored_events(folder, Time(std::llround(end_ns * 1000)));
+    return details;
 }
 
 Readers readers_of_runs(const ReportRequest& request) {
@@ -249,14 +284,19 @@ Readers readers_of_runs(const ReportRequest& request) {
 std::vector<Group> read_groups(const ReportRequest& request, std::size_t detailed, std::vector<std::string>& warnings) {
     const std::vector<Repeats> stored = group_by_scenario(find_runs(request, warnings));
     std::vector<Group> groups;
+    SeriesChoice choice{request.series};
+    if (stored.size() > 1) choice.most = series_drawn_at_first;
     for (std::string& label : labels_of(stored)) {
         const Repeats& runs = stored[groups.size()];
         Group& group = groups.emplace_back(Group{std::move(label)});
         for (const StoredRun& run : runs) {
             const StoredSummary summary = read_summary(run.folder / file_names::summary);
             group.runs.push_back(read_flows(run.folder, summary, request.selection));
-            if (!group.details && groups.size() <= detailed)
-                group.details = read_details(run.folder, read_links(run.folder, summary, warnings));
+            if (group.details || groups.size() > detailed) continue;
+            const RunDetails& details =
+                group.details.emplace(read_details(run.folder, read_links(run.folder, summary, warnings), choice));
+            if (!details.events.problem.empty()) warnings.push_back(details.events.problem);
+            if (groups.size() == 1) prefer_series_of(details, choice);
         }
     }
     return groups;

@@ -11,7 +11,7 @@
 namespace fmsim::scenarios {
 
 /// A folder's summary and series, with `links`.
-RunDetails read_details(const std::filesystem::path& folder, LinkReport links);
+RunDetails read_details(const std::filesystem::path& folder, LinkReport links, const SeriesChoice& choice = {});
 
 /// Who may read the results of all the runs in `request.results`.
 Readers readers_of_runs(const ReportRequest& request);

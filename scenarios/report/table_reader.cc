@@ -29,6 +29,13 @@ TableReader::TableReader(const std::filesystem::path& path, const std::vector<st
     for (const CsvReader::Names& names : required) positions_.push_back(*rows_->find_column(names));
 }
 
+std::optional<std::size_t> TableReader::add_column(std::string_view name) {
+    const std::optional<std::size_t> position = rows_->find_column({name});
+    if (!position) return std::nullopt;
+    positions_.push_back(*position);
+    return positions_.size() - 1;
+}
+
 std::string_view TableReader::next_block() {
     buffer_.erase(0, used_);
     for (used_ = 0; used_ == 0 && !file_.eof();) {

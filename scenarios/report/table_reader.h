@@ -17,6 +17,9 @@ class TableReader {
 public:
     TableReader(const std::filesystem::path& path, const std::vector<std::string_view>& columns);
 
+    /// Reads a column that earlier releases did not write, and gives its position. Nothing if the file lacks it.
+    std::optional<std::size_t> add_column(std::string_view name);
+
     bool next_row();
     std::string_view text(std::size_t column) const { return rows_->cell(positions_[column]); }
     /// NaN for an empty cell.

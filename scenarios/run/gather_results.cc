@@ -67,7 +67,7 @@ FlowReport write_flows(const Scenario& scenario, models::Collector& collector, R
 
 LinkReport write_links(const Scenario& scenario, models::Collector& collector, const ResultsFolder& folder) {
     LinksTable table(folder.staging() / file_names::links, scenario);
-    LinkCounter report(scenario.spec.links, scenario.node_names, scenario.places);
+    LinkCounter report(scenario.spec.links, scenario.node_names, scenario.link_names, scenario.places);
     collector.gather_ports([&](models::PortId first, std::span<const models::PortResult> ports) {
         table.add(first, ports);
         report.add(ports);

@@ -38,9 +38,13 @@ struct MadeRun {
     std::uint32_t short_flows = 100;
     std::uint32_t samples = 3;
     std::optional<Place> place_of_h1;
+    std::uint32_t recorded_links = 1;
+    std::string more_yaml;
 };
 
-/// A star. Short flow i starts at i us with a slowdown of seed * (i + 1), and one long flow never finishes.
+/// A star, whose second link has a name. Of the recorded links, a later one sends more, and the third is paused for
+/// a quarter of the time. Short flow i starts at i us with a slowdown of seed * (i + 1), and one long flow never
+/// finishes.
 void make_run(const fs::path& folder, const MadeRun& run) {
     Scenario scenario{hostile_name};
     models::NetworkSpec& spec = scenario.spec;
@@ -54,6 +58,7 @@ void make_run(const fs::path& folder, const MadeRun& run) {
         results.ports.push_back({.bytes = 9, .drops = host % 2, .loaded_utilization = 1.0 / host});
         results.ports.emplace_back();
     }
+    scenario.link_names[1] = "uplink";
     spec.transports = {{{"tcp"}}};
     for (std::uint32_t i = 0; i < run.short_flows; ++i) {
         const sim::Time start = i * 1us;
@@ -72,7 +77,8 @@ void make_run(const fs::path& folder, const MadeRun& run) {
     spec.record = {1us, {0}, {0}};
 
     fs::create_directories(folder);
-    std::ofstream(folder / "scenario.yaml") << "version: 1\nseed: " << run.seed << "\nname: " << run.variant << '\n';
+    std::ofstream(folder / "scenario.yaml") << "version: 1\nseed: " << run.seed << "\nname: " << run.variant << '\n'
+                                            << run.more_yaml;
     const FlowSelection everything;
     FlowsTable flows(folder / "flows.csv", scenario);
     FlowCounter flow_figures(everything, run.samples * 1us);
@@ -88,6 +94,12 @@ void make_run(const fs::path& folder, const MadeRun& run) {
     SeriesFiles series(folder, scenario);
     for (std::uint32_t i = 1; i <= run.samples; ++i) {
         series.add(models::PortSample{i * 1us, 0, 1, i == 2 ? 9000U : 100U, i * 100});
+        for (std::uint64_t link = 1; link < run.recorded_links; ++link) {
+            series.add(models::PortSample{.time = i * 1us,
+                                          .port = 2 * link,
+                                          .sent_bytes = i * (100 + link),
+                                          .paused = link == 2 ? i * 250ns : 0ns});
+        }
         series.add(models::FlowSample{i * 1us, 0, 1460, {}, sim::never, i * 100});
     }
     series.close();
@@ -101,7 +113,7 @@ void make_run(const fs::path& folder, const MadeRun& run) {
         summary.files = {"inputs/map.gml"};
     }
     write_summary(folder / "summary.json", scenario, summary);
-    LinkCounter link_figures(spec.links, scenario.node_names, scenario.places);
+    LinkCounter link_figures(spec.links, scenario.node_names, scenario.link_names, scenario.places);
     link_figures.add(results.ports);
     RunReport(scenario.name, flow_figures.finish(), link_figures.finish()).write(folder);
 }
@@ -120,7 +132,7 @@ std::vector<Row> table_of(const ReportRequest& request) {
 }
 
 /// The text that Chromium shows for the page, after report_probe.html has tried it. Nothing without Chromium.
-std::optional<std::string> shown_text(const fs::path& page, const fs::path& scratch) {
+std::optional<std::string> shown_text(const fs::path& page, const fs::path& scratch, int width_px = 1366) {
     if (std::system("command -v chromium >/dev/null") != 0) {
         test::skip("chromium is not on PATH");
         return std::nullopt;
@@ -131,8 +143,8 @@ std::optional<std::string> shown_text(const fs::path& page, const fs::path& scra
     const std::string command = fmt::format(
         "cd \"$SCRATCH\" && timeout 200 chromium --headless --disable-gpu --disable-quic --no-first-run "
         "--disable-background-networking --disable-component-update --disable-sync --user-data-dir=profile {} "
-        "--enable-logging=stderr --virtual-time-budget=10000 --dump-dom probed.html >dom 2>log",
-        ::geteuid() == 0 ? "--no-sandbox" : "");
+        "--window-size={},900 --enable-logging=stderr --virtual-time-budget=10000 --dump-dom probed.html >dom 2>log",
+        ::geteuid() == 0 ? "--no-sandbox" : "", width_px);
     const int status = std::system(command.c_str());
     const std::string log = read_file(scratch / "log");
     INFO(log);
@@ -238,7 +250,109 @@ TEST_CASE("a run's page shows names as text, and loads without errors") {
     if (const auto text = shown_text(scratch.path / "report.html", scratch.path)) {
         CHECK_THAT(*text, ContainsSubstring("9 plots saved") && ContainsSubstring("&lt;img src=x") &&
                               ContainsSubstring("Warning: =&lt;/script") && ContainsSubstring("slower rank"));
+        CHECK_THAT(*text, ContainsSubstring("510 µsmedian completion time1 ms99th percentile completion time") &&
+                              ContainsSubstring("51median slowdown10099th percentile slowdown") &&
+                              ContainsSubstring("1of 101 transfers unfinished"));
     }
+}
+
+TEST_CASE("a narrow page has the events of the scenario and its driver, pauses, links' names and a choice of series") {
+    const Workspace scratch;
+    fs::create_directory(scratch.path / "inputs");
+    std::ofstream(scratch.path / "inputs/driver.jsonl") << R"({"format":1,"driver":"steering"}
+{"at_ps":1500000,"set_link":{"between":["s","h1"],"rate":"1Gbps"}}
+)";
+    make_run(scratch.path, {.hosts = 60,
+                            .recorded_links = 60,
+                            .more_yaml = "traffic: [{kind: of-a-plugin}]\n"
+                                         "events:\n"
+                                         "  - {at: 2us, node_up: [h1, h2]}\n"
+                                         "  - {at: 1us, link_down: uplink}\n"
+                                         "  - {at: 1s, link_up: uplink}\n"
+                                         "driver: inputs/driver.jsonl\n"});
+    const ReportFiles files = write_report({.results = {scratch.path}, .series = {"uplink"}});
+    CHECK(files.warnings.empty());
+    if (const auto text = shown_text(files.page, scratch.path, 500)) {
+        CHECK_THAT(*text, ContainsSubstring("A1 µs: link uplink downB1.5 µs: link s – h1, rate 1Gbps") &&
+                              ContainsSubstring("C2 µs: node h1, h2 up") && !ContainsSubstring("uplink up"));
+        CHECK_THAT(*text, ContainsSubstring("Time paused (%)") && ContainsSubstring("12 of 60 are drawnuplink: ") &&
+                              ContainsSubstring("h1: 100% used, 1 drop") && ContainsSubstring("h2: 50% used"));
+    }
+
+    std::ofstream(scratch.path / "inputs/driver.jsonl") << R"({"at_ps":1,"link_up":[)";
+    CHECK_THAT(write_report({{scratch.path}}).warnings.at(0), ContainsSubstring("mark no events"));
+}
+
+TEST_CASE("the series that queue, pause or send most come first, unless others are asked for") {
+    const Workspace scratch;
+    make_run(scratch.path, {.hosts = 60, .recorded_links = 60});
+    const SeriesSet busiest = read_link_series(scratch.path, 3000);
+    CHECK(busiest.recorded == 60);
+    REQUIRE(busiest.shown.size() == 48);
+    for (std::size_t place = 0; const std::string host : {"h1", "h3", "h60", "h59"})
+        CHECK(busiest.shown[place++].name.ends_with("→ " + host));
+    CHECK(busiest.shown[0].values[3].empty());
+    CHECK(busiest.shown[1].values[3].at(2) == 0.25);
+    CHECK(busiest.shown[2].values[2].at(2) == 159 * 8e6);
+
+    CHECK(read_link_series(scratch.path, 3000, {{"h4"}}).shown.at(0).name.ends_with("→ h4"));
+    CHECK_THROWS_WITH(write_report({.results = {scratch.path}, .series = {"h99"}}), ContainsSubstring("\"h99\""));
+}
+
+TEST_CASE("a network that is too large to draw still shows the idle link that drops") {
+    std::vector<models::LinkSpec> links;
+    Names names;
+    names.push_back("s");
+    for (std::uint32_t host = 1; host <= 2000; ++host) {
+        names.push_back(fmt::format("h{}", host));
+        links.push_back({0, host});
+    }
+    std::vector<models::PortResult> ports(2 * links.size(), {.loaded_utilization = 0.5});
+    ports[3000] = {};
+    ports[3001] = {.drops = 7};
+    const std::map<models::LinkId, std::string> link_names{{1500, "lossy"}};
+    const std::map<models::NodeId, Place> places;
+    LinkCounter counter(links, names, link_names, places);
+    counter.add(ports);
+    const Drawing drawing = counter.finish().drawing;
+    REQUIRE(drawing.links.size() == 201);
+    CHECK(drawing.links.back().drops == 7);
+    CHECK(drawing.links.back().name == "lossy");
+}
+
+TEST_CASE("a comparison leaves a gap where nothing finished, and its long labels differ") {
+    const Workspace scratch;
+    std::ofstream sweep(scratch.path / "sweep.csv");
+    sweep << "key,seed,status,folder\n";
+    const std::string padding(300, 'x');
+    for (const std::string value : {"A", "B", "C"}) {
+        for (const std::uint64_t seed : {1, 2}) {
+            const std::string folder = fmt::format("{}{}", value, seed);
+            make_run(scratch.path / folder, {.seed = seed, .short_flows = value == "C" ? 0U : 100U});
+            sweep << fmt::format("{0}{1}{0},{2},done,{3}\n", padding, value, seed, folder);
+        }
+    }
+    sweep.close();
+    if (const auto text = shown_text(write_report({{scratch.path}}).page, scratch.path)) {
+        const auto label = [](char value) { return fmt::format("…{0}{1}{0}…", std::string(12, 'x'), value); };
+        CHECK_THAT(*text, ContainsSubstring(label('A')) && ContainsSubstring(label('B')) &&
+                              ContainsSubstring(label('C') + "no figure") && !ContainsSubstring("x: 0 ns"));
+    }
+}
+
+TEST_CASE("a series that was cut short is refused, also at the end of a row") {
+    const Workspace scratch;
+    make_run(scratch.path, {});
+    const fs::path file = scratch.path / GENERATE("link_series.csv", "flow_series.csv");
+    fs::resize_file(file, read_file(file).find("\n3000,") + 1);
+    CHECK_THROWS_WITH(write_report({{scratch.path}}), ContainsSubstring(file.string() + ": the file is cut short"));
+
+    // As an earlier release wrote the summary.
+    std::string summary = read_file(scratch.path / "summary.json");
+    std::ofstream(scratch.path / "summary.json") << summary.replace(summary.find("series_bytes"), 6, "unused");
+    CHECK_NOTHROW(write_report({{scratch.path}}));
+    fs::resize_file(file, fs::file_size(file) - 1);
+    CHECK_THROWS_WITH(write_report({{scratch.path}}), ContainsSubstring("its last row has no end"));
 }
 
 TEST_CASE("a large run's page is small, and the same from memory as from the files") {

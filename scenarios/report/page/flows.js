@@ -4,6 +4,9 @@
 const [MEAN, MEDIAN, P95, P99, P999] = [0, 1, 2, 3, 4];
 const STATISTIC_NAMES = ["mean", "median", "95th percentile", "99th percentile", "99.9th percentile"];
 
+const LOST_MEANING =
+  "Data packets lost counts those dropped or trimmed, and no ACKs, so it can differ from the packets dropped.";
+
 const sizeRange = (row) =>
   `${row.least > 1 ? `over ${quantity(row.least - 1, UNITS.bytes)}, ` : ""}up to ${quantity(row.most, UNITS.bytes)}`;
 const intervalRemark = (groups, shown) =>
@@ -71,7 +74,7 @@ function slowdownCard(report, groups) {
   const unfinished = groups.some((group) => group.all.unfinished > 0);
   return plotCard("Slowdown by flow size", draw, {
     choices: compared.map((statistic) => STATISTIC_NAMES[statistic]),
-    remark: meaning + (unfinished ? " A percentile that falls among unfinished flows has no point." : "") + intervalRemark(groups, "bars"),
+    remark: meaning + (unfinished ? " A percentile that falls among unfinished flows has no point." : "") + intervalRemark(groups, "bars, set side by side,"),
   });
 }
 
@@ -92,7 +95,7 @@ const GROUP_FIGURES = [
   { title: "Mean slowdown", of: (group) => group.all.slowdown[MEAN] },
   { title: "p99 slowdown", of: (group) => group.all.slowdown[P99] },
   { title: "Delivered", units: UNITS.bytes, of: (group) => group.deliveredBytes },
-  { title: "Dropped packets", of: (group) => group.droppedPackets },
+  { title: "Data packets lost", of: (group) => group.droppedPackets },
 ];
 
 function comparisonCards(report) {
@@ -107,7 +110,7 @@ function comparisonCards(report) {
   ];
   const remark =
     "FCT is flow completion time. Means leave out unfinished transfers, and a percentile that falls among them is blank." +
-    " Transfers are counted over all seeds." +
+    ` Transfers are counted over all seeds. ${LOST_MEANING}` +
     intervalRemark(report.groups, "± gives") +
     (plotted.length < report.groupCount
       ? ` The plots show the first ${plotted.length} of ${report.groupCount} scenarios; fct.csv has all.`
@@ -138,12 +141,12 @@ function entriesCard(run) {
     ["Finished", (entry) => digits(entry.finished)],
     ["Delivered", (entry) => quantity(entry.bytes, UNITS.bytes)],
     ["Data packets sent", (entry) => digits(entry.sent)],
-    ["Dropped", (entry) => digits(entry.dropped)],
+    ["Data packets lost", (entry) => digits(entry.dropped)],
     ["Retransmitted", (entry) => digits(entry.retransmits)],
   ];
   const remark =
-    run.entryCount > run.entries.length
-      ? `The first ${run.entries.length} of ${digits(run.entryCount)}; flows.csv has all.`
-      : "";
+    (run.entryCount > run.entries.length
+      ? `The first ${run.entries.length} of ${digits(run.entryCount)}; flows.csv has all. `
+      : "") + LOST_MEANING;
   return run.entries.length > 0 && tableCard("Traffic entries", columns, run.entries, { wide: true, remark });
 }

@@ -54,9 +54,34 @@ const estimated = ([mean, margin], units) => quantity(mean, units, margin);
 const counted = (count, noun) => `${digits(count)} ${noun}${count === 1 ? "" : "s"}`;
 const shortened = (text, most) =>
   text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text;
+const directionName = (port) => `${port.link ? `${port.link}: ` : ""}${port.from} → ${port.to}`;
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
+
+/** Names of at most about `room` characters that still differ: what all have in common goes first, else each gets a number. */
+function distinctlyShortened(names, room) {
+  if (names.every((name) => name.length <= room)) return names;
+  const shared = (at) => {
+    let length = 0;
+    while (names.every((name) => length < name.length && at(name, length) === at(names[0], length))) ++length;
+    return length;
+  };
+  const context = 12;
+  const start = Math.max(0, shared((name, i) => name[i]) - context);
+  const end = Math.max(0, shared((name, i) => name.at(-1 - i)) - context);
+  const cores = names.map((name) => `${start ? "…" : ""}${name.slice(start, name.length - end)}${end ? "…" : ""}`);
+  const short = (new Set(cores).size > 1 ? cores : names).map((name) => shortened(name, room));
+  return new Set(short).size === short.length ? short : short.map((name, index) => `${index + 1}: ${name}`);
+}
+
+/** Lines of at most `room` characters, broken after a space where there is one near the end. */
+function wrapped(text, room) {
+  if (text.length <= room) return [text];
+  const space = text.lastIndexOf(" ", room - 1) + 1;
+  const end = space > room / 2 ? space : room;
+  return [text.slice(0, end), ...wrapped(text.slice(end), room)];
+}
 
 /** Children may be nested in lists, and those that are false or missing are left out. */
 function filled(element, attributes, children) {
@@ -95,15 +120,18 @@ function tableCard(title, columns, rows, { wide = false, remark = "" } = {}) {
     "div",
     { class: wide ? "card wide" : "card" },
     html("header", {}, html("h3", {}, title)),
-    html("table", {}, head, body),
+    html("div", { class: "scrolls" }, html("table", {}, head, body)),
     remark && note(remark),
   );
 }
 
+/** After Back, a browser would restore a control's state without telling the page, which starts anew. */
+const NOT_RESTORED = { autocomplete: "off" };
+
 function chooser(label, choices, onChange) {
   const select = html(
     "select",
-    { "aria-label": label },
+    { "aria-label": label, ...NOT_RESTORED },
     choices.map((choice) => html("option", {}, choice)),
   );
   select.addEventListener("change", () => onChange(select.selectedIndex));
@@ -122,17 +150,33 @@ function saveSvg(picture, title) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
 
-/** `draw` gets the index of the reader's choice among `choices`, and returns an SVG element. */
+/**
+ * `draw` gets the index of the reader's choice among `choices`, and returns an SVG element. The card draws again on
+ * the event "redraw".
+ */
 function plotCard(title, draw, { choices = [], wide = false, remark = "" } = {}) {
-  const frame = html("div", {}, draw(0));
+  let chosen = 0;
+  const frame = html("div", {}, draw(chosen));
+  // A finger cannot point without pressing, so a press shows the tooltip too.
+  const readout = html("p", { class: "readout", "aria-live": "polite" });
+  frame.addEventListener("click", ({ target }) => {
+    readout.textContent = target.querySelector(":scope > title")?.textContent ?? "";
+  });
+  const redraw = (index) => {
+    chosen = index;
+    frame.replaceChildren(draw(chosen));
+    readout.textContent = "";
+  };
   const save = html("button", {}, "Save SVG");
   save.addEventListener("click", () => saveSvg(frame.firstChild, title));
-  const choice = choices.length > 1 && chooser(title, choices, (index) => frame.replaceChildren(draw(index)));
-  return html(
+  const card = html(
     "figure",
     { class: wide ? "card wide" : "card" },
-    html("header", {}, html("h3", {}, title), choice, save),
+    html("header", {}, html("h3", {}, title), choices.length > 1 && chooser(title, choices, redraw), save),
     frame,
+    readout,
     remark && note(remark),
   );
+  card.addEventListener("redraw", () => redraw(chosen));
+  return card;
 }

@@ -48,11 +48,13 @@ function mapLayout(nodes, neighbours) {
   return { points, keepsShape: true };
 }
 
-/** In tiers above the hosts, for a fabric whose links all join neighbouring tiers. Of a `sample`, nodes stay where they are in the whole. */
-function tierLayout(nodes, links, neighbours, sample) {
+/** In tiers above the hosts, for a fabric whose links all join neighbouring tiers. Of the busiest links, nodes stay where they are in the whole. */
+function tierLayout(nodes, links, neighbours, part) {
   if (nodes.some((node) => node.tier < 0) || links.some(({ a, b }) => nodes[a].tier === nodes[b].tier)) return null;
   const points = nodes.map((node) => [node.along, -node.tier]);
-  const tiers = sample ? [] : [...new Set(nodes.map((node) => node.tier))].sort();
+  const lowest = part === "without-leaves" ? 1 : 0;
+  const tiers =
+    part === "busiest" ? [] : [...new Set(nodes.map((node) => node.tier))].filter((tier) => tier >= lowest).sort();
   for (const tier of tiers) {
     const members = indicesWhere(nodes, (node) => node.tier === tier);
     const side = tier === tiers[0] ? tier + 1 : tier - 1;
@@ -60,6 +62,12 @@ function tierLayout(nodes, links, neighbours, sample) {
       least(neighbours[index].filter((next) => nodes[next].tier === side).map((next) => points[next][0]));
     members.sort((a, b) => key(a) - key(b) || a - b);
     members.forEach((index, position) => (points[index][0] = (position + 0.5) / members.length));
+  }
+  // The few hosts that are drawn fan out below their switches.
+  for (const host of indicesWhere(nodes, (node) => node.tier < lowest)) {
+    const above = neighbours[host][0];
+    const siblings = neighbours[above].filter((next) => nodes[next].tier < lowest);
+    points[host][0] = points[above][0] + 0.006 * (siblings.indexOf(host) - (siblings.length - 1) / 2);
   }
   return { points, keepsShape: false };
 }
@@ -101,10 +109,10 @@ function distanceLayout(neighbours) {
 }
 
 /** A point per node within a box whose corners are [left, top] and [right, bottom]. */
-function layOut(nodes, links, sample, from, to) {
+function layOut(nodes, links, part, from, to) {
   const neighbours = neighboursOf(nodes, links);
   const { points, keepsShape } =
-    mapLayout(nodes, neighbours) ?? tierLayout(nodes, links, neighbours, sample) ?? distanceLayout(neighbours);
+    mapLayout(nodes, neighbours) ?? tierLayout(nodes, links, neighbours, part) ?? distanceLayout(neighbours);
   const ranges = [0, 1].map((d) => [least(points.map((point) => point[d])), most(points.map((point) => point[d]))]);
   const fits = ranges.map(([low, high], d) => (to[d] - from[d]) / (high - low || 1e-9));
   // Some stretching makes better use of a wide frame, and leaves a shape recognisable.

@@ -13,11 +13,6 @@ function selectionNote(report) {
 }
 
 const provenance = (run) => note(`Seed ${run.seed} · digest ${run.summary.digest} · fmsim ${run.summary.version}`);
-const seriesSection = (title, runs) =>
-  section(
-    title,
-    SERIES_PLOTS.map((plot) => seriesCard(plot, runs)),
-  );
 
 function singleRunPage(report, run) {
   return [

@@ -1,6 +1,14 @@
 // Plots as SVG. They are styled by attributes, so that a saved one looks the same outside the page.
 
-const PLOT = { width: 580, height: 300, left: 62, right: 22, top: 12, bottom: 46 };
+// On a phone, plots are drawn at its width: shrunk to it, their text could not be read.
+const CARD_WIDTH = Math.max(280, (document.documentElement.clientWidth || 1240) - 50);
+const NARROW = CARD_WIDTH < 500;
+const PLOT = NARROW
+  ? { width: CARD_WIDTH, height: 280, left: 56, right: 18, top: 16, bottom: 46 }
+  : { width: 580, height: 300, left: 62, right: 22, top: 16, bottom: 46 };
+const FONT = "Helvetica, Arial, sans-serif";
+const LETTER_WIDTH = 6.8;
+const LINE_HEIGHT = 15;
 const INK = "#1d2430";
 const FAINT = "#586273";
 const GRID = "#e7eaef";
@@ -14,6 +22,17 @@ const label = (x, y, text, attributes = {}) => svg("text", { x, y, fill: INK, ..
 const tooltip = (text) => svg("title", {}, text);
 const pathOf = (points) => "M" + points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join("L");
 
+const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: `12px ${FONT}` });
+const widest = (lines) => most([0, ...lines.map((line) => ruler.measureText(line).width)]);
+
+/** The lines of text of each name, in `width` pixels. */
+function nameLines(names, width) {
+  const room = Math.floor(width / LETTER_WIDTH);
+  return distinctlyShortened(names, 3 * room).map((name) => wrapped(name, room));
+}
+
+const paragraph = (x, y, lines, attributes) => lines.map((line, i) => label(x, y + i * LINE_HEIGHT, line, attributes));
+
 function picture(description, width, height, ...children) {
   return svg(
     "svg",
@@ -23,7 +42,7 @@ function picture(description, width, height, ...children) {
       height,
       role: "img",
       "aria-label": description,
-      "font-family": "Helvetica, Arial, sans-serif",
+      "font-family": FONT,
       "font-size": 12,
     },
     svg("rect", { width, height, fill: "white" }),
@@ -78,8 +97,10 @@ function axis({ title, units = UNITS.plain, log = false, whole = false, ceiling 
 
 function horizontalAxis(x, bottom) {
   const middle = (x.place(x.ticks[0]) + x.place(x.ticks.at(-1))) / 2;
+  const room = (x.place(x.ticks.at(-1)) - x.place(x.ticks[0])) / (x.ticks.length - 1);
+  const stride = Math.ceil((LETTER_WIDTH * most(x.ticks.map((tick) => x.text(tick).length)) + 4) / room);
   return [
-    x.ticks.map((tick) => [
+    x.ticks.map((tick, index) => [
       svg("path", {
         d: pathOf([
           [x.place(tick), PLOT.top],
@@ -87,7 +108,7 @@ function horizontalAxis(x, bottom) {
         ]),
         stroke: GRID,
       }),
-      label(x.place(tick), bottom + 16, x.text(tick), { "text-anchor": "middle", fill: FAINT }),
+      index % stride === 0 && label(x.place(tick), bottom + 16, x.text(tick), { "text-anchor": "middle", fill: FAINT }),
     ]),
     label(middle, bottom + 36, x.title, { "text-anchor": "middle" }),
   ];
@@ -116,31 +137,64 @@ function axes(xSpec, xValues, ySpec, yValues) {
   return { x, y, drawn: [horizontalAxis(x, PLOT.height - PLOT.bottom), verticalAxis(y)] };
 }
 
-/** Rows of names, each beside a stroke in its colour, from `top` down. */
-function legend(names, top, width = PLOT.width, left = PLOT.left) {
-  let [x, y] = [left, top + 8];
-  const drawn = names.map((name, index) => {
-    const text = shortened(name, 70);
-    const length = 42 + 6.4 * text.length;
-    if (x > left && x + length > width) [x, y] = [left, y + 17];
+/** Rows of names, each beside a stroke in the colour that its `styles` or else its position gives, from `top` down. */
+function legend(names, top, styles = [...names.keys()]) {
+  const left = NARROW ? 4 : PLOT.left;
+  let [x, y, below] = [left, top + 8, top + 8];
+  const drawn = nameLines(names, PLOT.width - left - 30).map((lines, index) => {
+    const length = 42 + widest(lines);
+    if (x > left && x + length > PLOT.width) [x, y] = [left, below];
+    below = Math.max(below, y + lines.length * LINE_HEIGHT + 2);
+    const start = x;
     x += length;
     return [
       svg("path", {
-        d: pathOf([
-          [x - length, y],
-          [x - length + 20, y],
-        ]),
-        stroke: colourOf(index),
+        d: `M${start},${y}h20`,
+        stroke: colourOf(styles[index]),
         "stroke-width": 3,
-        "stroke-dasharray": dashOf(index),
+        "stroke-dasharray": dashOf(styles[index]),
       }),
-      label(x - length + 25, y + 4, text),
+      paragraph(start + 25, y + 4, lines),
     ];
   });
-  return { drawn, bottom: names.length ? y + 12 : top };
+  return { drawn, bottom: names.length ? below - 5 : top };
 }
 
-/** `lines` have a `name` and `points`: x, y, and the margin `dy`. With a `tip` a point is a marker, and its margin a bar. */
+/** A dashed line at each mark's `x`. Those with a `flag` show it above, where there is room. */
+function markLines(marks, x, bottom = PLOT.height - PLOT.bottom) {
+  let free = 0;
+  return marks.map((mark) => {
+    const place = x.place(mark.x);
+    const d = `M${place.toFixed(1)},${PLOT.top}V${bottom}`;
+    const flagged = mark.flag && place >= free;
+    if (flagged) free = place + LETTER_WIDTH * mark.flag.length + 4;
+    return [
+      svg("path", { d, stroke: FAINT, "stroke-dasharray": "4 3", opacity: marks.length > 20 ? 0.35 : 1 }),
+      svg("path", { d, stroke: "transparent", "stroke-width": 8, class: "event" }, tooltip(mark.tip)),
+      flagged && label(place, PLOT.top - 4, mark.flag, { "text-anchor": "middle", "font-weight": "bold" }),
+    ];
+  });
+}
+
+/** What the flagged marks stand for, from `top` down. */
+function markKey(marks, top) {
+  const left = NARROW ? 4 : PLOT.left;
+  let bottom = top;
+  const drawn = marks
+    .filter((mark) => mark.flag)
+    .map((mark) => {
+      const lines = wrapped(shortened(mark.tip, 140), Math.floor((PLOT.width - left - 25) / LETTER_WIDTH));
+      const y = bottom + 12;
+      bottom += lines.length * LINE_HEIGHT + 2;
+      return [label(left + 6, y, mark.flag, { "font-weight": "bold" }), paragraph(left + 25, y, lines, { fill: FAINT })];
+    });
+  return { drawn, bottom };
+}
+
+/**
+ * `lines` have a `name`, optionally the number of a `style`, and `points`: x, y, and the margin `dy`. With a `tip` a
+ * point is a marker, and its margin a bar; the lines' bars stand side by side. `xSpec` may have `marks`.
+ */
 function linePlot(lines, xSpec, ySpec) {
   const points = lines.flatMap((line) => line.points);
   const { x, y, drawn } = axes(xSpec, [...points.map((p) => p.x), ...(xSpec.include ?? [])], ySpec, [
@@ -148,9 +202,12 @@ function linePlot(lines, xSpec, ySpec) {
     ...points.map((p) => p.y),
     ...(ySpec.include ?? []),
   ]);
-  const at = (p, side = 0) => [x.place(p.x), y.place(p.y + side * (p.dy ?? 0))];
+  const pitch = points.some((p) => p.dy && p.tip) ? Math.min(7, (2 * PLOT.right - 8) / lines.length) : 0;
+  const styles = lines.map((line, index) => line.style ?? index);
   const curves = lines.map(({ name, points: own }, index) => {
-    const colour = colourOf(index);
+    const shift = pitch * (index - (lines.length - 1) / 2);
+    const at = (p, side = 0) => [x.place(p.x) + shift, y.place(p.y + side * (p.dy ?? 0))];
+    const colour = colourOf(styles[index]);
     const band = () => pathOf([...own.map((p) => at(p, -1)), ...own.map((p) => at(p, 1)).reverse()]);
     return (
       own.length > 0 && [
@@ -159,7 +216,13 @@ function linePlot(lines, xSpec, ySpec) {
           (p) =>
             p.dy &&
             p.tip &&
-            svg("path", { d: pathOf([at(p, -1), at(p, 1)]), stroke: colour, "stroke-width": 3, opacity: 0.4 }),
+            svg("path", {
+              d: pathOf([at(p, -1), at(p, 1)]),
+              stroke: colour,
+              "stroke-width": Math.min(3, pitch),
+              opacity: 0.55,
+              class: "interval",
+            }),
         ),
         svg(
           "path",
@@ -169,7 +232,7 @@ function linePlot(lines, xSpec, ySpec) {
             stroke: colour,
             "stroke-width": own.length > 150 ? 1.3 : 2,
             "stroke-linejoin": "round",
-            "stroke-dasharray": dashOf(index),
+            "stroke-dasharray": dashOf(styles[index]),
           },
           tooltip(name),
         ),
@@ -181,8 +244,56 @@ function linePlot(lines, xSpec, ySpec) {
       ]
     );
   });
-  const key = legend(lines.some((line) => line.name) ? lines.map((line) => line.name) : [], PLOT.height);
-  return picture(`${ySpec.title} by ${xSpec.title}`, PLOT.width, key.bottom, drawn, curves, key.drawn);
+  const key = legend(lines.some((line) => line.name) ? lines.map((line) => line.name) : [], PLOT.height, styles);
+  const marks = xSpec.marks ?? [];
+  const explained = markKey(marks, key.bottom);
+  const parts = [drawn, markLines(marks, x), curves, key.drawn, explained.drawn];
+  return picture(`${ySpec.title} by ${xSpec.title}`, PLOT.width, explained.bottom, parts);
+}
+
+/**
+ * A strip per line, darker where its share `y` is higher. A point stands for the span since the one before it. Shares
+ * that swing between none and all would hide each other as curves.
+ */
+function stripPlot(lines, xSpec, ySpec) {
+  const shades = 10;
+  const names = nameLines(
+    lines.map((line) => line.name),
+    PLOT.width * 0.4,
+  );
+  const left = Math.max(PLOT.left, 12 + widest(names.flat()));
+  const mostLines = most([1, ...names.map((name) => name.length)]);
+  const pitch = Math.max(Math.min(40, 230 / lines.length), mostLines * LINE_HEIGHT + 3);
+  const bottom = PLOT.top + lines.length * pitch;
+  const x = axis(xSpec, xSpec.include, left, PLOT.width - PLOT.right);
+  const shadeOf = (shade) => ({ fill: colourOf(1), opacity: shade / shades });
+  const strips = lines.map(({ name, points }, index) => {
+    const top = PLOT.top + index * pitch;
+    const spans = Array.from({ length: shades + 1 }, () => "");
+    points.slice(1).forEach((point, i) => {
+      const [from, to] = [points[i], point].map((end) => x.place(end.x).toFixed(2));
+      const shade = Math.min(shades, Math.max(0, Math.ceil(point.y * shades)));
+      spans[shade] += `M${from},${top + 2}H${to}v${pitch - 4}H${from}z`;
+    });
+    const firstLine = top + pitch / 2 + 4 - ((names[index].length - 1) * LINE_HEIGHT) / 2;
+    const tip = (shade) => tooltip(`${name}: up to ${quantity(shade / shades, UNITS.share)}`);
+    return [
+      paragraph(left - 6, firstLine, names[index], { "text-anchor": "end" }),
+      spans.map((d, shade) => shade > 0 && d && svg("path", { d, ...shadeOf(shade) }, tip(shade))),
+    ];
+  });
+  const [keyLeft, keyTop] = [NARROW ? 4 : PLOT.left, bottom + PLOT.bottom];
+  const key = [
+    label(keyLeft, keyTop + 10, `${ySpec.title} (%)`),
+    label(keyLeft, keyTop + 26, "0"),
+    Array.from({ length: shades }, (_, i) =>
+      svg("rect", { x: keyLeft + 12 + 10 * i, y: keyTop + 16, width: 10, height: 11, ...shadeOf(i + 1) }),
+    ),
+    label(keyLeft + 117, keyTop + 26, "100"),
+  ];
+  const explained = markKey(xSpec.marks, keyTop + 34);
+  const parts = [horizontalAxis(x, bottom), strips, markLines(xSpec.marks, x, bottom), key, explained.drawn];
+  return picture(`${ySpec.title} by ${xSpec.title}`, PLOT.width, explained.bottom, parts);
 }
 
 /** Counts in equal bins from 0 to 1. */
@@ -208,9 +319,14 @@ function histogram(counts, xSpec, ySpec) {
 
 /** A bar per row: `name`, the `parts` that are stacked, and optionally a `colour` and the `margin` of their sum. */
 function barPlot(rows, xSpec, partNames = []) {
-  const names = rows.map((row) => shortened(row.name, 40));
-  const left = 16 + 6.4 * most(names.map((name) => name.length));
-  const pitch = Math.min(34, Math.max(15, 240 / rows.length));
+  const names = nameLines(
+    rows.map((row) => row.name),
+    PLOT.width * 0.45,
+  );
+  const left = 16 + widest(names.flat());
+  const thickness = Math.min(34, Math.max(15, 240 / rows.length));
+  const mostLines = most(names.map((lines) => lines.length));
+  const pitch = Math.max(thickness, mostLines > 1 ? mostLines * LINE_HEIGHT + 8 : 0);
   const bottom = PLOT.top + rows.length * pitch;
   const x = axis(
     xSpec,
@@ -227,9 +343,9 @@ function barPlot(rows, xSpec, partNames = []) {
         "rect",
         {
           x: x.place(start),
-          y: middle - pitch * 0.35,
+          y: middle - thickness * 0.35,
           width: x.place(start + part) - x.place(start),
-          height: pitch * 0.7,
+          height: thickness * 0.7,
           fill: row.colour ?? colourOf(i),
         },
         tooltip(`${row.name}: ${quantity(part, xSpec.units, row.margin ?? null)} ${partNames[i] ?? ""}`),
@@ -239,8 +355,9 @@ function barPlot(rows, xSpec, partNames = []) {
     const whisker =
       row.margin && svg("path", { d: `M${ends[0]},${middle - 4}v8m0,-4H${ends[1]}m0,-4v8`, stroke: INK, fill: "none" });
     const gap = parts.length === 0 && label(left + 6, middle + 4, "no figure", { fill: FAINT });
-    return [label(left - 6, middle + 4, names[index], { "text-anchor": "end" }), parts, whisker, gap];
+    const firstLine = middle + 4 - ((names[index].length - 1) * LINE_HEIGHT) / 2;
+    return [paragraph(left - 6, firstLine, names[index], { "text-anchor": "end" }), parts, whisker, gap];
   });
-  const key = legend(partNames, bottom + PLOT.bottom, PLOT.width, left);
+  const key = legend(partNames, bottom + PLOT.bottom);
   return picture(xSpec.title, PLOT.width, key.bottom, horizontalAxis(x, bottom), bars, key.drawn);
 }

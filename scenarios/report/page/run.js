@@ -1,23 +1,44 @@
-// What belongs to single runs: totals, links, recorded series and ranks.
+// What belongs to single runs: totals, links and ranks.
 
 const seconds = (value) => quantity(value * 1e9, UNITS.time);
 
-function totals(run) {
-  const { summary } = run;
-  const dropped = summary.packets_dropped;
-  const tiles = [
-    [quantity(summary.simulated_ns, UNITS.time), "simulated"],
-    [digits(summary.nodes), `nodes, with ${counted(summary.links, "link")}`],
-    [digits(summary.flows_completed), `of ${counted(summary.flows, "flow")} finished`],
-    [digits(summary.packets_sent), "packets sent"],
-    [digits(dropped), dropped ? `dropped (${quantity(dropped / summary.packets_sent, UNITS.share)})` : "dropped"],
-    [seconds(summary.run.wall_seconds), `to run, on ${counted(summary.run.ranks, "rank")}`],
-  ];
+function tileRow(tiles) {
   return html(
     "div",
     { class: "tiles" },
     tiles.map(([figure, text]) => html("div", {}, html("b", {}, figure), html("span", { class: "note" }, text))),
   );
+}
+
+function completionTiles(run) {
+  const tile = (figures, statistic, what, units) => {
+    const text = `${STATISTIC_NAMES[statistic]} ${what}`;
+    const isUnknown = figures[statistic] === null && run.unfinished > 0;
+    return [quantity(figures[statistic], units), isUnknown ? `${text}: among the unfinished` : text];
+  };
+  return tileRow([
+    tile(run.fctNs, MEDIAN, "completion time", UNITS.time),
+    tile(run.fctNs, P99, "completion time", UNITS.time),
+    tile(run.slowdown, MEDIAN, "slowdown"),
+    tile(run.slowdown, P99, "slowdown"),
+    [digits(run.unfinished), `of ${counted(run.transfers, "transfer")} unfinished`],
+  ]);
+}
+
+function totals(run) {
+  const { summary } = run;
+  const dropped = summary.packets_dropped;
+  const share = dropped ? ` (${quantity(dropped / summary.packets_sent, UNITS.share)})` : "";
+  return [
+    run.transfers > 0 && completionTiles(run),
+    tileRow([
+      [quantity(summary.simulated_ns, UNITS.time), `simulated, with ${counted(summary.flows, "flow")}`],
+      [digits(summary.nodes), `nodes, with ${counted(summary.links, "link")}`],
+      [digits(summary.packets_sent), "packets sent, data and ACKs"],
+      [digits(dropped), `of those dropped${share}`],
+      [seconds(summary.run.wall_seconds), `to run, on ${counted(summary.run.ranks, "rank")}`],
+    ]),
+  ];
 }
 
 /** Why the run failed, if it did, and its warnings. */
@@ -29,17 +50,22 @@ function troubles({ summary }) {
   return texts.map((text) => html("p", { class: "advice" }, text));
 }
 
-function portsCard(title, ports, wide) {
+function portsCard(title, ports, options) {
   const columns = [
-    ["Direction", (port) => `${port.from} → ${port.to}`],
+    ["Direction", directionName],
     ["Used", (port) => quantity(port.utilization, UNITS.share)],
+    ["Drops", (port) => digits(port.drops)],
     ["Sent", (port) => quantity(port.bytes, UNITS.bytes)],
     ["Peak queue", (port) => quantity(port.queue, UNITS.bytes)],
-    ["Drops", (port) => digits(port.drops)],
     ports.some((port) => port.marks) && ["Marks", (port) => digits(port.marks)],
     ports.some((port) => port.pausedNs) && ["Paused", (port) => quantity(port.pausedNs, UNITS.time)],
   ];
-  return ports.length > 0 && tableCard(title, columns.filter(Boolean), ports, { wide });
+  return ports.length > 0 && tableCard(title, columns.filter(Boolean), ports, options);
+}
+
+function dropsRemark({ mostDrops, summary }) {
+  const listed = sum(mostDrops.map((port) => port.drops));
+  return `These account for ${digits(listed)} of the run's ${counted(summary.packets_dropped, "dropped packet")}, data and ACKs alike.`;
 }
 
 function networkCards(run) {
@@ -51,80 +77,15 @@ function networkCards(run) {
     );
   return [
     topologyCard(run),
-    portsCard("Busiest links", run.busiest, false),
+    portsCard("Busiest links", run.busiest),
     run.busiest.length > 0 &&
       plotCard("Load of all links", spread, {
         remark: run.summary.version.startsWith("0.1.")
           ? "Over the whole run."
           : "Over the part of the run in which there was traffic to carry.",
       }),
-    portsCard("Links with the most drops", run.mostDrops, true),
+    portsCard("Links with the most drops", run.mostDrops, { wide: true, remark: dropsRemark(run) }),
   ];
-}
-
-const SERIES_PLOTS = [
-  { set: "linkSeries", value: 0, peak: 1, heading: "Queue length", title: "Queued", units: UNITS.bytes },
-  { set: "linkSeries", value: 2, heading: "Link throughput", title: "Throughput", units: UNITS.rate },
-  { set: "flowSeries", value: 0, heading: "Congestion window", title: "Window", units: UNITS.bytes },
-  { set: "flowSeries", value: 1, heading: "Flow rate", title: "Acknowledged", units: UNITS.rate },
-  { set: "flowSeries", value: 2, heading: "Round-trip time", title: "Smoothed RTT", units: UNITS.time },
-];
-
-/** A series' name, with that of the traffic entry that starts with this flow. */
-function seriesName(run, series) {
-  const entry = run.entries.find(
-    ({ name, firstFlow, flows }) => flows === 1 && series.name === `flow ${firstFlow}` && /\D/.test(name),
-  );
-  return entry ? `${series.name} (${entry.name})` : series.name;
-}
-
-function seriesLine(name, series, value) {
-  const points = (series?.timesNs ?? []).map((x, i) => ({ x, y: series.values[value][i] }));
-  return { name, points: points.filter((point) => point.y !== null) };
-}
-
-/** Of one run, all its series together. Of several, one link or flow at a time, with a curve for each run. */
-function seriesCard(plot, runs) {
-  const sets = runs.map((run) => run[plot.set]);
-  const shown = sets
-    .flatMap((set) => set.shown)
-    .filter((series) => series.values[plot.value].some((value) => value !== null));
-  if (shown.length === 0) return null;
-  const averaged = sets.some((set) => set.averaged);
-  const measures =
-    averaged && plot.peak
-      ? [
-          [plot.value, "mean"],
-          [plot.peak, "peak"],
-        ]
-      : [[plot.value, ""]];
-  const names = runs.length > 1 ? [...new Set(shown.map((series) => series.name))] : [""];
-  const views = names.flatMap((name) =>
-    measures.map(([value, measure]) => ({ name, value, text: [name, measure].filter(Boolean).join(", ") })),
-  );
-  const time = { title: "Time", units: UNITS.time, include: runs.map((run) => run.summary.simulated_ns) };
-  const draw = (choice) => {
-    const { name, value, text } = views[choice];
-    const lines =
-      runs.length > 1
-        ? runs.map((run, i) =>
-            seriesLine(
-              run.label,
-              sets[i].shown.find((series) => series.name === name),
-              value,
-            ),
-          )
-        : shown.map((series) => seriesLine(seriesName(runs[0], series), series, value));
-    return linePlot(lines, time, {
-      title: text ? `${plot.title}, ${shortened(text, 24)}` : plot.title,
-      units: plot.units,
-    });
-  };
-  const cut = sets.find((set) => set.recorded > set.shown.length);
-  const remark =
-    (averaged ? "Each point stands for the samples in a thousandth of the run. " : "") +
-    (cut ? `The first ${cut.shown.length} of ${digits(cut.recorded)} recorded series.` : "");
-  return plotCard(plot.heading, draw, { choices: views.map((view) => view.text), remark });
 }
 
 /** Why the ranks waited, or else whether more of them would pay. */

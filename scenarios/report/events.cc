@@ -1,0 +1,113 @@
+#include "scenarios/report/events.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "scenarios/load/inputs.h"
+#include "scenarios/load/values.h"
+#include "scenarios/load/yaml.h"
+#include "scenarios/results/file_names.h"
+
+namespace fmsim::scenarios {
+namespace {
+
+constexpr std::size_t most_events = 200;
+constexpr std::size_t most_text_bytes = 200;
+
+std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    return line;
+}
+
+/// A stored scenario with all lines blank but those of `version`, `events` and `driver`, since its topology may take
+/// seconds to parse. fmsim writes each top-level key at the start of a line, and no alias.
+std::string only_events(std::string_view scenario) {
+    std::string kept;
+    for (bool is_wanted = false; !scenario.empty(); kept += '\n') {
+        const std::string_view line = take_line(scenario);
+        if (!line.empty() && line[0] >= 'a' && line[0] <= 'z')
+            is_wanted = line.starts_with("version:") || line.starts_with("events:") || line.starts_with("driver:");
+        if (is_wanted) kept += line;
+    }
+    return kept;
+}
+
+/// A list's items are joined by `between`, and a map's keys stand before their values.
+std::string words_of(const Node& node, std::string_view between) {
+    if (node.is_scalar()) return node.text;
+    std::vector<std::string> words;
+    for (const Node& child : node.children) {
+        const bool is_subject = child.key.empty() || child.key == "name" || child.key == "between";
+        const std::string text = words_of(child, between);
+        words.push_back(is_subject ? text : child.key + ' ' + text);
+    }
+    return fmt::to_string(fmt::join(words, node.is_list() && node.depth() == 1 ? between : ", "));
+}
+
+/// Empty for a key that changes no link.
+std::string describe_action(const Node& action) {
+    const std::string& key = action.key;
+    if (key == "set_link") return "link " + words_of(action, " – ");
+    if (key == "link_down" || key == "link_up")
+        return fmt::format("link {} {}", words_of(action, " – "), key.substr(5));
+    if (key == "node_down" || key == "node_up") return fmt::format("node {} {}", words_of(action, ", "), key.substr(5));
+    return "";
+}
+
+void add_actions(sim::Time at, const Node& event, EventList& list) {
+    for (const Node& action : event.children) {
+        std::string text = describe_action(action);
+        if (text.empty()) continue;
+        if (text.size() > most_text_bytes) text.replace(most_text_bytes, text.npos, "…");
+        list.first.push_back({at, std::move(text)});
+        ++list.count;
+    }
+}
+
+/// The log is in order of time and may have millions of lines, so those past the limit are only counted.
+void add_driver_actions(const Inputs::File& log, sim::Time end, EventList& list) {
+    constexpr std::array keys{R"("set_link":)", R"("link_down":)", R"("link_up":)"};
+    std::size_t parsed = 0;
+    for (std::string_view rest = log.bytes; !rest.empty();) {
+        const std::string_view line = take_line(rest);
+        if (std::ranges::none_of(keys, [&](const char* key) { return line.find(key) != line.npos; })) continue;
+        if (++parsed > most_events) {
+            ++list.count;
+            continue;
+        }
+        Node action = parse_yaml(log.path, line);
+        action.adopt_descendants();
+        const sim::Time at(read_count(action.at("at_ps"), 0, sim::max_time.count()));
+        if (at > end) return;
+        add_actions(at, action, list);
+    }
+}
+
+}  // namespace
+
+EventList read_stored_events(const std::filesystem::path& folder, sim::Time end) {
+    const std::filesystem::path file = folder / file_names::scenario;
+    EventList list;
+    try {
+        Inputs inputs = Inputs::stored_with(file);
+        Node root = parse_yaml(file.string(), only_events(read_input(file).bytes));
+        root.adopt_descendants();
+        if (Node* events = root.find("events")) {
+            for (Node& event : events->items()) {
+                if (const sim::Time at = read_time(event.at("at")); at <= end) add_actions(at, event, list);
+            }
+        }
+        if (Node* driver = root.find("driver")) add_driver_actions(inputs.open(*driver), end, list);
+    } catch (const InputError& error) {
+        return {.problem = fmt::format("the plots mark no events: {}", error.what())};
+    }
+    std::ranges::stable_sort(list.first, {}, &MarkedEvent::at);
+    if (list.first.size() > most_events) list.first.resize(most_events);
+    return list;
+}
+
+}  // namespace fmsim::scenarios
