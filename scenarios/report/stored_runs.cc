@@ -37,8 +37,8 @@ void require_rows(const fs::path& file, std::size_t found, std::uint64_t expecte
                      fmt::format("the file has {}, but the run wrote {}", counted(found, "row"), expected));
 }
 
-std::uint64_t count_in(const StoredSummary& summary, std::string_view key) {
-    return static_cast<std::uint64_t>(std::clamp(to_number(figure(summary.outcome, key)).value_or(0), 0.0, 1e18));
+std::uint64_t count_in(const StoredSummary::Figures& figures, std::string_view key) {
+    return static_cast<std::uint64_t>(std::clamp(to_number(figure(figures, key)).value_or(0), 0.0, 1e18));
 }
 
 double simulated_ns(const StoredSummary& summary) {
@@ -65,7 +65,7 @@ FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, cons
                      .dropped_packets = rows.count(dropped),
                      .retransmits = rows.count(again)});
     }
-    require_rows(folder / file_names::flows, count, count_in(summary, "flows"));
+    require_rows(folder / file_names::flows, count, count_in(summary.outcome, "flows"));
     return counter.finish();
 }
 
@@ -110,7 +110,7 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary, std:
                          rows.count(queue), rows.count(pauses), rows.time(paused)});
         ports.back().loaded_utilization = std::max(0.0, rows.number(utilization));
     }
-    require_rows(folder / file_names::links, ports.size(), 2 * count_in(summary, "links"));
+    require_rows(folder / file_names::links, ports.size(), 2 * count_in(summary.outcome, "links"));
     const std::map<models::NodeId, Place> places = read_places(folder, summary, index, warnings);
     LinkCounter counter(links, names, link_names, places);
     counter.add(ports);
@@ -126,10 +126,9 @@ void require_whole_series(const fs::path& folder, const StoredSummary& summary, 
         throw InputError({path.string()}, "the file is missing, but the run wrote it");
     }
     const std::uintmax_t size = fs::file_size(path);
-    if (const double written = to_number(figure(summary.series_bytes, name)).value_or(0);
-        static_cast<double>(size) < written) {
-        throw InputError({path.string()}, fmt::format("the file is cut short: it has {}, but the run wrote {:.0f}",
-                                                      counted(size, "byte"), written));
+    if (const std::uint64_t written = count_in(summary.series_bytes, name); size < written) {
+        throw InputError({path.string()}, fmt::format("the file is cut short: it has {}, but the run wrote {}",
+                                                      counted(size, "byte"), counted(written, "byte")));
     }
     std::ifstream file(path, std::ios::binary);
     if (file && file.seekg(-1, std::ios::end).get() != '\n')
