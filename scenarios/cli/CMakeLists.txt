@@ -17,6 +17,7 @@ add_executable(fmsim
   main.cc
   report_command.cc
   run_commands.cc
+  schema_command.cc
   served_network.cc
   stop_signals.cc
   sweep_command.cc

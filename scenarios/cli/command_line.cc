@@ -24,6 +24,7 @@ public:
         app_.footer("Exit status: 0 done, 1 the run failed, 2 wrong input or usage, 75 stopped after a checkpoint.");
         add_run();
         add_check();
+        add_schema();
         add_replay();
         add_resume();
         add_sweep();
@@ -99,6 +100,11 @@ private:
         add_file(check, "--save-partition", arguments_.save_partition, "Write the partition, as --partition reads it");
         check.add_flag("--json", arguments_.json, "Print the figures as JSON");
         add_plugins_and_quiet(check);
+    }
+
+    void add_schema() {
+        add_plugins(command(app_, "schema", "Print a JSON Schema of scenarios, for editors",
+                            [this] { return schema_command(arguments_); }));
     }
 
     void add_replay() {

@@ -55,6 +55,7 @@ int resume_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
 int federate_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int schema_command(const Arguments& arguments);
 int sweep_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 

@@ -26,6 +26,7 @@ target_sources(fmsim_scenarios PRIVATE
   reach.cc
   record.cc
   scenario.cc
+  schema.cc
   steering.cc
   switching.cc
   topology.cc

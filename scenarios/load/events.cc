@@ -91,8 +91,8 @@ private:
 }  // namespace
 
 std::vector<PortId> links_to_set(Node& keys, Graph& graph) {
-    const Words changeable{"rate", "delay", "loss"};
-    keys.allow_keys(Words{"between", "name", "reverse"} + changeable);
+    const Words changeable = names_of(declared::link_setting);
+    keys.allow_keys(names_of(declared::link_ends) + names_of(declared::set_link_reverse) + changeable);
     if (keys.find("between") && keys.find("name")) keys.fail("has both between and name; keep one");
     Node* reverse = keys.find("reverse");
     if (reverse) reverse->allow_keys(changeable);
@@ -102,8 +102,8 @@ std::vector<PortId> links_to_set(Node& keys, Graph& graph) {
 }
 
 std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkReader& links) {
-    const Words actions{"link_down", "link_up", "node_down", "node_up", "set_link"};
-    const Words keys = Words{"at", "name"} + actions;
+    const Words actions = names_of(declared::event_actions);
+    const Words keys = names_of(declared::event) + actions;
     std::multimap<Time, Node*> schedule;
     for (Node& event : events.items()) {
         event.allow_keys(keys);

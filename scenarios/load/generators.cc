@@ -161,26 +161,23 @@ void dragonfly(Builder& builder) {
     }
 }
 
-struct Generator {
-    std::string_view name;
-    Words keys;
+struct Generator : GeneratorKeys {
     void (*build)(Builder&);
+};
+
+constexpr Generator generators[]{
+    {{"fat-tree", declared::fat_tree}, fat_tree},    {{"leaf-spine", declared::leaf_spine}, leaf_spine},
+    {{"dumbbell", declared::dumbbell}, dumbbell},    {{"torus", declared::torus}, torus},
+    {{"dragonfly", declared::dragonfly}, dragonfly},
 };
 
 }  // namespace
 
+std::vector<GeneratorKeys> keys_of_generators() { return {std::begin(generators), std::end(generators)}; }
+
 void generate_topology(Node& topology, Graph& graph, LinkReader& links) {
-    const Generator generators[] = {
-        {"fat-tree", {"k", "fabric_link", "core_link"}, fat_tree},
-        {"leaf-spine", {"leaves", "spines", "hosts_per_leaf", "fabric_link"}, leaf_spine},
-        {"dumbbell", {"pairs", "bottleneck"}, dumbbell},
-        {"torus", {"dimensions", "hosts_per_switch", "fabric_link"}, torus},
-        {"dragonfly",
-         {"groups", "routers_per_group", "hosts_per_router", "global_links_per_router", "fabric_link", "global_link"},
-         dragonfly},
-    };
     const Generator& generator = read_named(topology.at("generator"), generators);
-    topology.allow_keys(Words{"generator"} + generator.keys + Words{"host_link", "overrides"});
+    topology.allow_keys(names_of(generator.keys) + names_of(declared::generated_topology));
     Builder builder(topology, graph, links);
     generator.build(builder);
 }

@@ -80,7 +80,7 @@ void add_nodes(const ImportedGraph& imported, Graph& graph) {
 }  // namespace
 
 GraphOptions read_graph_options(Node& topology) {
-    topology.allow_keys({"file", "format", "rate_unit", "delay_unit", "delay_attribute", "directed", "overrides"});
+    topology.allow_keys(names_of(declared::imported_topology));
     GraphOptions options;
     const Words formats = graph_formats();
     if (const Node* format = topology.find("format")) options.format = formats[read_choice(*format, formats)];

@@ -44,7 +44,7 @@ void read_delay(Node& node, DirectionSettings& settings) {
         settings.delay_spread = {};
         return;
     }
-    node.allow_keys({"uniform"});
+    node.allow_keys(names_of(declared::delay_range));
     Node& range = node.at("uniform");
     if (range.items().size() != 2) range.fail("should be two times, as in [1ms, 20ms]");
     settings.profile.delay = read_one_delay(range.children.front());
@@ -145,7 +145,7 @@ models::QueueSpec LinkReader::read_queue(Node& map, models::QueueSpec queue) {
         if (owner == registry_.queues().end() || owns(type)) continue;
         member.fail("is a key of " + owner->name + " queues, and this one's kind is " + type.name);
     }
-    map.allow_keys(Words{"kind", "limit"} + names_of(type.keys));
+    map.allow_keys(names_of(declared::queue) + names_of(type.keys));
 
     const auto is_written = [&](std::string_view key) { return map.find(key) != nullptr; };
     const bool decides_marks = std::ranges::any_of(marking_keys, is_written);

@@ -24,7 +24,7 @@ public:
     /// `defaults` is `defaults.link`.
     LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec, Migration& migration);
 
-    static Words keys() { return direction_keys() + Words{"reverse"}; }
+    static Words keys() { return direction_keys() + names_of(declared::link_reverse); }
     const LinkSettings& defaults() const { return defaults_; }
     /// Whether the user wrote this key of `defaults.link`.
     bool has_written_default(std::string_view key) const { return written_defaults_.contains(key); }
@@ -44,7 +44,7 @@ public:
     const std::vector<Node*>& queue_sizes() const { return queue_sizes_; }
 
 private:
-    static Words direction_keys() { return {"rate", "delay", "overhead", "loss", "weight", "queue"}; }
+    static Words direction_keys() { return names_of(declared::link_direction); }
     DirectionSettings read_direction(Node& map, DirectionSettings settings);
     std::uint32_t profile_for(LinkId link, const DirectionSettings& settings);
     models::QueueSpec read_queue(Node& map, models::QueueSpec queue);

@@ -21,15 +21,10 @@
 namespace fmsim::scenarios {
 namespace {
 
-Words top_keys() {
-    return {"version", "name",    "seed",   "duration", "defaults", "topology",
-            "routing", "traffic", "events", "record",   "driver"};
-}
-
 void check_top_keys(Node& root) {
     // Keys that begin with x- only hold anchors.
     root.members().remove_if([](const Node& member) { return member.key.starts_with("x-"); });
-    root.allow_keys(top_keys() + Words{"include", "overrides", "variants", "variant"});
+    root.allow_keys(names_of(declared::resolved) + names_of(declared::unresolved));
     if (const Node* late = root.find("include")) late->fail("cannot be set by a variant, or in part");
     root.erase("variants");
     Node& topology = root.at("topology");
@@ -43,7 +38,7 @@ void check_top_keys(Node& root) {
 }
 
 std::string resolved_text(Node& root) {
-    const Words order = top_keys();
+    const Words order = names_of(declared::resolved);
     root.children.sort([&](const Node& a, const Node& b) {
         return std::ranges::find(order, a.key) < std::ranges::find(order, b.key);
     });
@@ -100,7 +95,7 @@ Loader::Loader(const Text& text, Inputs files, const models::Registry& models, F
     if (const Node* duration = root_.find("duration")) spec.duration = read_positive_time(*duration);
 
     Node& defaults = root_.fill_map("defaults");
-    defaults.allow_keys(Words{"link", "switch", "protocol"} + TransportReader::sections(registry));
+    defaults.allow_keys(names_of(declared::defaults) + TransportReader::sections(registry));
     links.emplace(defaults.fill_map("link"), registry, spec, migration_);
     SwitchReader switches(defaults.fill_map("switch"), scenario);
     transports.emplace(defaults, registry, spec);

@@ -40,6 +40,8 @@ Value read_in_unit(const Node& node, Unit unit) {
     }
 }
 
+}  // namespace
+
 std::string format_value(const Value& value, Unit unit) {
     if (value.is_word) return value.text;
     switch (unit) {
@@ -60,8 +62,6 @@ std::string format_value(const Value& value, Unit unit) {
             return std::to_string(value.count());
     }
 }
-
-}  // namespace
 
 std::optional<Value> ValueReader::find_word(const Node& node, const Key& key) {
     for (const std::string& word : key.words) {

@@ -24,6 +24,9 @@ protected:
     static std::optional<models::Value> find_word(const Node& node, const models::Key& key);
 };
 
+/// As a scenario would write it.
+std::string format_value(const models::Value& value, models::Unit unit);
+
 /// A model with the default of each key.
 models::ModelChoice default_model(const models::ModelType& type);
 /// Takes those of the model's keys that `map` has, and refuses it if a required one still has no value.

@@ -95,10 +95,12 @@ auto refusing_at(Node& keys, auto step) {
 
 }  // namespace
 
-Words keys_of_program(const models::ProgramType& program) {
-    Words keys = names_of(program.keys);
-    if (std::ranges::count(program.keys, Unit::sizes, &Key::unit) > 0) keys = keys + Words{"size_unit", "discrete"};
-    return program.is_collective ? keys + Words{"after"} : keys;
+std::vector<DeclaredKey> loaders_keys_for(const models::ProgramType& program) {
+    std::vector<DeclaredKey> keys;
+    if (std::ranges::count(program.keys, Unit::sizes, &Key::unit) > 0)
+        std::ranges::copy(declared::distribution, std::back_inserter(keys));
+    if (program.is_collective) std::ranges::copy(declared::collective, std::back_inserter(keys));
+    return keys;
 }
 
 FlowPlan plan_program(Entry& entry, const models::ProgramType& program) {

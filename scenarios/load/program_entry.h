@@ -7,8 +7,8 @@
 
 namespace fmsim::scenarios {
 
-/// The keys that an entry of this program may have for it.
-Words keys_of_program(const models::ProgramType& program);
+/// What an entry of this program may have for it, beside the keys that the program declares.
+std::vector<DeclaredKey> loaders_keys_for(const models::ProgramType& program);
 /// `entry` must outlive the result.
 FlowPlan plan_program(Entry& entry, const models::ProgramType& program);
 

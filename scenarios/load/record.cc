@@ -93,7 +93,7 @@ double least_samples(const models::NetworkSpec& spec) {
 }  // namespace
 
 models::RecordSpec read_record(Node& record, Graph& graph) {
-    record.allow_keys({"interval", "links", "flows", "pcap"});
+    record.allow_keys(names_of(declared::record));
     models::RecordSpec spec;
     for (const LinkId link : read_links(record, "links", graph)) {
         spec.ports.insert(spec.ports.end(), {2 * link, 2 * link + 1});

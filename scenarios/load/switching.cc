@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "models/switch/shared_buffer.h"
-
 #include "scenarios/load/node_range.h"
 
 namespace fmsim::scenarios {
@@ -26,7 +25,7 @@ void fill_marking_curve(Node& keys) {
 }
 
 void read_marking_curve(Node& keys, models::EcnRamp& curve) {
-    keys.allow_keys({"kmin", "kmax", "pmax", "per"});
+    keys.allow_keys(names_of(declared::marking_curve));
     const models::EcnRamp usual;
     const Node *kmin = keys.find("kmin"), *kmax = keys.find("kmax");
     if (kmin) curve.kmin_bytes = is_auto(*kmin) ? usual.kmin_bytes : read_size(size_in(*kmin));
@@ -64,7 +63,7 @@ std::vector<double> read_weights(Node& scheduler) {
             scheduler.refuse("should be strict, or weights by class, as in {weights: [1, 3]}");
         return {};
     }
-    scheduler.allow_keys({"weights"});
+    scheduler.allow_keys(names_of(declared::scheduler));
     Node& list = scheduler.at("weights");
     std::vector<double> weights;
     for (const Node& weight : list.items()) {
@@ -130,7 +129,7 @@ std::vector<NodeId> SwitchReader::read_switches(const Node& name, Graph& graph) 
 }
 
 void SwitchReader::read_override(Node& item, Graph& graph) {
-    item.allow_keys(Words{"switches"} + keys());
+    item.allow_keys(names_of(declared::switch_override) + keys());
     models::NetworkSpec& spec = scenario_.spec;
     spec.switch_profiles.resize(spec.nodes.size());
     const auto first_new = static_cast<std::uint32_t>(spec.switches.size());
@@ -184,12 +183,12 @@ models::RoutingSpec read_routing(Node& keys, const models::Registry& registry, b
     keys.members("{metric: hops, multipath: ecmp}");
     const auto& choosers = registry.path_choosers();
     const models::PathChooserType& chosen = read_named(keys.fill("multipath", "ecmp"), choosers);
-    keys.allow_keys(Words{"metric", "multipath", "convergence"} + names_of(choosers));
+    keys.allow_keys(names_of(declared::routing) + names_of(choosers));
     for (const models::PathChooserType& type : choosers) {
         if (keys.find(type.name)) read_model_section(keys, type);
     }
-    return {static_cast<models::Metric>(
-                read_choice(keys.fill("metric", has_weights ? "weight" : "hops"), {"hops", "delay", "weight"})),
+    return {static_cast<models::Metric>(read_choice(keys.fill("metric", has_weights ? "weight" : "hops"),
+                                                    {std::begin(declared::metrics), std::end(declared::metrics)})),
             read_model_section(keys, chosen), read_time(keys.fill("convergence", "0s"))};
 }
 

@@ -19,7 +19,7 @@ public:
         Node* weights = nullptr;
     };
 
-    static Words keys() { return {"buffer", "pfc", "ecn", "alpha", "trim", "scheduler"}; }
+    static Words keys() { return names_of(declared::switch_profile); }
 
     SwitchReader(Node& defaults, Scenario& scenario);
 

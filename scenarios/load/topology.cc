@@ -15,7 +15,7 @@ namespace {
 
 using models::Role;
 
-Words named_link_keys() { return Words{"between", "name"} + LinkReader::keys(); }
+Words named_link_keys() { return names_of(declared::link_ends) + LinkReader::keys(); }
 
 /// The texts with two dots that links have as their ends. They are names, and no ranges.
 std::set<std::string_view> dotted_ends(Node& topology) {
@@ -59,7 +59,7 @@ void read_nodes(Node& topology, Graph& graph) {
 }
 
 void read_lists(Node& topology, Graph& graph, LinkReader& links) {
-    topology.allow_keys({"hosts", "switches", "links", "overrides", "generator", "file"});
+    topology.allow_keys(names_of(declared::listed_topology));
     read_nodes(topology, graph);
     Node* list = topology.find("links");
     if (!list) return;
@@ -80,7 +80,7 @@ void read_overrides(Node& overrides, Graph& graph, LinkReader& links, SwitchRead
             switches.read_override(entry, graph);
             continue;
         }
-        entry.allow_keys(keys + Words{"switches"});
+        entry.allow_keys(keys + names_of(declared::switch_override));
         const std::vector<PortId> ports = graph.read_links_of(entry);
         const auto read = [&](PortId port) { return links.read(entry, graph.spec().links[port / 2].profiles, port); };
         // Reading for one link may fill in queue keys, which must hold for all, as they will in the resolved text.

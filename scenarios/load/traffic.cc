@@ -14,29 +14,6 @@
 namespace fmsim::scenarios {
 namespace {
 
-struct TrafficKind {
-    std::string_view name;
-    const models::ProgramType* program;      ///< Null for a trace, which is read and not run.
-    const models::TransportType* transport;  ///< Null where the entry's `protocol` chooses.
-    Words keys;
-};
-
-/// Each transport's name, for one flow of it; each program's; and `trace`.
-std::vector<TrafficKind> traffic_kinds(const models::Registry& registry) {
-    static const auto transfer = models::ProgramType::of<models::SingleTransfer>();
-    static const auto stream = models::ProgramType::of<models::SingleStream>();
-    std::vector<TrafficKind> kinds;
-    for (const models::TransportType& transport : registry.transports())
-        kinds.push_back({transport.name, transport.is_stream ? &stream : &transfer, &transport});
-    for (const models::ProgramType& program : registry.programs()) kinds.push_back({program.name, &program, nullptr});
-    kinds.push_back({"trace", nullptr, nullptr, {"file", "format", "size_unit", "time_unit"}});
-    for (TrafficKind& kind : kinds) {
-        kind.keys = Words{"kind", "name", "start"} + (kind.program ? keys_of_program(*kind.program) : kind.keys);
-        if (!kind.transport) kind.keys.emplace_back("protocol");
-    }
-    return kinds;
-}
-
 const TrafficKind& read_kind(Node& keys, const std::vector<TrafficKind>& kinds) {
     if (!keys.find("kind")) {
         // If `kind` itself is misspelt, that is the message to give.
@@ -49,6 +26,23 @@ const TrafficKind& read_kind(Node& keys, const std::vector<TrafficKind>& kinds) 
 }
 
 }  // namespace
+
+std::vector<TrafficKind> traffic_kinds(const models::Registry& registry) {
+    static const auto transfer = models::ProgramType::of<models::SingleTransfer>();
+    static const auto stream = models::ProgramType::of<models::SingleStream>();
+    std::vector<TrafficKind> kinds;
+    for (const models::TransportType& transport : registry.transports())
+        kinds.push_back({transport.name, transport.is_stream ? &stream : &transfer, &transport});
+    for (const models::ProgramType& program : registry.programs()) kinds.push_back({program.name, &program, nullptr});
+    kinds.push_back({"trace", nullptr, nullptr});
+    for (TrafficKind& kind : kinds) {
+        const auto add = [&](DeclaredKeys keys) { kind.keys.insert(kind.keys.end(), keys.begin(), keys.end()); };
+        add(declared::entry);
+        kind.program ? add(loaders_keys_for(*kind.program)) : add(declared::trace);
+        if (!kind.transport) add(declared::entry_protocol);
+    }
+    return kinds;
+}
 
 Traffic::Traffic(std::list<Node>& entries, TrafficContext& context, TransportReader& transports,
                  const models::Registry& registry)
@@ -64,7 +58,8 @@ Traffic::Traffic(std::list<Node>& entries, TrafficContext& context, TransportRea
         if (name && !names.insert(name->text).second) name->refuse("names another entry already");
         const TrafficKind& kind = read_kind(keys, kinds);
         const models::TransportType& protocol = kind.transport ? *kind.transport : transports.protocol_of(keys);
-        keys.allow_keys(kind.keys + transports.keys(protocol));
+        keys.allow_keys(names_of(kind.keys) + (kind.program ? names_of(kind.program->keys) : Words{}) +
+                        transports.keys(protocol));
         const Time start = read_time(keys.fill("start", "0s"));
         Entry& entry = entries_.emplace_back(keys, kind.name, context_, transports.read(keys, protocol), start);
         total += plans_.emplace_back(kind.program ? plan_program(entry, *kind.program) : plan_trace(entry)).flows;

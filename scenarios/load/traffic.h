@@ -8,6 +8,17 @@
 
 namespace fmsim::scenarios {
 
+struct TrafficKind {
+    std::string_view name;
+    const models::ProgramType* program;      ///< Null for a trace, which is read and not run.
+    const models::TransportType* transport;  ///< Null where the entry's `protocol` chooses.
+    /// Beside those of the program and the transport.
+    std::vector<DeclaredKey> keys = {};
+};
+
+/// Each transport's name, for one flow of it; each program's; and `trace`.
+std::vector<TrafficKind> traffic_kinds(const models::Registry& registry);
+
 /// The entries of `traffic`, which become flows in two steps: so a total past the limit costs no time and no memory.
 class Traffic {
 public:

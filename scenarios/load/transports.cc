@@ -49,7 +49,7 @@ const TransportReader::Protocol& TransportReader::protocol(const TransportType& 
         if (!type.default_control.empty() && type.accepts(control)) protocol.algorithms.push_back(control.name);
     }
     protocol.keys = (type.default_control.empty() ? Words{} : Words{"cc"}) + names_of(type.keys) + protocol.algorithms +
-                    Words{"class"};
+                    names_of(declared::transport);
     if (type.is_stream) return protocol;
     protocol.defaults = &defaults_.fill_map(type.name);
     read_defaults(protocol);

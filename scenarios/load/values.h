@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "models/spec.h"
+#include "scenarios/load/declared_keys.h"
 #include "scenarios/load/node.h"
 #include "scenarios/text/units.h"
 

@@ -22,6 +22,10 @@ set_source_files_properties(transfers_test.cc PROPERTIES COMPILE_DEFINITIONS SPL
 add_subdirectory(jobs)
 
 add_test(NAME manual_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py $<TARGET_FILE:fmsim>)
+# Debian's packages of jsonschema and PyYAML are for its own Python, which need not be the first on the PATH.
+find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
+add_test(NAME schema_test COMMAND ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/schema_test.py $<TARGET_FILE:fmsim>
+                                  $<TARGET_FILE:ndp_plugin>)
 
 add_library(vegas_plugin MODULE ${PROJECT_SOURCE_DIR}/docs/examples/vegas.cc)
 target_link_libraries(vegas_plugin PRIVATE fmsim_models)
