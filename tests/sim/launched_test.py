@@ -204,10 +204,11 @@ class Verdicts(unittest.TestCase):
         self.check_verdict("cpu", "mostly for a CPU", str(FAT_TREE), *options, under=one_core)
 
     def test_a_narrow_network(self) -> None:
-        throttle = "ip link set lo mtu 1500 up && tc qdisc add dev lo root tbf rate 10mbit burst 16kb limit 4mb"
+        # The bytes of one grant take several time slices, which is more than other load can delay a rank.
+        throttle = "ip link set lo mtu 1500 up && tc qdisc add dev lo root tbf rate 400kbit burst 16kb limit 4mb"
         network = "unshare", "--net", "sh", "-c", f'{throttle} && exec "$@"', "sh"
         self.require(network, "tc")
-        options = "--set", "topology.k=4", *APART
+        options = "--set", "topology.k=4", "--set", "traffic.all.size=500KB", *APART
         self.check_verdict("bandwidth", r"bandwidth: rank \d sent ", str(FAT_TREE), *options, under=network)
 
     def test_a_long_network(self) -> None:

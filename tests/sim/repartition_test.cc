@@ -14,8 +14,7 @@ Owners after(const Graph& graph, const Owners& owners, const Speeds& speeds) {
 }
 
 double moves(const Owners& before, const Owners& now) {
-    return std::transform_reduce(before.begin(), before.end(), now.begin(), 0.0, std::plus{},
-                                 std::not_equal_to{});
+    return std::transform_reduce(before.begin(), before.end(), now.begin(), 0.0, std::plus{}, std::not_equal_to{});
 }
 
 FatTree busy_fat_tree(std::uint32_t k, std::uint32_t busy_pods, unsigned seed) {
