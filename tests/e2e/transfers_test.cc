@@ -1,4 +1,6 @@
 // Runs that a program drives by transfers: on any ranks, from inside callbacks or from outside, and in a replay.
+#include <fmt/format.h>
+
 #include <fmsim/scenarios/network.h>
 
 #include "scenarios/drive/driven_run.h"

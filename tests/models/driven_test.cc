@@ -45,7 +45,7 @@ TEST_CASE("a driver's actions give one answer, under any partition, moves and ch
         seed % 2 ? steer(spec, random) : add_transfers(spec, random);
         CAPTURE(seed);
         const Outcome alone = run_alone(spec);
-        REQUIRE(fault_in(spec, seed, alone) == "");
+        REQUIRE(fault_in(spec, seed, alone).empty());
         for (const FlowResult& flow : std::span(alone.flows).subspan(spec.listed().flows))
             finished += flow.finish != sim::never;
     }
