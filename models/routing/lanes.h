@@ -72,9 +72,8 @@ private:
         Flags found{};
         for (std::size_t part = 0; part < parts_.size(); ++part) {
             Flags bits{};
-            for (std::size_t i = 0; i < per_part; ++i)
-                bits[i] =
-                    static_cast<std::remove_cvref_t<decltype(bits[0])>>(std::uint64_t{1} << (part * per_part + i));
+            using Flag = std::remove_cvref_t<decltype(bits[0])>;
+            for (std::size_t i = 0; i < per_part; ++i) bits[i] = static_cast<Flag>(Flag{1} << (part * per_part + i));
             found |= holds(parts_[part].vector, other.parts_[part].vector) & bits;
         }
         const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
