@@ -55,7 +55,8 @@ void RunOutput::finish_checkpoint(CheckpointWriter& checkpoint) {
 
     folder_.require_held();
     // A damaged checkpoint, or one of the run that --force replaces, must not be kept as the one before this.
-    if (latest_ == current) {
+    // The user may have removed the latest, to make room.
+    if (latest_ == current && fs::exists(current)) {
         fs::rename(current, previous);
         latest_ = previous;
     }

@@ -301,8 +301,9 @@ TEST_CASE("a run makes checkpoints unasked, and goes on if it cannot") {
     const RunControl control{.wants_stop = [&] { return has_tried; },
                              .show_progress =
                                  [&](const Progress&) {
-                                     if (!warnings.empty()) fs::remove_all(box / checkpoint);
-                                     has_tried = !warnings.empty() || fs::is_regular_file(box / checkpoint);
+                                     has_tried |= !warnings.empty() || fs::is_regular_file(box / checkpoint);
+                                     // Nor does the last checkpoint need the one before it.
+                                     if (has_tried) fs::remove_all(box / checkpoint);
                                  },
                              .warn = [&](const std::string& text) { warnings.push_back(text); },
                              .shortest_checkpoint_interval = milliseconds(1)};
