@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -163,6 +164,11 @@ struct RecordSpec {
     std::vector<FlowId> flows;
     bool has_all_flows = false;  ///< Those that a driver adds then join `flows`.
     std::vector<LinkId> captures;
+    /// In order. Without it, a capture has every packet.
+    std::optional<std::vector<FlowId>> captured_flows = {};
+    /// The window of samples and captures, which includes both.
+    Time start{};
+    Time stop = sim::never;
     std::uint64_t most_samples = max_samples;
 };
 
