@@ -8,6 +8,11 @@
 namespace fmsim::models {
 namespace {
 
+/// Whether the packet is data of one of the sorted `flows`, or an answer to that.
+bool belongs_to_any(const Packet& packet, std::span<const FlowId> flows) {
+    return std::ranges::binary_search(flows, packet.connection);
+}
+
 void forget_departed(Port& port, const PortProfile& link, Time now) {
     Port after = port;
     while (after.oldest_leaves_at <= now) {
@@ -153,7 +158,10 @@ bool Ports::survives_watch(Port& port, const Packet& packet, std::uint8_t flags,
 }
 
 void Ports::capture(const Port& port, const Packet& packet, std::uint8_t flags, Time departure) {
-    if (rank_.spec.record.captures.empty() || !counts(port).captured) return;
+    const RecordSpec& record = rank_.spec.record;
+    if (record.captures.empty() || departure < record.start || departure > record.stop || !counts(port).captured)
+        return;
+    if (record.captured_flows && !belongs_to_any(packet, *record.captured_flows)) return;
     Packet& copy = captures_.emplace_back(CapturedPacket{departure, id_of(port), packet}).packet;
     copy.flags = flags;
     copy.time = {};

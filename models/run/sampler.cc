@@ -13,12 +13,12 @@ Sampler::Sampler(RankContext& rank, Forwarding& forwarding, Connections& connect
       record_(rank.spec.record),
       samples_ports_(!record_.ports.empty()) {
     if (record_.interval == Time{} || (!samples_ports_ && record_.flows.empty() && !record_.has_all_flows)) return;
-    due_ = first_after(rank.now());
+    due_ = times_.emplace(record_).next_after(rank.now());
     follow_spec();
 }
 
 void Sampler::follow_spec() {
-    if (due_ == sim::never || starts_.size() == record_.flows.size()) return;
+    if (!times_ || starts_.size() == record_.flows.size()) return;
     const auto known = static_cast<std::ptrdiff_t>(starts_.size());
     std::vector<FlowId> recorded(record_.flows.begin() + known, record_.flows.end());
     std::ranges::sort(recorded);
@@ -45,16 +45,32 @@ void Sampler::take() {
         samples_.ports.push_back({now, id, waiting.packets, waiting.bytes, sent.bytes, ledger.drops, ledger.marks,
                                   static_cast<std::uint64_t>(unsent), so_far.paused});
     }
-    running_.insert(running_.end(), connections_.recorded_starts.begin(), connections_.recorded_starts.end());
-    connections_.recorded_starts.clear();
+    const bool is_baseline = now == times_->baseline();
+    if (is_baseline) forget_ended_flows();
+    adopt_started_flows();
     for (const FlowId flow : running_) {
         FlowSample& sample = samples_.flows.emplace_back(connections_.sample(flow));
         sample.time = now;
         sample.flow = flow;
     }
-    own_.flow_samples += running_.size();
+    if (!is_baseline) own_.flow_samples += running_.size();
     own_.flows_done += std::erase_if(running_, [&](FlowId flow) { return !connections_.flows.has_source(flow); });
-    due_ += record_.interval;
+    due_ = times_->next_after(now);
+}
+
+void Sampler::adopt_started_flows() {
+    running_.insert(running_.end(), connections_.recorded_starts.begin(), connections_.recorded_starts.end());
+    connections_.recorded_starts.clear();
+}
+
+/// A flow that has ended keeps its record for its last sample, which outside the window would be long in coming.
+void Sampler::forget_ended_flows() {
+    adopt_started_flows();
+    own_.flows_done += std::erase_if(running_, [&](FlowId flow) {
+        const bool has_ended = !connections_.flows.open_source(flow);
+        if (has_ended) connections_.flows.remove_source(flow);
+        return has_ended;
+    });
 }
 
 Observations Sampler::take_observations() {
@@ -63,21 +79,24 @@ Observations Sampler::take_observations() {
 }
 
 bool Sampler::tally(sim::Team& team) {
-    if (due_ == sim::never) return false;
+    if (!times_) return false;
+    const bool is_outside_window = due_ <= times_->baseline() || due_ == sim::never;
+    // The new starts pay for the search, however short the rounds are.
+    if (is_outside_window && connections_.recorded_starts.size() >= running_.size()) forget_ended_flows();
     if (!starts_.empty()) {
         all_ = {};
         for (const Counts& counts : sim::all_gather_plain(team, std::vector{own_}))
             all_ = {all_.flow_samples + counts.flow_samples, all_.flows_done + counts.flows_done};
     }
-    const sim::Uint128 times = rank_.kernel.reached() / record_.interval;
+    const sim::Uint128 times = times_->count_until(rank_.kernel.reached());
     return times * record_.ports.size() + all_.flow_samples > record_.most_samples;
 }
 
 Time Sampler::end_of_round() const {
     constexpr std::uint64_t most_samples = 1 << 17;
-    if (due_ == sim::never || (!samples_ports_ && all_.flows_done >= starts_.size())) return sim::never;
-    const Time now = rank_.kernel.reached();
-    const Time from = samples_ports_ ? now : std::max(now, starts_[all_.flows_done]);
+    if (!has_samples_to_come() || (!samples_ports_ && all_.flows_done >= starts_.size())) return sim::never;
+    const Time earliest = std::max(rank_.kernel.reached(), times_->baseline());
+    const Time from = samples_ports_ ? earliest : std::max(earliest, starts_[all_.flows_done]);
     for (std::uint64_t times = most_samples;; times /= 2) {
         const Time end = sim::saturating_add(from, clamped_time(sim::Uint128{times} * record_.interval.count()));
         const std::uint64_t may_run = std::ranges::upper_bound(starts_, end) - starts_.begin() - all_.flows_done;

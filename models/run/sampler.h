@@ -1,13 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "models/connection/connections.h"
+#include "models/run/sample_times.h"
 #include "sim/team.h"
 
 namespace fmsim::models {
 
 /// Takes one rank's samples, at a cost that follows their number: a flow is looked at only while it runs.
+/// Those of SampleTimes::baseline are among them.
 class Sampler {
 public:
     Sampler(RankContext& rank, Forwarding& forwarding, Connections& connections);
@@ -22,7 +25,7 @@ public:
         return due_ != sim::never && !samples_ports_ && running_.empty() && connections_.recorded_starts.empty();
     }
     /// For an idle sampler: no flow starts before `time`.
-    void skip_to(Time time) { due_ = first_after(std::min(time, sim::max_time)); }
+    void skip_to(Time time) { due_ = times_->next_after(time); }
     void take();
     Observations take_observations();
 
@@ -39,17 +42,22 @@ public:
 private:
     struct Counts {
         std::uint64_t flow_samples = 0;
-        /// The flows that have had their last sample.
+        /// The flows that have ended, and get no more samples.
         std::uint64_t flows_done = 0;
     };
 
-    Time first_after(Time time) const { return (time / record_.interval + 1) * record_.interval; }
+    /// The same on every rank between rounds, which `due_` is not.
+    bool has_samples_to_come() const { return times_ && times_->next_after(rank_.kernel.reached()) != sim::never; }
+    void adopt_started_flows();
+    void forget_ended_flows();
 
     RankContext& rank_;
     Forwarding& forwarding_;
     Connections& connections_;
     const RecordSpec& record_;
     const bool samples_ports_;
+    /// Empty if nothing is sampled.
+    std::optional<SampleTimes> times_;
     Time due_ = sim::never;
     std::vector<FlowId> running_;
     /// Of the recorded flows of all ranks, the earliest that each can start; sorted.

@@ -183,6 +183,9 @@ inline constexpr DeclaredKey record[]{
     {"links", "all|[links]", "For link_series.csv."},
     {"flows", "all|[text]", "Numbers of flows and names of entries, for flow_series.csv."},
     {"pcap", "all|[links]", "Their packets are captured."},
+    {"pcap_flows", "all|[text]", "Numbers of flows and names of entries. Only their packets are captured."},
+    {"start", "time", "Nothing earlier is recorded."},
+    {"stop", "time", "Nothing later is recorded."},
 };
 
 }  // namespace declared

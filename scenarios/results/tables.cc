@@ -91,20 +91,23 @@ SeriesFiles::SeriesFiles(const std::filesystem::path& folder, const Scenario& sc
     }
 }
 
+// A sample from before the window gets no row, and only gives the next its rate.
 void SeriesFiles::add(const models::PortSample& sample) {
     const auto port = static_cast<models::PortId>(sample.port);
     const Names& names = scenario_.node_names;
     const sim::Uint128 begun = sim::Uint128{sample.sent_bytes} * models::picobits_per_byte;
     const sim::Uint128 sent = begun - std::min<sim::Uint128>(begun, sample.unsent_picobits);
+    const std::uint64_t throughput = bits_per_second(sent_[port], sent);
+    if (sample.time < scenario_.spec.record.start) return;
     links_.value().row(sample.time, names[scenario_.spec.source_of(port)], names[scenario_.spec.peer_of(port)],
-                       link_label(scenario_, port / 2), sample.queue_packets, sample.queue_bytes,
-                       bits_per_second(sent_[port], sent), sample.sent_bytes, sample.drops, sample.marks,
-                       sample.paused);
+                       link_label(scenario_, port / 2), sample.queue_packets, sample.queue_bytes, throughput,
+                       sample.sent_bytes, sample.drops, sample.marks, sample.paused);
 }
 
 void SeriesFiles::add(const models::FlowSample& sample) {
     sim::Uint128& acked = acked_[sample.flow];
     const std::uint64_t rate = bits_per_second(acked, sim::Uint128{sample.acked_bytes} * models::picobits_per_byte);
+    if (sample.time < scenario_.spec.record.start) return;
     flows_.value().row(sample.time, sample.flow, unless_zero(sample.window_bytes), rate, sample.rtt,
                        unless_zero(sample.pacing_rate.bits_per_second),
                        static_cast<std::uint64_t>(acked / models::picobits_per_byte));

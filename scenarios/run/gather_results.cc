@@ -1,9 +1,12 @@
 #include "scenarios/run/gather_results.h"
 
+#include <fmt/format.h>
+
 #include "models/run/collect.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/tables.h"
 #include "scenarios/results/unfinished.h"
+#include "scenarios/text/units.h"
 #include "sim/balance/machine.h"
 
 namespace fmsim::scenarios {
@@ -110,6 +113,10 @@ void publish_results(Findings& findings, Summary& summary, const Scenario& scena
     // The error of a partial run explains all that it left undone.
     if (!summary.partial) {
         std::ranges::move(findings.warnings_of_unfinished, std::back_inserter(summary.warnings));
+        if (const sim::Time start = scenario.spec.record.start; start > summary.totals.simulated) {
+            summary.warnings.push_back(fmt::format("nothing was recorded: the run ended at {}, and record.start is {}",
+                                                   format_time(summary.totals.simulated), format_time(start)));
+        }
         summary.error = findings.hung_collective;
     }
     summary.run.ranks.front().peak_rss_bytes = sim::peak_resident_bytes();

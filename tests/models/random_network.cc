@@ -230,6 +230,9 @@ private:
         spec_.record.ports = {below(2 * spec_.links.size())};
         spec_.record.captures = {below(spec_.links.size())};
         if (!spec_.flows.empty()) spec_.record.flows = {below(spec_.flows.size())};
+        if (random_.chance(0.5)) return;
+        spec_.record.start = below(60) * spec_.record.interval / 2;
+        spec_.record.stop = spec_.record.start + (1 + below(60)) * spec_.record.interval;
     }
 
     const Registry& registry_;

@@ -205,6 +205,12 @@ TEST_CASE_METHOD(Loader, "a mistake is reported with its place, its cause and th
         {"events: [{at: 1s}]", "needs one of"},
         {"events: [{at: 1s, link_down: midle}]", "did you mean \"middle\""},
         {"record: {flows: [0]}", "is not a flow"},
+        {"record: {links: all, start: 2ms, stop: 2ms}", "should be after the start, which is 2ms"},
+        {"record: {links: all, start: 1100us, stop: 1900us}", "would take no sample"},
+        {"record: {pcap_flows: [0]}", "needs links to capture"},
+        {"record: {pcap: all, pcap_flows: [0]}", "is not a flow"},
+        {"record: {pcap: all, pcap_flows: []}", "nothing would be captured"},
+        {"record: {pcap: all, pcap_flows: web}", "should be all, or a list"},
         {"record: {links: [r1, r2]}", "a link's name"},
     };
     for (const auto& [text, cause] : mistakes) {

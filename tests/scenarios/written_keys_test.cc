@@ -159,6 +159,17 @@ TEST_CASE_METHOD(Loader, "samples are limited without a duration too") {
     CHECK_NOTHROW(load(text, {"traffic.0.start=1h", "record.links=null", "record.flows=all"}));
 }
 
+TEST_CASE_METHOD(Loader, "only the samples of the window count towards their limit") {
+    const std::string text = star + "record: {interval: 1us, links: all}\n";
+    for (const char* const long_run : {"duration=1h", "traffic.0.start=1h"}) {
+        CAPTURE(long_run);
+        CHECK_NOTHROW(load(text, {long_run, "record.stop=1s"}));
+        CHECK_NOTHROW(load(text, {long_run, "record.start=3599s"}));
+        CHECK_THAT(refusal(text, {long_run, "record.start=1s"}), ContainsSubstring("more samples than the limit"));
+    }
+    CHECK_THAT(refusal(text, {"duration=1s", "record.start=1s"}), ContainsSubstring("is too late"));
+}
+
 TEST_CASE_METHOD(Loader, "a scenario that 0.1.1 stored says what it meant") {
     const std::string usual = "limit: 1000p, ecn_threshold: 0p";
     const std::string buffered =
