@@ -43,6 +43,7 @@ std::string evidence(WaitCause cause, std::span<const RankReport> ranks, const T
         return fmt::format("bandwidth: {} sent {}, at {}", name_of(sender), rough_bytes(rank.bytes_sent),
                            rough_rate(rate));
     }
+    if (ranks.size() == 1) return "a CPU: the run shared its core with other programs";
     return "a CPU: ranks shared their cores, with each other or with other programs";
 }
 

@@ -109,6 +109,13 @@ TEST_CASE("each rank's time is split by the cause of its waiting") {
     }
 }
 
+TEST_CASE("a lone rank that waits for a CPU is not told of other ranks") {
+    std::vector<RankReport> ranks(1);
+    ranks[0].time.work = ranks[0].time.waiting_for(WaitCause::cpu) = 1s;
+    CHECK(verdict_of(ranks).value().finding ==
+          "50% of the time went to waiting, mostly for a CPU: the run shared its core with other programs");
+}
+
 TEST_CASE("ranks far from the cause of a wait name the same cause") {
     const auto protocol = GENERATE(Protocol::window, Protocol::null_message);
     const auto cause = GENERATE(from_range(wait_causes));
