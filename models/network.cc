@@ -148,7 +148,7 @@ bool Network::State::advance(Time limit) {
     if (goes_on && rank.sampler.tally(team)) {
         throw RunFailure(
             fmt::format("the run has passed the limit of {} samples; raise record.interval, record fewer "
-                        "links and flows, or give a duration",
+                        "links and flows, or give a duration or a record.stop",
                         spec.record.most_samples));
     }
     return goes_on;
@@ -216,7 +216,8 @@ void Network::follow_spec() {
 PortState Network::read_port(PortId port) {
     Forwarding& forwarding = state_->rank.forwarding;
     const Port& found = forwarding.ports.find(port);
-    const LinkProfile& link = forwarding.topology().profile_of(port);
+    const LinkState driven = state_->schedule.as_driven(port / 2);
+    const LinkProfile& link = state_->spec.profiles[driven.profiles[port % 2]];
     const PortReading reading = forwarding.read(found, now());
     bool is_paused = false;
     for (std::uint32_t slot = 0; slot < forwarding.queued.slots().size(); ++slot)
@@ -224,7 +225,7 @@ PortState Network::read_port(PortId port) {
     return {.rate = link.rate,
             .delay = link.delay,
             .loss = link.loss,
-            .is_up = forwarding.topology().is_up(port / 2),
+            .is_up = driven.is_up,
             .is_paused = is_paused,
             .queue_packets = reading.waiting.packets,
             .queue_bytes = reading.waiting.bytes,

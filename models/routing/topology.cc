@@ -30,17 +30,19 @@ Topology Topology::as_at_start() const {
 }
 
 bool Topology::apply(const LinkChange& change) {
-    if (change.kind == LinkChange::Kind::set) {
+    const LinkState before = state_of(change.link), after = before.after(change);
+    if (after.profiles != before.profiles) {
         if (profiles_.empty()) {
             profiles_.resize(spec_.links.size());
             std::ranges::transform(spec_.links, profiles_.begin(), &LinkSpec::profiles);
         }
-        return std::exchange(profiles_[change.link], change.profiles) != change.profiles;
+        profiles_[change.link] = after.profiles;
     }
-    const bool was_up = is_up(change.link);
-    down_.resize(spec_.links.size());
-    down_[change.link] = change.kind == LinkChange::Kind::down;
-    return is_up(change.link) != was_up;
+    if (after.is_up != before.is_up) {
+        down_.resize(spec_.links.size());
+        down_[change.link] = !after.is_up;
+    }
+    return after != before;
 }
 
 }  // namespace fmsim::models

@@ -9,6 +9,18 @@
 
 namespace fmsim::models {
 
+/// What can change of a link.
+struct LinkState {
+    ProfilePair profiles;
+    bool is_up;
+
+    LinkState after(const LinkChange& change) const {
+        if (change.kind == LinkChange::Kind::set) return {change.profiles, is_up};
+        return {profiles, change.kind == LinkChange::Kind::up};
+    }
+    bool operator==(const LinkState&) const = default;
+};
+
 /// The bare graph, which every rank holds, with each link as the schedule has left it so far. Copies share the graph.
 class Topology {
 public:
@@ -52,9 +64,8 @@ public:
     Edges edges(NodeId node) const { return {spec_, ports_of(node)}; }
     std::uint32_t number_of(PortId port) const;
 
-    std::uint32_t profile_number(PortId port) const {
-        return (profiles_.empty() ? spec_.links[port / 2].profiles : profiles_[port / 2])[port % 2];
-    }
+    LinkState state_of(LinkId link) const { return {profiles_of(link), is_up(link)}; }
+    std::uint32_t profile_number(PortId port) const { return profiles_of(port / 2)[port % 2]; }
     const LinkProfile& profile_of(PortId port) const { return spec_.profiles[profile_number(port)]; }
     bool is_up(LinkId link) const { return down_.empty() || !down_[link]; }
     /// Returns whether the link is now different.
@@ -63,6 +74,9 @@ public:
     Topology as_at_start() const;
 
 private:
+    const ProfilePair& profiles_of(LinkId link) const {
+        return profiles_.empty() ? spec_.links[link].profiles : profiles_[link];
+    }
     std::span<const PortId> ports_of(NodeId node) const {
         return {ports_.get() + first_port_[node], ports_.get() + first_port_[node + 1]};
     }

@@ -26,6 +26,14 @@ void Schedule::find_costly_changes() {
     }
 }
 
+LinkState Schedule::as_driven(LinkId link) const {
+    LinkState state = topology_.state_of(link);
+    for (const LinkChange& change : links_.driven_to_come()) {
+        if (change.link == link) state = state.after(change);
+    }
+    return state;
+}
+
 void Schedule::expect(const LinkChange& change, Time now) {
     if (routes_.can_follow(spec_, change)) return;
     routes_ = Routes::unsearched(known_at(now), all_destinations(spec_));

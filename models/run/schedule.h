@@ -17,6 +17,7 @@ public:
     bool is_listed() const { return time_of(spec_->changes, listed_) == time(); }
     const LinkChange& take() { return is_listed() ? spec_->changes[listed_++] : spec_->drive.changes[driven_++]; }
     std::size_t next_listed() const { return listed_; }
+    std::span<const LinkChange> driven_to_come() const { return std::span(spec_->drive.changes).subspan(driven_); }
 
 private:
     static Time time_of(const std::vector<LinkChange>& changes, std::size_t number) {
@@ -37,6 +38,9 @@ public:
 
     const Topology& topology() const { return topology_; }
     const Routes& routes() const { return routes_; }
+
+    /// With what a live driver has changed at the present time, which apply makes only when the run goes on.
+    LinkState as_driven(LinkId link) const;
 
     /// For a change that a driver has added to the spec, at `now`. The routes may then need their searches again.
     void expect(const LinkChange& change, Time now);

@@ -51,10 +51,7 @@ DrivenScenario::DrivenScenario(const DrivenScenario& other)
     scenario() = other.loader_->scenario;
 }
 
-Steering& DrivenScenario::steering() {
-    if (!scenario().spec.is_steered()) throw std::logic_error("this run takes only transfers");
-    return steering_ ? *steering_ : steering_.emplace(*loader_);
-}
+Steering& DrivenScenario::steering() { return steering_ ? *steering_ : steering_.emplace(*loader_); }
 
 void DrivenScenario::resolve() {
     ResolvedScenario& resolved = scenario().resolved;
