@@ -19,3 +19,12 @@ endforeach()
 # Debian has no Gymnasium. `./dev test` takes it from conda-forge, with a Python of the module's version.
 set(with_gymnasium ${PROJECT_SOURCE_DIR}/build-gymnasium-env/bin/python)
 python_test(gymnasium sh -c [[test -x "$0" && exec "$0" "$2" || exec "$1" "$2"]] ${with_gymnasium} ${interpreter})
+
+if(TARGET fmsim_ns2)
+  python_test(readme ${interpreter})
+  cmake_path(GET interpreter PARENT_PATH python_folder)
+  set_tests_properties(python_readme_test PROPERTIES ENVIRONMENT_MODIFICATION
+    "PATH=path_list_prepend:${python_folder};PATH=path_list_prepend:$<TARGET_FILE_DIR:fmsim>")
+else()
+  fmsim_skipped_test(python_readme_test "built without the ns-2 adapter")
+endif()
