@@ -21,6 +21,7 @@ fmsim_library(models
   link/ports.cc
   link/ports_archive.cc
   link/rate_schedule.cc
+  link/scale_up_links.cc
   network.cc
   nic/nics.cc
   partitioning.cc

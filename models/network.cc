@@ -93,7 +93,7 @@ struct Network::State {
 
     /// Processes that a link joins within a slot must be in one group, so the kernel has to know of a shorter delay.
     void follow_delay(const LinkChange& change) {
-        if (change.kind != LinkChange::Kind::set) return;
+        if (change.kind != LinkChange::Kind::set || spec.is_scale_up(change.link)) return;
         if (channels.empty()) {
             for (LinkId link = 0; link < spec.links.size(); ++link)
                 channels.push_back({spec.links[link].a, spec.links[link].b, least_delay(spec.links[link].profiles)});
@@ -215,9 +215,17 @@ void Network::follow_spec() {
 
 PortState Network::read_port(PortId port) {
     Forwarding& forwarding = state_->rank.forwarding;
-    const Port& found = forwarding.ports.find(port);
     const LinkState driven = state_->schedule.as_driven(port / 2);
     const LinkProfile& link = state_->spec.profiles[driven.profiles[port % 2]];
+    if (state_->spec.is_scale_up(port / 2)) {
+        const ScaleUpLinks::Sent sent = forwarding.scale_up.sent_by(port, now());
+        return {.rate = link.rate,
+                .delay = link.delay,
+                .is_up = true,
+                .sent_packets = sent.chunks,
+                .sent_bytes = sent.bytes};
+    }
+    const Port& found = forwarding.ports.find(port);
     const PortReading reading = forwarding.read(found, now());
     bool is_paused = false;
     for (std::uint32_t slot = 0; slot < forwarding.queued.slots().size(); ++slot)
@@ -253,7 +261,7 @@ Collector Network::collector() { return {state_->rank, state_->team}; }
 
 std::uint32_t Network::start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint64_t tag) {
     state_->act_at(from);
-    if (state_->schedule.topology().edges(from).empty())
+    if (state_->schedule.topology().edges(from).empty() && state_->spec.nvswitch_of(from) == none)
         throw std::invalid_argument(fmt::format("node {} has no link", from));
     return state_->rank.connections.programs.start_transfer(to, bytes, tag);
 }

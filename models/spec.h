@@ -63,7 +63,8 @@ struct LinkSpec {
     ProfilePair profiles;
 };
 
-enum class Role : std::uint8_t { host, forwarder };
+/// An NVSwitch joins the GPUs of one server, which are hosts, by *scale-up* links. Packets know nothing of either.
+enum class Role : std::uint8_t { host, forwarder, nvswitch };
 
 /// What a node can send and receive over all its links together; 0 for no limit. What it forwards does not count.
 struct NodeBandwidth {
@@ -136,7 +137,8 @@ struct Trigger {
     Time gap{};
 };
 
-/// Tells a trigger that a transfer is complete. The trigger is at the node that sees this: `to` or `from`.
+/// Tells a trigger that a transfer is complete. Unless the trigger is at the node that sees this, `to` or `from`, the
+/// news takes the delay of the path between them.
 struct Dependency {
     FlowId flow;
     Completion when;
@@ -222,6 +224,8 @@ struct NetworkSpec {
     std::vector<QueueSpec> queues;
     std::vector<LinkProfile> profiles;
     std::vector<LinkSpec> links;
+    /// By node: a GPU's one port to its NVSwitch, or `none`. Empty where there are no servers.
+    std::vector<PortId> scale_up_ports;
     /// The first is the default. Hosts take their default marks and their scheduler from it.
     std::vector<SwitchSpec> switches{1};
     /// By node, into `switches`; empty where all have the first.
@@ -249,6 +253,15 @@ struct NetworkSpec {
 
     NodeId source_of(PortId port) const { return port % 2 ? links[port / 2].b : links[port / 2].a; }
     NodeId peer_of(PortId port) const { return source_of(port ^ 1); }
+    bool has_servers() const { return !scale_up_ports.empty(); }
+    bool is_scale_up(LinkId link) const {
+        return has_servers() && (nodes[links[link].a] == Role::nvswitch || nodes[links[link].b] == Role::nvswitch);
+    }
+    /// `none` for a node that is no GPU of a server.
+    NodeId nvswitch_of(NodeId node) const {
+        return has_servers() && scale_up_ports[node] != none ? peer_of(scale_up_ports[node]) : none;
+    }
+    bool share_server(NodeId a, NodeId b) const { return nvswitch_of(a) != none && nvswitch_of(a) == nvswitch_of(b); }
     /// As it is at the start.
     const LinkProfile& profile_of(PortId port) const { return profiles[links[port / 2].profiles[port % 2]]; }
     std::uint32_t switch_profile(NodeId node) const { return switch_profiles.empty() ? 0 : switch_profiles[node]; }

@@ -43,6 +43,7 @@ std::vector<bool> varying_links(const NetworkSpec& spec, const std::vector<Cost>
     const auto costs_of = [&](ProfilePair profiles) { return std::pair(costs[profiles[0]], costs[profiles[1]]); };
     for (const auto* changes : {&spec.changes, &spec.drive.changes}) {
         for (const LinkChange& change : *changes) {
+            if (spec.is_scale_up(change.link)) continue;
             if (change.kind == LinkChange::Kind::set &&
                 costs_of(change.profiles) == costs_of(spec.links[change.link].profiles))
                 continue;

@@ -179,6 +179,7 @@ bool Routes::search_some(sim::Team& team) {
 }
 
 bool Routes::can_follow(const NetworkSpec& spec, const LinkChange& change) const {
+    if (spec.is_scale_up(change.link)) return true;
     const bool varies = upkeep_ && upkeep_->varies(change.link);
     if (change.kind != LinkChange::Kind::set) return varies;
     // A driver sets no weight.

@@ -8,13 +8,15 @@ namespace fmsim::models {
 
 Topology::Topology(const NetworkSpec& spec)
     : spec_(spec), first_port_(new std::uint32_t[spec.nodes.size() + 1]()), ports_(new PortId[2 * spec.links.size()]) {
-    for (const LinkSpec& link : spec.links) {
-        ++first_port_[link.a];
-        ++first_port_[link.b];
+    for (LinkId link = 0; link < spec.links.size(); ++link) {
+        if (spec.is_scale_up(link)) continue;
+        ++first_port_[spec.links[link].a];
+        ++first_port_[spec.links[link].b];
     }
     std::partial_sum(first_port_.get(), first_port_.get() + nodes() + 1, first_port_.get());
-    for (auto port = static_cast<PortId>(2 * spec.links.size()); port-- > 0;)
-        ports_[--first_port_[spec.source_of(port)]] = port;
+    for (auto port = static_cast<PortId>(2 * spec.links.size()); port-- > 0;) {
+        if (!spec.is_scale_up(port / 2)) ports_[--first_port_[spec.source_of(port)]] = port;
+    }
 }
 
 std::uint32_t Topology::number_of(PortId port) const {

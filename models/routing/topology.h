@@ -22,6 +22,7 @@ struct LinkState {
 };
 
 /// The bare graph, which every rank holds, with each link as the schedule has left it so far. Copies share the graph.
+/// Scale-up links have profiles here, but are no edges.
 class Topology {
 public:
     struct Edge {

@@ -7,7 +7,7 @@ namespace fmsim::models {
 CallbackForecast::CallbackForecast(RankContext& rank, Connections& connections)
     : rank_(rank), connections_(connections) {
     // A packet takes at least a picosecond to leave.
-    for (const sim::Channel& link : channels_of(rank.spec))
+    for (const sim::Channel& link : least_delays_of(rank.spec))
         longest_step_ = std::min(longest_step_, link.delay + Time{1});
 }
 

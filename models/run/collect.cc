@@ -35,6 +35,7 @@ Totals sum_totals(Rank& rank, sim::Team& team) {
     rank.context.kernel.for_each_pending([&](const Event& event) { own.packets_in_flight += is_packet(event); });
     for (const Port& port : rank.forwarding.ports.all())
         own.packet_hops += rank.forwarding.read(port, now).sent.packets;
+    own.packet_hops += rank.forwarding.scale_up.hops();
     Totals totals;
     for (const Totals& share : sim::all_gather_plain(team, std::vector{own})) totals += share;
     if (rank.context.spec.end() != sim::never) totals.simulated = now;
@@ -140,7 +141,9 @@ void Collector::gather_ports(const TakePorts& take) {
         for (PortId place = 0; place < ports.size(); ++place) {
             const NodeId node = spec.source_of(first + place);
             if (!rank_.context.owns(node)) continue;
-            const PortResult result = forwarding.result(forwarding.ports.of(node, ports_seen[node]++), end);
+            const PortResult result = spec.is_scale_up((first + place) / 2)
+                                          ? forwarding.scale_up.result(first + place, end)
+                                          : forwarding.result(forwarding.ports.of(node, ports_seen[node]++), end);
             team_.rank() == 0 ? void(ports[place] = result) : own.push_back({place, result});
         }
         // The others wait for rank 0's word, or their results would pile up there.

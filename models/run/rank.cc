@@ -117,6 +117,10 @@ Time Rank::run_before(Time limit, std::uint64_t budget) {
 }
 
 void Rank::change_link(const LinkChange& change, bool is_listed) {
+    if (context.spec.is_scale_up(change.link)) {
+        if (!is_listed) forwarding.scale_up.change_unforeseen(change);
+        return;
+    }
     if (!is_listed) forwarding.queued.rates().add(change);
     if (!is_listed && change.kind == LinkChange::Kind::down && context.spec.has_pfc()) {
         // A listed failure is foreseen, and no frame is sent into it. These would pause a port that nobody resumes.

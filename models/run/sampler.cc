@@ -35,6 +35,12 @@ void Sampler::take() {
     const Time now = due_;
     for (const PortId id : record_.ports) {
         if (!rank_.owns(rank_.spec.source_of(id))) continue;
+        if (rank_.spec.is_scale_up(id / 2)) {
+            const ScaleUpLinks::Sent sent = forwarding_.scale_up.sent_by(id, now);
+            samples_.ports.push_back(
+                {.time = now, .port = id, .sent_bytes = sent.bytes, .unsent_picobits = sent.unsent_picobits});
+            continue;
+        }
         const Port& port = forwarding_.ports.find(id);
         const auto [sent, waiting, sending_until] = forwarding_.read(port, now);
         const PortLedger& ledger = forwarding_.ports.counts(port);

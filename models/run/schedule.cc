@@ -51,7 +51,7 @@ Time Schedule::end_of_round() const {
     return last < costly_changes_.size() ? converged(costly_changes_[last]) : sim::never;
 }
 
-std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
+std::vector<sim::Channel> least_delays_of(const NetworkSpec& spec) {
     std::vector<sim::Channel> channels;
     channels.reserve(spec.links.size());
     const auto least_delay = [&](ProfilePair profiles) {
@@ -62,6 +62,14 @@ std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
         const LinkChange& change = rest.take();
         Time& delay = channels[change.link].delay;
         if (change.kind == LinkChange::Kind::set) delay = std::min(delay, least_delay(change.profiles));
+    }
+    return channels;
+}
+
+std::vector<sim::Channel> channels_of(const NetworkSpec& spec) {
+    std::vector<sim::Channel> channels = least_delays_of(spec);
+    for (const PortId port : spec.scale_up_ports) {
+        if (port != none) channels[port / 2].delay = {};
     }
     return channels;
 }

@@ -81,6 +81,8 @@ private:
 };
 
 /// The links as channels, each with the least delay that it ever has.
+std::vector<sim::Channel> least_delays_of(const NetworkSpec& spec);
+/// The same as the kernel sees them: those within a server have no delay, for the reason that ScaleUpLinks gives.
 std::vector<sim::Channel> channels_of(const NetworkSpec& spec);
 
 }  // namespace fmsim::models

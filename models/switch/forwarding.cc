@@ -51,6 +51,7 @@ Forwarding::Forwarding(RankContext& rank, const Topology& topology, const Routes
     : ports(rank, topology, registry),
       bandwidths(rank, topology, ports),
       queued(rank, topology, ports, bandwidths),
+      scale_up(rank, topology, queued.rates()),
       rank_(rank),
       topology_(topology),
       routes_(routes),
@@ -77,6 +78,7 @@ void Forwarding::adopt(std::span<const NodeId> nodes) {
 void Forwarding::release(std::span<const NodeId> nodes) {
     queued.release(nodes);
     ports.release(nodes);
+    scale_up.release(nodes);
     for (const NodeId node : nodes) {
         sole_ports_[node] = nullptr;
         if (!hashes_) chooser_states_[node].reset();
@@ -147,6 +149,7 @@ void Forwarding::save(const NodeArchives& archives) {
     ports.save(archives);
     bandwidths.save(archives);
     queued.save(archives);
+    scale_up.save(archives);
     for (NodeId node : archives.nodes()) {
         if (hashes_ || !chooser_states_[node]) continue;
         archives.group(node, "chooser", [&](Archive& archive) {
@@ -160,6 +163,7 @@ void Forwarding::load(Archive& archive) {
     ports.load(archive);
     bandwidths.load(archive);
     queued.load(archive);
+    scale_up.load(archive);
     archive.each("chooser", [&] {
         NodeId node = none;
         archive("node", node);

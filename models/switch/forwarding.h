@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "models/link/ports.h"
+#include "models/link/scale_up_links.h"
 #include "models/routing/route_walk.h"
 #include "models/switch/queued_ports.h"
 
@@ -18,6 +19,7 @@ public:
     Ports ports;
     NodeBandwidths bandwidths;
     QueuedPorts queued;
+    ScaleUpLinks scale_up;
 
     /// The port by which `packet` should leave this node; null if there is no way. A load balancer may stamp it.
     Port* choose_port(Packet& packet) { return hashes_ ? hashed_port(rank_.here, packet) : ask_chooser(packet); }
@@ -41,6 +43,7 @@ public:
 
     /// From now on that holds for neither end of the link.
     void expect_changes_of(LinkId link) {
+        if (rank_.spec.is_scale_up(link)) return;
         sole_ports_[rank_.spec.links[link].a] = sole_ports_[rank_.spec.links[link].b] = nullptr;
     }
 

@@ -84,7 +84,8 @@ void QueuedPorts::adopt(std::span<const NodeId> nodes) {
     higher_queues_.resize(queued_.size() * (slots_.size() - 1));
     if (classed_) leads_.resize(queued_.size() * slots_.size());
     for (const PortId id : spec.record.ports) {
-        if (rank_.owns(spec.source_of(id)) && ports_.find(id).queued) ports_.find(id).watched = true;
+        if (rank_.owns(spec.source_of(id)) && !spec.is_scale_up(id / 2) && ports_.find(id).queued)
+            ports_.find(id).watched = true;
     }
     if (buffers_.empty()) return;
     const std::vector<std::uint64_t> headroom = spec.has_pfc() ? headroom_bytes(spec) : std::vector<std::uint64_t>();

@@ -39,6 +39,12 @@ void say_text(const Scenario& scenario, const models::Partition& partition, std:
     say(fmt::format("{} is valid.", scenario.name));
     say(fmt::format("  network  {}, {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link"),
                     counted(scenario.components, "component")));
+    if (spec.has_servers()) {
+        const auto servers = static_cast<std::size_t>(std::ranges::count(spec.nodes, models::Role::nvswitch));
+        const std::size_t gpus = spec.nodes.size() - std::ranges::count(spec.scale_up_ports, models::none);
+        say(fmt::format("           {} with {}, each on a scale-up link", counted(servers, "server"),
+                        counted(gpus, "GPU")));
+    }
     say(fmt::format("  traffic  {}", counted(spec.flows.size(), "flow")));
     say(fmt::format("  ranks    {}, with {}{}", partition.ranks, counted(partition.cut_links, "cut link"),
                     partition.lookahead == sim::never ? "" : " and a lookahead of " + rough_time(partition.lookahead)));

@@ -72,6 +72,10 @@ std::optional<PartitionFile> partition_of(const Arguments& arguments) {
 }
 
 std::vector<std::int32_t> owners_in(const PartitionFile& file, const Scenario& scenario, int ranks) {
+    for (models::NodeId node = 0; node < scenario.spec.scale_up_ports.size(); ++node) {
+        if (const models::NodeId nvswitch = scenario.spec.nvswitch_of(node); nvswitch != models::none)
+            file.require_together(scenario.node_names[node], scenario.node_names[nvswitch]);
+    }
     return file.owners(scenario.node_names, models::channels_of(scenario.spec), ranks);
 }
 

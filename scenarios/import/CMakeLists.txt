@@ -16,6 +16,7 @@ target_sources(fmsim_scenarios PRIVATE
   link_attributes.cc
   link_lists.cc
   node_link.cc
+  nvswitches.cc
   pair_lists.cc
   quick_count.cc
   repetita.cc

@@ -19,6 +19,7 @@ struct ImportedNode {
         both,  ///< The file does not tell hosts from switches.
         host,
         forwarder,
+        nvswitch,    ///< Its links go to hosts, each of which has no other such link. They have no loss.
         management,  ///< Of an out-of-band network, which neither carries traffic nor takes part in it.
     };
     std::string name;  ///< Unique and not empty: the label where that tells the node from all others, else the id.
@@ -69,6 +70,7 @@ struct GraphOptions {
     Time delay_unit{};                  ///< The same for a delay.
     std::string delay_attribute;        ///< The one attribute that holds delays, or `none`; empty for any that says so.
     std::optional<bool> directed;  ///< Whether an entry is one direction of a link; nothing for what the file says.
+    bool has_nvswitches = true;    ///< Whether those that a file declares are more than switches.
 };
 
 /// The values of `format`: gml, graphml, brite and so on.

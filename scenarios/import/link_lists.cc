@@ -5,6 +5,7 @@
 #include "scenarios/import/graph_formats.h"
 #include "scenarios/import/limits.h"
 #include "scenarios/import/line_reader.h"
+#include "scenarios/import/nvswitches.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -59,6 +60,7 @@ struct RdmaHeader {
     std::uint64_t nodes;
     std::uint64_t switches;
     std::uint64_t links;
+    std::uint64_t nvswitches = 0;  ///< They are the first of the switches.
 };
 
 RdmaHeader read_rdma_header(LineReader& words) {
@@ -71,7 +73,7 @@ RdmaHeader read_rdma_header(LineReader& words) {
     const auto links = [&](std::size_t index) { return words.count(index, "the number of links", max_imported_links); };
     if (words.size() == 3) return {nodes, switches(1), links(2)};
     const bool simai = words.size() == 6 && !is_digit(words[5][0]);
-    if (simai) return {nodes, switches(2) + switches(3), links(4)};
+    if (simai) return {nodes, switches(2) + switches(3), links(4), switches(2)};
     return {nodes, switches(1), links(3)};
 }
 
@@ -82,9 +84,11 @@ std::uint32_t rdma_node_at(const LineReader& words, std::size_t index, const Rdm
     return static_cast<std::uint32_t>(node);
 }
 
-/// Whether each node is a switch.
-std::vector<bool> read_rdma_switches(LineReader& words, const RdmaHeader& header) {
-    std::vector<bool> is_switch(header.nodes);
+/// What each node is.
+std::vector<ImportedNode::Kind> read_rdma_switches(LineReader& words, const RdmaHeader& header) {
+    using Kind = ImportedNode::Kind;
+    // Without switches, as in a ring, the hosts have to forward.
+    std::vector<Kind> kinds(header.nodes, header.switches == 0 ? Kind::both : Kind::host);
     for (std::uint64_t listed = 0; listed < header.switches; listed += words.size()) {
         words.next_of(listed, header.switches, "switch id");
         const bool is_link = words.size() == 5 && !is_digits(words[3]);
@@ -94,11 +98,11 @@ std::vector<bool> read_rdma_switches(LineReader& words, const RdmaHeader& header
         }
         for (std::size_t index = 0; index < words.size(); ++index) {
             const std::uint32_t node = rdma_node_at(words, index, header);
-            if (is_switch[node]) words.refuse(fmt::format("the switch {} is listed twice", node));
-            is_switch[node] = true;
+            if (kinds[node] != Kind::host) words.refuse(fmt::format("the switch {} is listed twice", node));
+            kinds[node] = listed + index < header.nvswitches ? Kind::nvswitch : Kind::forwarder;
         }
     }
-    return is_switch;
+    return kinds;
 }
 
 }  // namespace
@@ -145,8 +149,9 @@ ImportedGraph read_inet(const GraphFile& file) {
 ImportedGraph read_rdma_topology(const GraphFile& file) {
     GraphBuilder builder(file);
     LineReader words(file.path, file.text);
-    const RdmaHeader header = read_rdma_header(words);
-    const std::vector<bool> is_switch = read_rdma_switches(words, header);
+    RdmaHeader header = read_rdma_header(words);
+    if (!file.options.has_nvswitches) header.nvswitches = 0;
+    const std::vector<ImportedNode::Kind> kinds = read_rdma_switches(words, header);
     for (std::uint64_t index = 0; index < header.links; ++index) {
         words.next_of(index, header.links, "link");
         words.expect(words.size() == 5, "a b rate delay error_rate");
@@ -159,12 +164,12 @@ ImportedGraph read_rdma_topology(const GraphFile& file) {
     // The nodes come last, so that a wrong header is refused before millions of them are made.
     for (std::uint32_t node = 0; node < header.nodes; ++node) {
         builder.declare_node(std::to_string(node), 1);
-        // Without switches, as in a ring, the hosts have to forward.
-        if (header.switches == 0) continue;
-        builder.node(node).kind = is_switch[node] ? ImportedNode::Kind::forwarder : ImportedNode::Kind::host;
+        builder.node(node).kind = kinds[node];
     }
     words.skip_rest(header.links, "link", builder.warnings());
-    return builder.finish();
+    ImportedGraph graph = builder.finish();
+    if (header.nvswitches > 0) form_servers(file.path, graph);
+    return graph;
 }
 
 }  // namespace fmsim::scenarios

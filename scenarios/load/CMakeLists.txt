@@ -27,6 +27,7 @@ target_sources(fmsim_scenarios PRIVATE
   record.cc
   scenario.cc
   schema.cc
+  servers.cc
   steering.cc
   switching.cc
   topology.cc

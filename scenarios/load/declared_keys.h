@@ -59,6 +59,9 @@ inline constexpr DeclaredKey link_direction[]{
 };
 inline constexpr DeclaredKey link_reverse[]{
     {"reverse", "link_direction", "What differs from the second end to the first."}};
+inline constexpr DeclaredKey scale_up_direction[]{link_setting[0], link_setting[1]};
+inline constexpr DeclaredKey scale_up_reverse[]{
+    {"reverse", "scale_up_direction", "What differs on the way to the GPU."}};
 inline constexpr DeclaredKey link_ends[]{
     {"between", "[text]", "Two nodes."},
     {"name", "text", "The link's name."},
@@ -87,6 +90,7 @@ inline constexpr DeclaredKey scheduler[]{{"weights", "[number]", "By class, from
 inline constexpr DeclaredKey switch_override[]{{"switches", "text|[text]", "Switches, ranges of them or tiers."}};
 
 inline constexpr DeclaredKey topology_overrides = unresolved[1];
+inline constexpr DeclaredKey scale_up_link{"scale_up_link", "scale_up_link", "For the links within servers."};
 inline constexpr DeclaredKey listed_topology[]{
     {"hosts", "text|[text]", "Nodes that send and receive, and never forward."},
     {"switches", "text|[text]", "Nodes that forward."},
@@ -94,6 +98,8 @@ inline constexpr DeclaredKey listed_topology[]{
     topology_overrides,
     {"generator", "generator", "Makes a regular topology."},
     {"file", "text", "A map to import."},
+    {"servers", "[server]", "The hosts that are the GPUs of each server."},
+    scale_up_link,
 };
 inline constexpr DeclaredKey imported_topology[]{
     listed_topology[5],
@@ -102,6 +108,7 @@ inline constexpr DeclaredKey imported_topology[]{
     {"delay_unit", "time", "What the file's bare delays count."},
     {"delay_attribute", "text", "The attribute that has the delay."},
     {"directed", "flag", "Whether the file lists each direction of a link."},
+    {"nvswitches", "flag", "With false, the file's NVSwitches are ordinary switches."},
     topology_overrides,
 };
 inline constexpr DeclaredKey generated_topology[]{
@@ -120,6 +127,14 @@ inline constexpr DeclaredKey leaf_spine[]{
     {"spines", "count", "Switches that join all leaves."},
     {"hosts_per_leaf", "count", "Hosts at each leaf."},
     fabric_link,
+};
+inline constexpr DeclaredKey rail[]{
+    {"servers", "count", "Their GPUs are the hosts."},
+    {"gpus_per_server", "count", "Each is on a rail of its own."},
+    {"servers_per_leaf", "count", "The servers that share one leaf on each rail."},
+    {"spines", "count", "Switches that join all leaves; 0 for none."},
+    fabric_link,
+    scale_up_link,
 };
 inline constexpr DeclaredKey dumbbell[]{
     {"pairs", "count", "Hosts on each side."},

@@ -7,6 +7,7 @@
 
 #include "scenarios/load/limits.h"
 #include "scenarios/load/node_range.h"
+#include "scenarios/load/servers.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -23,7 +24,7 @@ public:
         if (action.key == "set_link") {
             set_links(at, action);
         } else if (action.key.starts_with("link")) {
-            for (const PortId port : graph_.read_links(action)) add_change(action, {at, port / 2, kind});
+            for (const PortId port : links_to_switch(action, graph_)) add_change(action, {at, port / 2, kind});
         } else if (action.is_list()) {
             for (Node& item : action.children) switch_nodes(at, item, kind);
         } else {
@@ -63,6 +64,9 @@ private:
 
     void switch_node(Time at, const Node& name, Kind kind) {
         const NodeId node = graph_.read_node(name);
+        if (graph_.spec().nodes[node] == models::Role::nvswitch || graph_.spec().nvswitch_of(node) != models::none)
+            name.refuse(
+                "has a link within a server, and those never fail; name a NIC's link under link_down and link_up");
         if (kind == Kind::down) {
             nodes_down_.insert(node);
         } else {
@@ -98,7 +102,16 @@ std::vector<PortId> links_to_set(Node& keys, Graph& graph) {
     if (reverse) reverse->allow_keys(changeable);
     const auto is_set = [&](std::string_view key) { return keys.find(key) || (reverse && reverse->find(key)); };
     if (std::ranges::none_of(changeable, is_set)) keys.fail("needs a rate, delay or loss");
-    return graph.read_links_of(keys);
+    std::vector<PortId> ports = graph.read_links_of(keys);
+    if (graph.spec().is_scale_up(ports.front() / 2)) refuse_keys_for_packets(keys);
+    return ports;
+}
+
+std::vector<PortId> links_to_switch(Node& selector, Graph& graph) {
+    std::vector<PortId> ports = graph.read_links(selector);
+    if (graph.spec().is_scale_up(ports.front() / 2))
+        selector.fail("names a link within a server, and those never fail; set_link can slow it");
+    return ports;
 }
 
 std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkReader& links) {

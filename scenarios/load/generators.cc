@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "scenarios/load/limits.h"
+#include "scenarios/load/servers.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -30,11 +31,22 @@ public:
     /// Makes room, then adds the hosts and links them, rack by rack, to the first switches that will be added.
     void add_racks(double racks, std::uint32_t hosts_per_rack, double switches, double links_between_switches) {
         const double host_count = racks * hosts_per_rack;
-        graph_.reserve(keys, host_count + switches, host_count + links_between_switches);
-        const auto hosts = static_cast<std::uint32_t>(host_count);
+        add_hosts(host_count, switches, links_between_switches, [&](NodeId host) { return host / hosts_per_rack; });
+    }
+    /// The same, where `switch_of` gives a host's switch by its position among them.
+    void add_hosts(double count, double switches, double other_links, auto switch_of) {
+        graph_.reserve(keys, count + switches, count + other_links);
+        const auto hosts = static_cast<std::uint32_t>(count);
         graph_.add_nodes("h", hosts, Role::host);
         const LinkSettings settings = tier("host_link");
-        for (NodeId host = 0; host < hosts; ++host) join(host, hosts + host / hosts_per_rack, settings);
+        for (NodeId host = 0; host < hosts; ++host) join(host, hosts + switch_of(host), settings);
+    }
+    /// After all other nodes. The hosts are their GPUs, server by server.
+    void add_servers(std::uint32_t servers, std::uint32_t gpus) {
+        const LinkSettings settings = read_scale_up_link(keys, links_);
+        const NodeId first = graph_.add_nodes(nvswitch_prefix, servers, Role::nvswitch);
+        for (NodeId gpu = 0; gpu < servers * gpus; ++gpu)
+            graph_.add_scale_up_link(gpu, first + gpu / gpus, links_.profiles_for(graph_.next_link(), settings));
     }
 
     NodeId add_switch(std::string_view name) { return graph_.add_node(name, Role::forwarder); }
@@ -72,18 +84,45 @@ void fat_tree(Builder& builder) {
     }
 }
 
-void leaf_spine(Builder& builder) {
-    const std::uint32_t leaves = read_number_of(builder.keys.at("leaves"));
-    const std::uint32_t spines = read_number_of(builder.keys.at("spines"));
-    builder.add_racks(leaves, read_number_of(builder.keys.at("hosts_per_leaf")), leaves + spines,
-                      1.0 * leaves * spines);
-
+void add_leaves_and_spines(Builder& builder, std::uint32_t leaves, std::uint32_t spines) {
     const NodeId leaf = builder.add_switches("leaf", leaves);
     const NodeId spine = builder.add_switches("spine", spines);
     const LinkSettings fabric = builder.tier("fabric_link");
     for (std::uint32_t i = 0; i < leaves; ++i) {
         for (std::uint32_t j = 0; j < spines; ++j) builder.join(leaf + i, spine + j, fabric);
     }
+}
+
+void leaf_spine(Builder& builder) {
+    const std::uint32_t leaves = read_number_of(builder.keys.at("leaves"));
+    const std::uint32_t spines = read_number_of(builder.keys.at("spines"));
+    builder.add_racks(leaves, read_number_of(builder.keys.at("hosts_per_leaf")), leaves + spines,
+                      1.0 * leaves * spines);
+    add_leaves_and_spines(builder, leaves, spines);
+}
+
+/// A group of servers has a leaf for each rail, and GPU i of each of them is on the group's leaf i.
+void rail(Builder& builder) {
+    // Half the ports of a usual switch.
+    constexpr std::uint32_t usual_servers_per_leaf = 32;
+    Node& keys = builder.keys;
+    const std::uint32_t servers = read_number_of(keys.at("servers"));
+    const std::uint32_t gpus = read_number_of(keys.fill("gpus_per_server", "8"));
+    const std::uint32_t per_leaf =
+        std::min(servers, read_number_of(keys.fill("servers_per_leaf", std::to_string(usual_servers_per_leaf))));
+    const std::uint32_t groups = (servers - 1) / per_leaf + 1;
+    const bool needs_spines = groups > 1 || (servers > 1 && gpus > 1);
+    const Node& spines_node = keys.fill("spines", std::to_string(needs_spines ? per_leaf : 0));
+    const std::uint32_t spines = read_number_of(spines_node, 0);
+    if (spines == 0 && groups > 1) {
+        spines_node.refuse(fmt::format(
+            "leaves the {} leaves of a rail unconnected; add spines, or write servers_per_leaf: {}", groups, servers));
+    }
+    const double hosts = 1.0 * servers * gpus, leaves = 1.0 * groups * gpus;
+    builder.add_hosts(hosts, leaves + spines + servers, leaves * spines + hosts,
+                      [&](NodeId host) { return host / gpus / per_leaf * gpus + host % gpus; });
+    add_leaves_and_spines(builder, groups * gpus, spines);
+    builder.add_servers(servers, gpus);
 }
 
 void dumbbell(Builder& builder) {
@@ -168,7 +207,7 @@ struct Generator : GeneratorKeys {
 constexpr Generator generators[]{
     {{"fat-tree", declared::fat_tree}, fat_tree},    {{"leaf-spine", declared::leaf_spine}, leaf_spine},
     {{"dumbbell", declared::dumbbell}, dumbbell},    {{"torus", declared::torus}, torus},
-    {{"dragonfly", declared::dragonfly}, dragonfly},
+    {{"dragonfly", declared::dragonfly}, dragonfly}, {{"rail", declared::rail}, rail},
 };
 
 }  // namespace

@@ -41,6 +41,13 @@ void Graph::set_bandwidth(NodeId node, models::NodeBandwidth bandwidth) {
     scenario_.spec.bandwidths[node] = bandwidth;
 }
 
+void Graph::add_scale_up_link(NodeId a, NodeId b, models::ProfilePair profiles) {
+    const PortId port = 2 * next_link() + (spec().nodes[a] == models::Role::nvswitch);
+    add_link(a, b, profiles);
+    scenario_.spec.scale_up_ports.resize(spec().nodes.size(), models::none);
+    scenario_.spec.scale_up_ports[spec().source_of(port)] = port;
+}
+
 void Graph::name_link(LinkId link, const Node& name) {
     if (links_by_name_.emplace(read_name(name), link).first->second != link) name.refuse("names another link already");
     scenario_.link_names[link] = name.text;
@@ -132,6 +139,7 @@ void Graph::index_capacities() {
     for (const auto& [up, down] : spec().bandwidths)
         most.push_back({up == BitRate{} ? HUGE_VAL : bps(up), down == BitRate{} ? HUGE_VAL : bps(down)});
     for (PortId port = 0; port < 2 * spec().links.size(); ++port) {
+        if (spec().is_scale_up(port / 2)) continue;
         const NodeId from = spec().source_of(port), to = spec().peer_of(port);
         const double rate = bps(spec().profile_of(port).rate);
         capacities_[from].outward_bps += rate;

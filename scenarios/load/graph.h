@@ -37,6 +37,8 @@ public:
     void add_link(NodeId a, NodeId b, models::ProfilePair profiles) {
         scenario_.spec.links.push_back({a, b, profiles});
     }
+    /// Once all nodes are there. One end is an NVSwitch, and the other a host that is in no server yet.
+    void add_scale_up_link(NodeId a, NodeId b, models::ProfilePair profiles);
     void set_profiles(LinkId link, models::ProfilePair profiles) { scenario_.spec.links[link].profiles = profiles; }
     void name_link(LinkId link, const Node& name);
 
@@ -59,6 +61,7 @@ public:
     std::string quoted_name(NodeId node) const { return in_quotes(name_of(node)); }
     /// The ports that leave a node, in order.
     std::span<const PortId> ports_of(NodeId node);
+    /// Without the links within servers.
     Capacity capacity_of(std::span<const NodeId> nodes);
     /// The end points of traffic patterns: the hosts, or every node where there are none.
     std::vector<NodeId> hosts() const;

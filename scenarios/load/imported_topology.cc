@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "scenarios/load/limits.h"
+#include "scenarios/load/servers.h"
 
 namespace fmsim::scenarios {
 namespace {
@@ -64,11 +65,16 @@ bool has_traffic(const Node& root) {
                                [](const Node& key) { return key.key == "traffic" && !key.children.empty(); });
 }
 
+models::Role role_of(ImportedNode::Kind kind) {
+    using Kind = ImportedNode::Kind;
+    if (kind == Kind::nvswitch) return models::Role::nvswitch;
+    return kind == Kind::both || kind == Kind::forwarder ? models::Role::forwarder : models::Role::host;
+}
+
 void add_nodes(const ImportedGraph& imported, Graph& graph) {
     using Kind = ImportedNode::Kind;
     for (const ImportedNode& node : imported.nodes) {
-        const bool forwards = node.kind == Kind::both || node.kind == Kind::forwarder;
-        const NodeId added = graph.add_node(node.name, forwards ? models::Role::forwarder : models::Role::host);
+        const NodeId added = graph.add_node(node.name, role_of(node.kind));
         if (node.place) graph.set_place(added, *node.place);
         if (node.kind == Kind::management) graph.keep_out_of_patterns(added);
     }
@@ -88,6 +94,7 @@ GraphOptions read_graph_options(Node& topology) {
     if (const Node* unit = topology.find("delay_unit")) options.delay_unit = read_positive_time(*unit);
     if (const Node* name = topology.find("delay_attribute")) options.delay_attribute = read_name(*name);
     if (const Node* directed = topology.find("directed")) options.directed = read_flag(*directed);
+    if (const Node* nvswitches = topology.find("nvswitches")) options.has_nvswitches = read_flag(*nvswitches);
     return options;
 }
 
@@ -110,10 +117,13 @@ void read_imported_topology(Node& topology, Graph& graph, LinkReader& links, Inp
     graph.reserve(topology, static_cast<double>(imported.nodes.size()), static_cast<double>(imported.links.size()));
     add_nodes(imported, graph);
     for (const ImportedLink& link : imported.links) {
-        LinkSettings settings = links.defaults();
+        const auto is_nvswitch = [&](NodeId node) { return graph.spec().nodes[node] == models::Role::nvswitch; };
+        const bool is_scale_up = is_nvswitch(link.a) || is_nvswitch(link.b);
+        LinkSettings settings = is_scale_up ? scale_up_defaults(links) : links.defaults();
         apply(link, settings[0]);
         apply(link.reverse(), settings[1]);
-        graph.add_link(link.a, link.b, links.profiles_for(graph.next_link(), settings));
+        const models::ProfilePair profiles = links.profiles_for(graph.next_link(), settings);
+        is_scale_up ? graph.add_scale_up_link(link.a, link.b, profiles) : graph.add_link(link.a, link.b, profiles);
     }
 }
 

@@ -59,13 +59,11 @@ std::string delay_attribute_of(const Inputs::File& file, GraphOptions options) {
     return "none";
 }
 
-bool mentions(const Node& node, std::string_view name) {
-    constexpr std::array keys{"from",    "to",        "senders", "hosts", "between", "link_down",
-                              "link_up", "node_down", "node_up", "links", "pcap"};
+bool mentions(const Node& node, std::string_view name, const Words& keys) {
     const Node* owner = &node;
     while (owner->parent && owner->parent->is_list()) owner = owner->parent;
     return (node.is(name) && std::ranges::count(keys, owner->key) > 0) ||
-           std::ranges::any_of(node.children, [&](const Node& child) { return mentions(child, name); });
+           std::ranges::any_of(node.children, [&](const Node& child) { return mentions(child, name, keys); });
 }
 
 /// 0.1.1 took a first line of counts for a link. A scenario that names a node of that link, or needs it for its number
@@ -76,21 +74,41 @@ void keep_count_line_if_used(Node& root, Node& topology, const Inputs::File& fil
         return;
     const std::string_view first = words[0], second = words[1];
     if (!words.next() || words.size() != 2) return;
+    const Words keys{"from",    "to",        "senders", "hosts", "between", "link_down",
+                     "link_up", "node_down", "node_up", "links", "pcap"};
     for (const std::string_view count : {first, second}) {
         const bool is_node = std::ranges::count(graph.nodes, count, &ImportedNode::name) > 0;
-        if (!is_node && (mentions(root, count) || mentions(root, std::to_string(graph.nodes.size() + 1))))
+        if (!is_node && (mentions(root, count, keys) || mentions(root, std::to_string(graph.nodes.size() + 1), keys)))
             topology.fill("format", "orbis");
+    }
+}
+
+/// To 0.1.1 an NVSwitch was a switch like any other. It stays one where the scenario may do to it what only those
+/// allow.
+void keep_nvswitches_if_used(Node& root, Node& topology, const ImportedGraph& graph) {
+    const auto fails_nodes = [](Node& event) {
+        return event.is_map() && (event.find("node_down") || event.find("node_up"));
+    };
+    Node* events = root.find("events");
+    const bool may_fail = events && std::ranges::any_of(events->children, fails_nodes);
+    const Words keys{"from", "to", "between", "link_down", "link_up", "pcap"};
+    for (const ImportedNode& node : graph.nodes) {
+        if (node.kind != ImportedNode::Kind::nvswitch || !(may_fail || mentions(root, node.name, keys))) continue;
+        topology.fill("nvswitches", "false");
+        return;
     }
 }
 
 void migrate_topology(Node& root, Node& topology, Inputs& inputs) {
     const Inputs::File file = open(inputs, topology.at("file"));
     const auto read = [&] {
-        keep_count_line_if_used(root, topology, file, import_graph(file.path, file.bytes, stored_options(topology)));
+        const ImportedGraph graph = import_graph(file.path, file.bytes, stored_options(topology));
+        keep_count_line_if_used(root, topology, file, graph);
+        keep_nvswitches_if_used(root, topology, graph);
     };
     settle(topology, read, [&](const AmbiguousInput& doubt) -> Setting {
         if (doubt.key == "format") return {"format", "orbis"};
-        if (doubt.key == "directed") return {"directed", "false"};
+        if (doubt.key == "directed" || doubt.key == "nvswitches") return {doubt.key, "false"};
         if (doubt.key == "delay_unit" && equal_ignoring_case(doubt.attribute, "delay")) return {"delay_unit", "1ms"};
         if (doubt.key == "delay_unit" && equal_ignoring_case(doubt.attribute, "latency")) {
             const bool is_graphml = trimmed(without_byte_order_mark(file.bytes)).starts_with('<');

@@ -22,6 +22,7 @@ std::vector<Use> uses_in(const models::NetworkSpec& spec) {
     std::vector<Use> uses;
     std::vector<std::array<bool, 2>> has_usual(spec.profiles.size());
     const auto note = [&](LinkId link, models::ProfilePair profiles) {
+        if (spec.is_scale_up(link)) return;
         for (const PortId port : {2 * link, 2 * link + 1}) {
             const NodeId node = spec.source_of(port);
             const bool at_switch = spec.nodes[node] == models::Role::forwarder;

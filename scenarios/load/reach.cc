@@ -37,17 +37,35 @@ Reach::Reach(Graph& graph) {
 
     std::map<std::pair<NodeId, NodeId>, std::uint32_t> zone_of_pair;
     const auto zone_towards = [&](NodeId host, NodeId peer) {
-        if (forwards(peer)) return zone_of_switch[peer];
+        if (spec.nodes[peer] != models::Role::host) return zone_of_switch[peer];
         const auto [known, is_new] = zone_of_pair.emplace(std::minmax(host, peer), zone_count);
         zone_count += is_new;
         return known->second;
     };
+    // Most servers lie within a zone of the fabric, and one of their own would only make every pattern slower to plan.
+    const auto needs_zone = [&](NodeId nvswitch) {
+        std::optional<std::uint32_t> common;
+        return std::ranges::any_of(graph.ports_of(nvswitch), [&](PortId to_gpu) {
+            const auto ports = graph.ports_of(spec.peer_of(to_gpu));
+            const auto nic = std::ranges::find_if(ports, [&](PortId port) { return forwards(spec.peer_of(port)); });
+            if (nic == ports.end()) return true;
+            if (!common) common = zone_of_switch[spec.peer_of(*nic)];
+            return common != zone_of_switch[spec.peer_of(*nic)];
+        });
+    };
+    for (NodeId node = 0; node < spec.nodes.size(); ++node) {
+        if (spec.nodes[node] == models::Role::nvswitch)
+            zone_of_switch[node] = needs_zone(node) ? zone_count++ : models::none;
+    }
     first_zone_.push_back(0);
     for (NodeId node = 0; node < spec.nodes.size(); ++node) {
         if (forwards(node)) {
             zones_.push_back(zone_of_switch[node]);
-        } else {
-            for (const PortId port : graph.ports_of(node)) zones_.push_back(zone_towards(node, spec.peer_of(port)));
+        } else if (spec.nodes[node] == models::Role::host) {
+            for (const PortId port : graph.ports_of(node)) {
+                const std::uint32_t zone = zone_towards(node, spec.peer_of(port));
+                if (zone != models::none) zones_.push_back(zone);
+            }
             const auto first = zones_.begin() + first_zone_.back();
             std::sort(first, zones_.end());
             zones_.erase(std::unique(first, zones_.end()), zones_.end());

@@ -130,6 +130,9 @@ models::RecordSpec read_record(Node& record, Graph& graph) {
         spec.ports.insert(spec.ports.end(), {2 * link, 2 * link + 1});
     }
     spec.captures = read_links(record, "pcap", graph);
+    const auto is_scale_up = [&](LinkId link) { return graph.spec().is_scale_up(link); };
+    if (std::erase_if(spec.captures, is_scale_up) > 0 && record.at("pcap").is_list())
+        record.at("pcap").fail("names a link within a server, which carries no packets to capture");
 
     const Time duration = graph.spec().duration;
     read_window(record, duration, spec);

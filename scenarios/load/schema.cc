@@ -223,6 +223,9 @@ Json definitions(const models::Registry& registry) {
     json["link"] = link.json();
     json["link_direction"] = Map(declared::link_direction).json();
     json["link_setting"] = Map(declared::link_setting).json();
+    json["scale_up_link"] = Map(declared::scale_up_direction).add(declared::scale_up_reverse).json();
+    json["scale_up_direction"] = Map(declared::scale_up_direction).json();
+    json["server"] = of_type("text|[text]");
     json["listed_link"] = Map(link).add(declared::link_ends).json();
     json["delay_range"] = Map(declared::delay_range).json();
     json["queue"] = queue_schema(registry);

@@ -47,7 +47,7 @@ void Steering::change_links(Time at, Node& action) {
     const Kind kind = action.key == "set_link" ? Kind::set : action.key == "link_down" ? Kind::down : Kind::up;
     std::vector<models::LinkChange> changes;
     for (const PortId port :
-         kind == Kind::set ? links_to_set(action, loader_.graph) : loader_.graph.read_links(action)) {
+         kind == Kind::set ? links_to_set(action, loader_.graph) : links_to_switch(action, loader_.graph)) {
         models::LinkChange& change = changes.emplace_back(models::LinkChange{at, port / 2, kind});
         if (kind != Kind::set) continue;
         const auto last = settings_.find(change.link);
@@ -107,7 +107,10 @@ void Steering::read_entry(Time at, Node& entries) {
 void Steering::hold(const models::HoldChange& change) {
     if (change.flow >= spec_.flows.size())
         throw ValueError(fmt::format("does not exist: there are {} flows, counted from 0", spec_.flows.size()));
-    const models::ModelChoice& transport = spec_.transports[spec_.flows[change.flow].transport].model;
+    const models::FlowSpec flow = spec_.flows[change.flow];
+    if (spec_.share_server(flow.from, flow.to))
+        throw ValueError("stays within a server, where it has no window or rate to set");
+    const models::ModelChoice& transport = spec_.transports[flow.transport].model;
     if (!models::find_model(loader_.registry.transports(), transport).can_be_held)
         throw ValueError(fmt::format("is carried by {}, whose window and rate cannot be set", transport.name));
     spec_.drive.holds.push_back(change);

@@ -111,6 +111,7 @@ void SwitchReader::read(Node& keys, SwitchSpec& profile, Written& written) {
 std::vector<NodeId> SwitchReader::read_switches(const Node& name, Graph& graph) {
     const std::vector<models::Role>& roles = scenario_.spec.nodes;
     if (const std::optional<NodeId> node = graph.find_node(name.scalar())) {
+        if (roles[*node] == models::Role::nvswitch) name.refuse("is an NVSwitch, which has no queues or buffer to set");
         if (roles[*node] != models::Role::forwarder) name.refuse("is a host, and not a switch");
         return {*node};
     }

@@ -8,6 +8,7 @@
 #include "scenarios/load/imported_topology.h"
 #include "scenarios/load/limits.h"
 #include "scenarios/load/node_range.h"
+#include "scenarios/load/servers.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -53,24 +54,35 @@ void read_nodes(Node& topology, Graph& graph) {
         }
     }
     if (written.empty()) topology.fail("has no nodes; give it hosts and switches, a generator or a file");
+    add_listed_nvswitches(topology, graph);
     for (NodeId node = 0; node < written.size(); ++node) {
         if (graph.find_node(graph.name_of(node)) != node) written[node]->refuse("names another node already");
+    }
+    for (auto node = static_cast<NodeId>(written.size()); node < graph.spec().nodes.size(); ++node) {
+        if (const NodeId first = *graph.find_node(graph.name_of(node)); first != node)
+            written[first]->fail(
+                fmt::format("has the name {}, which a server's NVSwitch gets", graph.quoted_name(node)));
+    }
+}
+
+void read_links(Node& list, Graph& graph, LinkReader& links) {
+    const Words keys = named_link_keys();
+    for (Node& entry : list.items()) {
+        entry.allow_keys(keys);
+        const auto [a, b] = graph.read_pair(entry.at("between"));
+        if (graph.spec().nodes[a] == Role::nvswitch || graph.spec().nodes[b] == Role::nvswitch)
+            entry.at("between").fail("names an NVSwitch, whose links come from servers; change one under overrides");
+        const LinkId link = graph.next_link();
+        graph.add_link(a, b, links.profiles_for(link, links.read(entry, links.defaults())));
+        if (const Node* name = entry.find("name")) graph.name_link(link, *name);
     }
 }
 
 void read_lists(Node& topology, Graph& graph, LinkReader& links) {
     topology.allow_keys(names_of(declared::listed_topology));
     read_nodes(topology, graph);
-    Node* list = topology.find("links");
-    if (!list) return;
-    const Words keys = named_link_keys();
-    for (Node& entry : list->items()) {
-        entry.allow_keys(keys);
-        const auto [a, b] = graph.read_pair(entry.at("between"));
-        const LinkId link = graph.next_link();
-        graph.add_link(a, b, links.profiles_for(link, links.read(entry, links.defaults())));
-        if (const Node* name = entry.find("name")) graph.name_link(link, *name);
-    }
+    if (Node* list = topology.find("links")) read_links(*list, graph, links);
+    read_listed_servers(topology, graph, links);
 }
 
 void read_overrides(Node& overrides, Graph& graph, LinkReader& links, SwitchReader& switches) {
@@ -82,6 +94,7 @@ void read_overrides(Node& overrides, Graph& graph, LinkReader& links, SwitchRead
         }
         entry.allow_keys(keys + names_of(declared::switch_override));
         const std::vector<PortId> ports = graph.read_links_of(entry);
+        if (graph.spec().is_scale_up(ports.front() / 2)) refuse_keys_for_packets(entry);
         const auto read = [&](PortId port) { return links.read(entry, graph.spec().links[port / 2].profiles, port); };
         // Reading for one link may fill in queue keys, which must hold for all, as they will in the resolved text.
         std::ranges::for_each(ports, read);

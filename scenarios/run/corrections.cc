@@ -89,6 +89,9 @@ constexpr Entry entries[] = {
       "Maps are read as they say: each direction's own values, delay attributes, stated units, count lines, "
       "links listed both ways, and the labels that are unique."},
      [](const Run& run) { return run.has_map; }},
+    {{"0.2.0",
+      "The GPUs of a server send to each other through its NVSwitch, in chunks, and its links count for no load."},
+     [](const Run& run) { return run.spec.has_servers(); }},
     {{"0.2.0", "A Shadow host's bandwidth is that of all its links together."},
      [](const Run& run) { return !run.spec.bandwidths.empty(); }},
     {{"0.2.0", "A unit in a trace's header, such as size_KB, counts."}, [](const Run& run) { return run.has_trace; }},

@@ -82,6 +82,15 @@ std::vector<std::int32_t> PartitionFile::owners(const Names& nodes, std::span<co
     return owners;
 }
 
+void PartitionFile::require_together(std::string_view gpu, std::string_view nvswitch) const {
+    const auto one = names_.find(gpu), other = names_.find(nvswitch);
+    if (!one || !other || rows_[*one].rank == rows_[*other].rank) return;
+    throw InputError(
+        {file_, rows_[*one].line},
+        fmt::format("the GPU {} has rank {}, and its server's {} has rank {} (line {}); give all of a server one rank",
+                    in_quotes(gpu), rows_[*one].rank, in_quotes(nvswitch), rows_[*other].rank, rows_[*other].line));
+}
+
 void PartitionFile::refuse_unknown(std::uint32_t row, const Names& nodes) const {
     std::vector<std::string_view> unlisted;
     for (std::uint32_t node = 0; node < nodes.size(); ++node)

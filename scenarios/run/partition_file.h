@@ -22,6 +22,8 @@ public:
     int ranks() const { return ranks_; }
     /// Each node's rank, for a job of `ranks`. `links` have the least delay that they ever have.
     std::vector<std::int32_t> owners(const Names& nodes, std::span<const sim::Channel> links, int ranks) const;
+    /// Refuses a file that parts a GPU from its NVSwitch.
+    void require_together(std::string_view gpu, std::string_view nvswitch) const;
 
 private:
     struct Row {

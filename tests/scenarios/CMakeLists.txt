@@ -2,7 +2,7 @@ fmsim_test(import_test
   SOURCES text_test.cc import_formats_test.cc import_graph_test.cc import_meaning_test.cc import_traffic_test.cc
   LIBRARIES fmsim::scenarios)
 fmsim_test(load_test
-  SOURCES inputs_test.cc limits_test.cc load_test.cc maps_test.cc migrate_inputs_test.cc shorthand_test.cc
-          switches_test.cc traffic_test.cc written_keys_test.cc
+  SOURCES inputs_test.cc limits_test.cc load_test.cc maps_test.cc migrate_inputs_test.cc servers_test.cc
+          shorthand_test.cc switches_test.cc traffic_test.cc written_keys_test.cc
   LIBRARIES fmsim::scenarios)
 fmsim_test(report_test SOURCES report_test.cc results_test.cc LIBRARIES fmsim::scenarios)

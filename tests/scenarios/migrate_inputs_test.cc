@@ -61,6 +61,15 @@ TEST_CASE_METHOD(Stored, "a stored map keeps the links that it had, where they a
     CHECK(load(stored + on_map).spec.links.size() == 3);
 }
 
+TEST_CASE_METHOD(Stored, "a stored NVSwitch stays an ordinary switch only where it cannot make a server") {
+    const std::string links = "2 3\n0 2 1Gbps 1us 0\n1 2 1Gbps 1us 0\n0 3 1Gbps 1us 0\n1 3 1Gbps 1us 0\n";
+    for (const char* use : {"events: [{at: 1us, link_down: [0, 2]}]", "events: [{at: 1us, node_down: 0}]",
+                            "record: {pcap: [[0, 2]]}", "overrides: [{between: [0, 2], loss: 1%}]"})
+        CHECK(!migrated(on_map + use, "4 2 1 1 4 A100\n" + links).has_servers());
+    CHECK(load(stored + on_map + "record: {pcap: all}").spec.has_servers());
+    CHECK(!migrated(on_map, "4 2 1 1 5 A100\n" + links + "2 3 1Gbps 1us 0\n").has_servers());
+}
+
 TEST_CASE_METHOD(Stored, "stored traffic keeps its load and its sizes") {
     const std::string flows = chain + "traffic: [{kind: flows, sizes: inputs/x, stop: 1us, load: ";
     const auto spec = migrated(flows + "5.125}]", "70\n100 1 1\n");

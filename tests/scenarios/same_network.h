@@ -13,10 +13,10 @@ inline bool same_network(const models::NetworkSpec& a, const models::NetworkSpec
         return std::ranges::equal(x, y, {}, fields, fields);
     };
     const auto whole = [](const models::NetworkSpec& s) {
-        return std::tuple(s.seed, s.duration, s.nodes, s.bandwidths, s.queues, s.profiles, s.transports, s.switches,
-                          s.switch_profiles, s.routing.metric, s.routing.multipath, s.routing.convergence,
-                          s.record.interval, s.record.ports, s.record.flows, s.record.captures, s.record.captured_flows,
-                          s.record.start, s.record.stop);
+        return std::tuple(s.seed, s.duration, s.nodes, s.scale_up_ports, s.bandwidths, s.queues, s.profiles,
+                          s.transports, s.switches, s.switch_profiles, s.routing.metric, s.routing.multipath,
+                          s.routing.convergence, s.record.interval, s.record.ports, s.record.flows, s.record.captures,
+                          s.record.captured_flows, s.record.start, s.record.stop);
     };
     return whole(a) == whole(b) && same(a.links, b.links, [](auto l) { return std::tuple(l.a, l.b, l.profiles); }) &&
            same(a.changes, b.changes, [](auto c) { return std::tuple(c.at, c.link, c.kind, c.profiles); }) &&
