@@ -8,6 +8,9 @@ fmsim_library(models
   connection/flow_table.cc
   connection/flow_table_archive.cc
   connection/ideal_times.cc
+  connection/message_queue.cc
+  connection/persistent_connections.cc
+  connection/persistent_connections_archive.cc
   connection/timed_starts.cc
   connection/transport_host.cc
   connection/unplanned_messages.cc
@@ -26,10 +29,19 @@ fmsim_library(models
   nic/nics.cc
   partitioning.cc
   program/arrivals.cc
-  program/collectives.cc
+  program/collective/collectives.cc
+  program/collective/entry.cc
+  program/collective/group_layout.cc
+  program/collective/tree.cc
   program/common_keys.cc
+  program/job_log.cc
   program/patterns.cc
+  program/program_order.cc
   program/programs.cc
+  program/training/model_shape.cc
+  program/training/placement.cc
+  program/training/training.cc
+  program/training/training_job.cc
   registry.cc
   routing/all_paths.cc
   routing/destinations.cc

@@ -1,8 +1,9 @@
 // The models that fmsim ships: the one place that names them all.
 #include <fmsim/models/registry.h>
 
-#include "models/program/collectives.h"
+#include "models/program/collective/entry.h"
 #include "models/program/patterns.h"
+#include "models/program/training/training.h"
 #include "models/queues/droptail.h"
 #include "models/queues/fq_codel.h"
 #include "models/queues/red.h"
@@ -41,10 +42,14 @@ Registry built_in_models() {
     registry.add<Permutation>();
     registry.add<Incast>();
     registry.add<RandomFlows>();
-    registry.add<AllReduce>();
-    registry.add<AllGather>();
-    registry.add<ReduceScatter>();
-    registry.add<AllToAll>();
+    registry.add<Collective<CollectiveKind::allreduce>>();
+    registry.add<Collective<CollectiveKind::allgather>>();
+    registry.add<Collective<CollectiveKind::reducescatter>>();
+    registry.add<Collective<CollectiveKind::alltoall>>();
+    registry.add<Collective<CollectiveKind::broadcast>>();
+    registry.add<Collective<CollectiveKind::reduce>>();
+    registry.add<Collective<CollectiveKind::sendrecv>>();
+    registry.add<Training>();
     registry.adds_built_ins_ = false;
     return registry;
 }

@@ -39,6 +39,17 @@ struct FlowList::Drawn {
     FlowId spacing;
     std::vector<Waypoint> waypoints;
     Time last_start;
+    /// In place of a stream. All its flows count as starting at `last_start`.
+    std::shared_ptr<const Job> job = {};
+    bool job_is_timed = false;
+
+    FlowSpec posted(FlowId id) const {
+        const JobMessage message = job->message(id - first);
+        const bool is_timed = job_is_timed && message.starts_after != sim::never;
+        return {message.from,  message.to,
+                message.bytes, is_timed ? last_start + message.starts_after : last_start,
+                transport,     is_timed ? FlowSpec::posted_at_start : FlowSpec::posted};
+    }
 
     std::unique_ptr<MessageStream> stream_before(FlowId id) const {
         auto stream = waypoints[(id - first) / spacing].stream->copy();
@@ -91,7 +102,29 @@ void FlowList::append(MessageStream& messages, std::uint32_t transport,
     }
 }
 
+void FlowList::append(std::shared_ptr<const Job> job, std::uint32_t transport, Time start, bool is_timed) {
+    const auto rows = static_cast<FlowId>(job->messages());
+    if (rows == 0) return;
+    first_posted_ = std::min(first_posted_, size_);
+    jobs_.push_back({size_ + rows, size_ - connections() + rows});
+    drawn_.push_back(std::make_shared<const Drawn>(
+        Drawn{size_, size_ + rows, stored_.size(), transport, 1, {}, start, std::move(job), is_timed}));
+    size_ += rows;
+}
+
+std::uint32_t FlowList::connection_after_job(FlowId id) const {
+    const auto after = std::ranges::upper_bound(jobs_, id, {}, &JobRows::end);
+    return after == jobs_.begin() ? id : id - after[-1].rows_so_far;
+}
+
+FlowId FlowList::flow_after_job(std::uint32_t connection) const {
+    const auto next_connection = [](const JobRows& job) { return job.end - job.rows_so_far; };
+    return connection + std::ranges::upper_bound(jobs_, connection, {}, next_connection)[-1].rows_so_far;
+}
+
 void FlowList::truncate(FlowId size) {
+    std::erase_if(jobs_, [&](const JobRows& job) { return job.end > size; });
+    if (jobs_.empty()) first_posted_ = none;
     stored_.resize(stored_before(size));
     drawn_.resize(part_at(size));
     size_ = size;
@@ -145,6 +178,7 @@ FlowList::Starts FlowList::timed_starts_before(Time limit, FlowId end) const {
         if (flow.trigger == none && flow.start < limit) add(flow.start);
     }
     for (const auto& part : std::span(drawn_).first(part_at(end))) {
+        if (part->job) continue;
         const FlowId late = part->first_from(limit);
         if (late == part->first) continue;
         add(part->waypoints.front().start);
@@ -185,7 +219,10 @@ void FlowList::Iterator::seek(FlowId id) {
     if (id >= end_) return;
     const std::size_t index = list_->part_at(id);
     const Drawn* part = index < list_->drawn_.size() ? list_->drawn_[index].get() : nullptr;
-    if (part && part->first <= id) {
+    if (part && part->first <= id && part->job) {
+        part_end_ = id + 1;
+        flow_ = part->posted(id);
+    } else if (part && part->first <= id) {
         part_end_ = std::min(end_, part->end);
         stream_ = part->stream_before(id);
         flow_ = flow_of(next_of(*stream_), part->transport);
@@ -206,6 +243,7 @@ FlowList::Iterator& FlowList::Iterator::operator++() {
 }
 
 void FlowList::Iterator::skip_to(FlowId id) {
+    if (id == id_ + 1) return void(++*this);
     if (!stream_ || id >= part_end_) return seek(id);
     const Drawn& part = *list_->drawn_[list_->part_at(id)];
     if ((id - part.first) % part.spacing < id - id_) return seek(id);
@@ -223,7 +261,7 @@ FlowsByStart::FlowsByStart(const FlowList& list, Time from, FlowId end) : list_(
     if (!stored_.empty()) due_.push_back(stored_head());
     for (const auto& part : std::span(list.drawn_).first(list.part_at(end))) {
         const FlowId first = part->first_from(from);
-        if (first == part->end) continue;
+        if (first == part->end || part->job) continue;
         drawn_.push_back({FlowList::Iterator(list, first, part->end), part->end});
         due_.push_back({(*drawn_.back().next).start, first, static_cast<std::uint32_t>(drawn_.size() - 1)});
     }

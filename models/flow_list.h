@@ -1,4 +1,4 @@
-// The flows of a network by number. Those that come from a stream are not stored, but drawn again when asked for.
+// The flows of a network by number. Those of a stream or a job are not stored, but drawn again when asked for.
 #pragma once
 
 #include <fmsim/models/plan.h>
@@ -21,10 +21,15 @@ struct FlowSpec {
     std::uint64_t bytes;  ///< 0 for endless. For a stream, a whole number of packets.
     Time start;           ///< With a trigger, the earliest start.
     std::uint32_t transport;
-    std::uint32_t trigger = none;  ///< A trigger at `from` that the flow waits for, or `by_program`.
+    std::uint32_t trigger = none;  ///< A trigger at `from` that the flow waits for, or one of those below.
 
     /// Its program's hooks start it.
     static constexpr std::uint32_t by_program = none - 1;
+    /// It is a message of a job, on a connection that persists. The second is posted at `start`.
+    static constexpr std::uint32_t posted = none - 2, posted_at_start = none - 3;
+
+    bool is_posted() const { return trigger == posted || trigger == posted_at_start; }
+    bool has_planned_start() const { return trigger == none || trigger == posted_at_start; }
     friend bool operator==(const FlowSpec&, const FlowSpec&) = default;
 };
 
@@ -54,7 +59,15 @@ public:
     Iterator end() const;
     Range range(FlowId first, FlowId count) const;
 
-    /// These pass over the stored flows only. All that wait for a trigger or for their program are among them.
+    /// Each flow that is not posted has a connection of its own. Those are numbered as if no job had rows, so that rows
+    /// change no flow's path.
+    std::uint32_t connections() const { return size_ - (jobs_.empty() ? 0 : jobs_.back().rows_so_far); }
+    std::uint32_t connection_of(FlowId id) const { return id < first_posted_ ? id : connection_after_job(id); }
+    FlowId flow_on(std::uint32_t connection) const {
+        return connection < first_posted_ ? connection : flow_after_job(connection);
+    }
+
+    /// These pass over the stored flows only. All that wait for a trigger or for `start` by a hook are among them.
     std::vector<FlowId> untimed(FlowId first, FlowId end) const;
     /// Of the flows below `end`.
     Starts timed_starts_before(Time limit, FlowId end) const;
@@ -69,6 +82,8 @@ public:
     /// `check` sees each, with the size that the list then has, and may throw. It must see to their order in time.
     void append(MessageStream& messages, std::uint32_t transport,
                 const std::function<void(const TimedMessage&, std::uint64_t size)>& check);
+    /// Gives each of a job's messages a row. `start` is the program's; unless it `is_timed`, hosts may start later.
+    void append(std::shared_ptr<const Job> job, std::uint32_t transport, Time start, bool is_timed);
     /// Undoes the calls that made the list longer than `size`.
     void truncate(FlowId size);
     /// Makes room to store so many more.
@@ -79,6 +94,13 @@ public:
 private:
     friend class FlowsByStart;
     struct Drawn;
+    struct JobRows {
+        FlowId end;
+        FlowId rows_so_far;  ///< Of this job and those before.
+    };
+
+    std::uint32_t connection_after_job(FlowId id) const;
+    FlowId flow_after_job(std::uint32_t connection) const;
 
     /// The first of `drawn_` that ends after this flow.
     std::size_t part_at(FlowId id) const;
@@ -89,6 +111,8 @@ private:
 
     std::vector<FlowSpec> stored_;
     std::vector<std::shared_ptr<const Drawn>> drawn_;  ///< In order.
+    std::vector<JobRows> jobs_;
+    FlowId first_posted_ = none;
     FlowId size_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "models/job_shares.h"
 #include "models/spec.h"
 
 namespace fmsim::models {
@@ -81,6 +82,7 @@ struct FlowShares {
     std::vector<SourceShare> sources;
     std::vector<SinkShare> sinks;
     std::vector<LossShare> losses;
+    JobShares jobs = {};
 };
 
 }  // namespace fmsim::models

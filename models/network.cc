@@ -255,7 +255,11 @@ Results Network::collect() { return collect_results(state_->rank, state_->team);
 
 void Network::move_nodes(std::vector<std::int32_t> owners) { state_->move_nodes(std::move(owners)); }
 
-FlowShares Network::take_finished() { return state_->rank.connections.flows.take_finished(); }
+FlowShares Network::take_finished() {
+    FlowShares shares = state_->rank.connections.flows.take_finished();
+    shares.jobs = state_->rank.connections.programs.log.take();
+    return shares;
+}
 
 Collector Network::collector() { return {state_->rank, state_->team}; }
 

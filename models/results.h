@@ -1,6 +1,8 @@
 // What a run gives back. All of it is plain data, and the same for every partition.
 #pragma once
 
+#include <fmsim/models/capture.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <vector>
@@ -104,6 +106,9 @@ struct CapturedPacket {
     Time time;  ///< When its first bit left.
     PortId port;
     Packet packet;  ///< With 0 in the fields that are fmsim's own.
+    /// Of a packet on a persistent connection; else `none`, and the spec tells.
+    std::uint32_t transport = none;
+    CapturedMessage message = {};
 };
 
 /// Each list is in no particular order; (time, port) and (time, flow) are unique.

@@ -17,6 +17,8 @@
 
 namespace fmsim::models {
 
+class AnyProgram;
+
 using LinkId = std::uint32_t;
 /// One direction of a link: 2 * link leaves its end `a`, and 2 * link + 1 its end `b`.
 using PortId = std::uint32_t;
@@ -154,7 +156,12 @@ struct ProgramSpec {
     /// Its planned messages. Those of a later program come later.
     FlowId first_flow = 0;
     std::uint32_t flows = 0;
-    friend bool operator==(const ProgramSpec&, const ProgramSpec&) = default;
+    /// The object that made the plan, and whose hooks run.
+    std::shared_ptr<AnyProgram> planned = {};
+    /// Null for a program without one. Either all its messages are among `flows`, or none.
+    std::shared_ptr<const Job> job = {};
+    /// The programs that a host finishes before it starts this one, if it has a part in them.
+    std::vector<std::uint32_t> after = {};
 };
 
 /// Of all links and flows together.

@@ -96,10 +96,17 @@ public:
         const double pipe = bytes_in(round_trip, route.least_rate) / (payload_bytes_ + header_bytes);
         const std::uint64_t wanted =
             first_window_ ? first_window_ : static_cast<std::uint64_t>(std::min(pipe, 1e6)) + 2;
-        sender.first_window = static_cast<std::uint32_t>(std::min(wanted, source.packets()));
+        sender.first_window =
+            static_cast<std::uint32_t>(source.persists() ? wanted : std::min(wanted, source.packets()));
         sender.credit = sender.first_window;
         sender.timeout = std::max(least_timeout_, 3 * round_trip);
         wait_for_answer(sender, source);
+        offer(sender, source);
+    }
+
+    /// The next message of a collective. The pulls for the last one's final packets are the credit that it starts with.
+    void on_data(Sender& sender, Source& source) const {
+        if (sender.deadline == never) wait_for_answer(sender, source);
         offer(sender, source);
     }
 
@@ -126,8 +133,8 @@ public:
         } else {
             sender.in_flight.erase(reply.sequence);
             sender.acked.add({reply.sequence, reply.sequence + 1});
-            source.acknowledge(sender.acked.size());
-            if (source.acked() == source.packets()) return source.close();
+            source.acknowledge(sender.acked.first_gap(0));
+            if (source.is_done()) return source.close();
         }
         sender.timeouts_in_a_row = 0;
         wait_for_answer(sender, source);
@@ -229,7 +236,8 @@ private:
     }
 
     static void wait_for_answer(Sender& sender, Source& source) {
-        sender.deadline = source.now() + sender.timeout * (1 << std::min(sender.timeouts_in_a_row, 10U));
+        const Time patience = sender.timeout * (1 << std::min(sender.timeouts_in_a_row, 10U));
+        sender.deadline = source.acked() == source.packets() ? never : source.now() + patience;
         source.set_timer(sender.deadline);
     }
 

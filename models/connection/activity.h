@@ -7,9 +7,14 @@
 
 namespace fmsim::models {
 
-/// From the first flow's start to the last start that the spec plans. Gaps between those arrivals are part of the load.
+/// From the first start of a flow or a job to the last start that the spec plans. Gaps between those arrivals are part
+/// of the load.
 inline Period arrival_period(const NetworkSpec& spec) {
-    const FlowList::Starts starts = spec.flows.timed_starts_before(spec.duration, spec.listed().flows);
+    FlowList::Starts starts = spec.flows.timed_starts_before(spec.duration, spec.listed().flows);
+    for (const ProgramSpec& program : std::span(spec.programs).first(spec.listed().programs)) {
+        if (program.job && program.after.empty() && program.start < spec.duration)
+            starts = {std::min(starts.first, program.start), std::max(starts.last, program.start)};
+    }
     return {starts.first, starts.last};
 }
 

@@ -6,7 +6,8 @@ namespace fmsim::models {
 
 Connections::Connections(RankContext& rank, Forwarding& forwarding, const Registry& registry, RunningProgram* embedded)
     : flows(rank),
-      programs(rank, flows, registry, embedded),
+      persistent(rank, *this),
+      programs(rank, flows, persistent, registry, embedded),
       timed_starts(rank, flows),
       rank_(rank),
       forwarding_(forwarding),
@@ -33,7 +34,7 @@ void Connections::extend_to(const Extent& extent) {
 }
 
 Connections::~Connections() {
-    if (!any_open()) return;
+    if (open_sources() == 0) return;
     flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
         if (Source* source = flows.open_source(flow)) TransportHost::of(*source).free_source(*source);
     });
@@ -66,6 +67,8 @@ Source& Connections::open(FlowIndex flow) {
     flows.set_open_source(flow, &source);
     source.bytes_ = spec.bytes ? spec.bytes : std::numeric_limits<std::uint64_t>::max();
     source.packets_ = packets_in(spec.bytes, source.context().traits());
+    source.persists_ = flows.persists(flow);
+    if (source.persists_) source.bytes_ = source.packets_ = 0;
     source.active_at_ = source.busy_since_ = rank_.now();
     source.connection_ = flows.connection_of(flow);
     source.index_ = flow;
@@ -76,10 +79,21 @@ Source& Connections::open(FlowIndex flow) {
     return source;
 }
 
+void Connections::free(Source& source) {
+    if (source.nic_) nics_.leave(source.nic_, source.connection_);
+    ++closed_since_drop_;
+    flows.set_open_source(source.index_, nullptr);
+    TransportHost::of(source).free_source(source);
+}
+
 void Connections::close(Source& source) {
     const FlowIndex flow = source.index_;
+    if (source.persists_) {
+        persistent.on_close(source);
+        free(source);
+        return flows.remove_source(flow);
+    }
     const bool is_stream = source.context().traits().is_stream(), succeeded = source.acked_ == source.packets_;
-    if (source.nic_) nics_.leave(source.nic_, source.connection_);
     if (!is_stream) activity_.add({source.busy_since_, rank_.now()});
     SourceRecord& record = flows.source(flow);
     record.acked_bytes = succeeded ? record.spec.bytes : source.acked_ * source.context().traits().payload_bytes;
@@ -89,9 +103,7 @@ void Connections::close(Source& source) {
         share.ended = rank_.now();
         flows.add_finished(share);
     }
-    ++closed_since_drop_;
-    flows.set_open_source(flow, nullptr);
-    TransportHost::of(source).free_source(source);
+    free(source);
     if (!is_recorded(flow)) flows.remove_source(flow);
     if (is_stream) return;
     if (succeeded) {
@@ -111,16 +123,11 @@ void Connections::drop_timers_of_closed() {
 }
 
 SourceShare Connections::share_of(const Source& source) {
-    const SourceRecord& record = flows.source(source.index_);
-    return {.flow = flows.key_of(source.index_),
-            .start = record.start,
-            .ideal_fct = record.ideal_fct,
-            .ideal_send = record.ideal_send,
-            .base_rtt = record.base_rtt,
-            .sent_packets = source.sent_packets_,
-            .retransmits = source.retransmits_,
-            .acked_packets = source.acked_,
-            .timeouts = record.timeouts};
+    SourceShare share = flows.source(source.index_).share(flows.key_of(source.index_));
+    share.sent_packets = source.sent_packets_;
+    share.retransmits = source.retransmits_;
+    share.acked_packets = source.acked_;
+    return share;
 }
 
 void Connections::on_whole(FlowIndex flow) {
@@ -144,11 +151,21 @@ void Connections::deliver(const Packet& packet) {
 
 [[gnu::always_inline]] inline void Connections::deliver_to_sink(const Packet& packet) {
     const FlowIndex flow = flows.find_at_sink(packet);
+    if (flows.persists(flow)) return deliver_to_persistent_sink(flow, packet);
     SinkRecord& sink = flows.sink(flow);
     if (packet.has_payload()) sink.count(packet);
     TransportHost& transport = *transports_[sink.progress.transport];
     transport.model().on_packet(transport, sink.progress, packet);
     settle(flow, sink);
+}
+
+[[gnu::noinline]] void Connections::deliver_to_persistent_sink(FlowIndex flow, const Packet& packet) {
+    if (packet.extension) persistent.before_delivery(flow, packet, rank_.label_of(packet));
+    SinkRecord& sink = flows.sink(flow);
+    sink.delivered_packets += packet.has_payload();
+    TransportHost& transport = *transports_[sink.progress.transport];
+    transport.model().on_packet(transport, sink.progress, packet);
+    persistent.after_delivery(flow, packet.source);
 }
 
 [[gnu::always_inline]] inline void Connections::deliver_to_source(const Packet& packet) {
@@ -196,7 +213,7 @@ void Connections::on_receiver_timer(const Event& event) {
     SinkRecord& sink = flows.sink(flow);
     TransportHost& transport = *transports_[sink.progress.transport];
     transport.model().on_receiver_timer(transport, sink.progress, event.connection, event.source, rank_.here);
-    settle(flow, sink);
+    flows.persists(flow) ? persistent.after_delivery(flow, event.source) : settle(flow, sink);
 }
 
 void Connections::serve(Nics::Number nic) {
@@ -219,8 +236,10 @@ void Connections::on_unpaused(const Port& port) {
     }
 }
 
-bool Connections::any_open() const {
-    return std::ranges::any_of(transports_, [](const auto& transport) { return transport->open_sources() > 0; });
+std::size_t Connections::open_sources() const {
+    std::size_t count = 0;
+    for (const auto& transport : transports_) count += transport->open_sources();
+    return count;
 }
 
 void Connections::shrink() {
@@ -231,8 +250,9 @@ void Connections::shrink() {
 FlowShares Connections::unfinished() {
     FlowShares shares = flows.unfinished();
     flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
-        if (const Source* source = flows.open_source(flow); source && flows.has_row(flow))
-            shares.sources.push_back(share_of(*source));
+        const Source* source = flows.open_source(flow);
+        if (source && flows.has_row(flow)) shares.sources.push_back(share_of(*source));
+        if (source && source->persists_) persistent.add_unfinished(*source, shares.sources);
     });
     return shares;
 }
@@ -248,20 +268,31 @@ std::vector<Period> Connections::busy_periods(Time end) {
     std::vector<Period> periods = activity_.periods();
     flows.for_each_source([&](FlowIndex flow, const SourceRecord&) {
         Source* source = flows.open_source(flow);
-        if (source && !source->context().traits().is_stream()) periods.push_back(busy_period(*source, end));
+        const bool is_idle = source && source->persists_ && source->acked_ == source->packets_;
+        if (source && !is_idle && !source->context().traits().is_stream()) periods.push_back(busy_period(*source, end));
     });
     merge(periods);
     return periods;
 }
 
+std::pair<Source*, const PostedMessage*> Connections::carrier_of(FlowId flow) {
+    if (!flows.has_source(flow)) return {};
+    if (flows.source(flow).spec.is_posted()) return persistent.find(flow);
+    return {flows.open_source(flow), nullptr};
+}
+
 FlowSample Connections::sample(FlowId flow) {
-    if (!flows.open_source(flow)) {
+    const auto [source, message] = carrier_of(flow);
+    if (!source) {
         const FlowSample last{.rtt = sim::never, .acked_bytes = flows.source(flow).acked_bytes};
         flows.remove_source(flow);
         return last;
     }
-    Source& source = *flows.open_source(flow);
-    const SenderStatus status = TransportHost::of(source).model().status(TransportHost::sender_of(source), source);
+    SenderStatus status = TransportHost::of(*source).model().status(TransportHost::sender_of(*source), *source);
+    if (message) {
+        const std::uint64_t first = message->label.first_byte;
+        status.acked_bytes = std::clamp(status.acked_bytes, first, first + message->label.bytes) - first;
+    }
     const auto finite = [](double value) { return value > 0 && value < 1e18 ? static_cast<std::uint64_t>(value) : 0; };
     return {.window_bytes = finite(status.window_bytes),
             .pacing_rate = {finite(status.pacing_rate)},
@@ -271,19 +302,19 @@ FlowSample Connections::sample(FlowId flow) {
 
 void Connections::read(FlowId flow, FlowState& state) {
     if (const SinkRecord* sink = flows.find_sink(flow)) state.finish = std::min(state.finish, sink->finish);
-    const Source* const source = flows.open_source(flow);
+    const auto [source, message] = carrier_of(flow);
     if (!source) return;
-    const SourceRecord& record = flows.source(flow);
+    const SourceShare share = message ? persistent.share_of(*source, *message) : share_of(*source);
     const FlowSample now = sample(flow);
-    state.start = record.start;
+    state.start = share.start;
     state.acked_bytes = now.acked_bytes;
-    state.sent_packets = source->sent_packets_;
-    state.retransmits = source->retransmits_;
-    state.timeouts = record.timeouts;
+    state.sent_packets = share.sent_packets;
+    state.retransmits = share.retransmits;
+    state.timeouts = share.timeouts;
     state.window_bytes = now.window_bytes;
     state.pacing_rate = now.pacing_rate;
     state.smoothed_rtt = now.rtt;
-    state.base_rtt = record.base_rtt;
+    state.base_rtt = share.base_rtt;
 }
 
 }  // namespace fmsim::models

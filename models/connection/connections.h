@@ -7,6 +7,7 @@
 
 #include "models/connection/activity.h"
 #include "models/connection/ideal_times.h"
+#include "models/connection/persistent_connections.h"
 #include "models/connection/timed_starts.h"
 #include "models/connection/transport_host.h"
 #include "models/nic/nics.h"
@@ -24,6 +25,7 @@ public:
     ~Connections();
 
     FlowTable flows;
+    PersistentConnections persistent;
     Programs programs;
     TimedStarts timed_starts;
     /// The recorded flows that have started here, or come here, since the sampler last looked.
@@ -43,9 +45,10 @@ public:
     /// Starts to fetch what delivering `packet` will need.
     void prefetch(const Packet& packet) {
         if (packet.connection & unplanned_bit) return;
-        if (!packet.is_reply()) return flows.prefetch_sink(packet.connection);
+        const FlowIndex flow = flows.find(packet.connection, packet.target);
+        if (!packet.is_reply()) return flows.prefetch_sink(flow);
         constexpr std::size_t usual_sender_bytes = 384;
-        const char* const block = reinterpret_cast<const char*>(flows.open_source(packet.connection));
+        const char* const block = reinterpret_cast<const char*>(flows.open_source(flow));
         if (!block) return;
         for (std::size_t line = 0; line < usual_sender_bytes; line += 64) sim::prefetch(block + line);
     }
@@ -61,7 +64,8 @@ public:
             drop_timers_of_closed();
     }
 
-    bool any_open() const;
+    /// Whether any sender has something to send or to wait for.
+    bool any_busy() const { return open_sources() > persistent.idle(); }
     /// Gives back the memory of senders and records, once all have ended.
     void shrink();
     /// The shares of all flows that FlowTable::take_finished has not given, and would not give now.
@@ -90,21 +94,26 @@ public:
     bool expects(const Event& saved);
 
 private:
+    friend class PersistentConnections;
     friend class TransportHost;
 
     void start(FlowIndex flow);
     Source& open(FlowIndex flow);
     void deliver_to_sink(const Packet& packet);
+    void deliver_to_persistent_sink(FlowIndex flow, const Packet& packet);
     void deliver_to_source(const Packet& packet);
     void on_sender_timer(const Event& event);
     void on_receiver_timer(const Event& event);
     /// Does what a sender's hook has left to do.
     void settle(Source& source) {
+        if (source.persists_ && persistent.follow(source)) source.is_closed_ = true;
         if (source.is_closed_) [[unlikely]]
             close(source);
         if (nic_to_serve_) serve(std::exchange(nic_to_serve_, 0));
     }
     void close(Source& source);
+    void free(Source& source);
+    std::size_t open_sources() const;
     void serve(Nics::Number nic);
     /// Does what a receiver's hook has left to do.
     void settle(FlowIndex flow, const SinkRecord& sink) {
@@ -113,6 +122,8 @@ private:
     }
     void on_whole(FlowIndex flow);
     bool is_recorded(FlowIndex flow) const { return flow < recorded_.size() && recorded_[flow]; }
+    /// The connection that is sending a flow, and for a posted one its message there. Null unless it is under way.
+    std::pair<Source*, const PostedMessage*> carrier_of(FlowId flow);
     SourceShare share_of(const Source& source);
     static Period busy_period(Source& source, Time now);
     void archive_source(Archive& archive, FlowIndex flow);

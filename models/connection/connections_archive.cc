@@ -4,7 +4,7 @@
 namespace fmsim::models {
 
 void Connections::archive_source(Archive& archive, FlowIndex flow) {
-    archive.require(flows.source(flow).start != sim::never);
+    archive.require(flows.source(flow).start != sim::never && !flows.source(flow).spec.is_posted());
     Source& source = archive.reading() ? open(flow) : *flows.open_source(flow);
     archive("sent_packets", source.sent_packets_);
     archive("retransmits", source.retransmits_);
@@ -14,6 +14,7 @@ void Connections::archive_source(Archive& archive, FlowIndex flow) {
     archive.finite("active_at", source.active_at_);
     archive.finite("busy_since", source.busy_since_);
     if (!FlowTable::is_planned(flow)) archive("needs_introduction", source.needs_introduction_);
+    if (source.persists_) persistent.archive_sender(archive, source);
     archive.require(source.acked_ <= source.sent_ && source.sent_ <= source.packets_);
     TransportHost::of(source).archive_sender(archive, source);
 }
@@ -32,7 +33,9 @@ void Connections::save(const NodeArchives& archives) {
         },
         [&](Archive& archive, FlowIndex flow) {
             if (flows.sink(flow).progress.state) archive.group("receiver", [&] { archive_receiver(archive, flow); });
+            if (flows.persists(flow)) persistent.archive_receiver(archive, flow);
         });
+    persistent.save(archives);
     programs.save(archives);
     timed_starts.save(archives);
     for (const auto& [name, states] : host_states_) {
@@ -59,7 +62,11 @@ void Connections::load(Archive& archive) {
             archive.group("sender", [&] { archive_source(archive, flow); });
             if (is_recorded(flow) && flows.source(flow).start != sim::never) recorded_starts.push_back(flow);
         },
-        [&](FlowIndex flow) { archive.group("receiver", [&] { archive_receiver(archive, flow); }); });
+        [&](FlowIndex flow) {
+            archive.group("receiver", [&] { archive_receiver(archive, flow); });
+            if (flows.persists(flow)) persistent.archive_receiver(archive, flow);
+        });
+    persistent.load(archive);
     programs.load(archive);
     timed_starts.load(archive);
     archive.each("transport_at_host", [&] {
@@ -89,15 +96,20 @@ void Connections::archive_counts(Archive& archive) {
 void Connections::release(std::span<const NodeId> nodes) {
     flows.for_each_source([&](FlowIndex flow, const SourceRecord& record) {
         if (rank_.owns(record.spec.from)) return;
-        if (Source* source = flows.open_source(flow)) TransportHost::of(*source).free_source(*source);
+        if (Source* source = flows.open_source(flow)) {
+            if (source->persists_) persistent.release_sender(*source);
+            TransportHost::of(*source).free_source(*source);
+        }
         flows.set_open_source(flow, nullptr);
         flows.remove_source(flow);
     });
     flows.for_each_sink([&](FlowIndex flow, SinkRecord& sink, const FlowSpec& spec) {
         if (rank_.owns(spec.to)) return;
         if (sink.progress.state) transports_[spec.transport]->free_receiver_state(sink.progress);
+        if (flows.persists(flow)) persistent.release_receiver(flow);
         flows.remove_sink(flow);
     });
+    persistent.release_give_ups();
     std::erase_if(recorded_starts, [&](FlowId flow) { return !flows.has_source(flow); });
     for (auto& [name, states] : host_states_) {
         if (states.empty()) continue;

@@ -9,7 +9,7 @@ SinkShare share_of(std::uint64_t flow, const SinkRecord& sink) {
 
 }  // namespace
 
-FlowTable::FlowTable(RankContext& rank) : rank_(rank), unplanned_(rank) { follow_spec(); }
+FlowTable::FlowTable(RankContext& rank) : rank_(rank), list_(rank.spec.flows), unplanned_(rank) { follow_spec(); }
 
 SourceRecord& FlowTable::add_source(FlowIndex flow, const FlowSpec& spec) {
     directory_.add(flow, &Entry::source, sources_.take());
@@ -54,8 +54,10 @@ FlowIndex FlowTable::add_unplanned(const FlowSpec& spec, std::uint32_t program, 
 }
 
 FlowIndex FlowTable::look_up(std::uint32_t connection, NodeId from) const {
-    if (!(connection & unplanned_bit))
-        return connection < rank_.spec.flows.size() && spec(connection).from == from ? connection : none;
+    if (!(connection & unplanned_bit)) {
+        const bool is_known = connection < list_.connections() && spec(list_.flow_on(connection)).from == from;
+        return is_known ? list_.flow_on(connection) : none;
+    }
     const std::uint32_t position = unplanned_.position_of(from, connection ^ unplanned_bit);
     return position == none ? none : unplanned_bit | position;
 }
@@ -70,7 +72,8 @@ FlowIndex FlowTable::learn(const Packet& packet) {
     if (const FlowIndex known = look_up(packet.connection, packet.source); known != none) return known;
     if (!packet.extension) Archive::refuse();
     const Introduction& news = rank_.extensions[packet.extension].introduction;
-    return add({{packet.source, packet.destination, news.bytes, {}, news.transport},
+    const std::uint64_t bytes = news.bytes == Introduction::persists ? 0 : news.bytes;
+    return add({{packet.source, packet.destination, bytes, {}, news.transport},
                 news.tag,
                 news.program,
                 packet.connection ^ unplanned_bit});

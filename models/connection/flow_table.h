@@ -23,6 +23,19 @@ struct SourceRecord {
     std::uint64_t timeouts = 0;
     /// Of a recorded flow that has ended, for its last sample.
     std::uint64_t acked_bytes = 0;
+    /// Of a posted message: the Packet::connection that carries it, and whether that has carried another.
+    std::uint32_t carrier = 0;
+    bool follows_another = false;
+
+    /// Without what its connection has counted.
+    SourceShare share(std::uint64_t flow) const {
+        return {.flow = flow,
+                .start = start,
+                .ideal_fct = ideal_fct,
+                .ideal_send = ideal_send,
+                .base_rtt = base_rtt,
+                .timeouts = timeouts};
+    }
 };
 
 /// What is kept of a flow at its destination.
@@ -55,6 +68,7 @@ public:
 
     static bool is_planned(FlowIndex flow) { return !(flow & unplanned_bit); }
     const UnplannedMessage& unplanned(FlowIndex flow) const { return unplanned_[flow ^ unplanned_bit]; }
+    bool persists(FlowIndex flow) const { return !is_planned(flow) && unplanned(flow).spec.bytes == 0; }
     /// Whether it leaves shares, and their `flow` if so.
     bool has_row(FlowIndex flow) const { return is_planned(flow) || unplanned(flow).program == none; }
     std::uint64_t key_of(FlowIndex flow) const {
@@ -65,21 +79,24 @@ public:
 
     /// What its packets carry as Packet::connection.
     std::uint32_t connection_of(FlowIndex flow) const {
-        return is_planned(flow) ? flow : unplanned_bit | unplanned(flow).number;
+        return is_planned(flow) ? list_.connection_of(flow) : unplanned_bit | unplanned(flow).number;
     }
     FlowIndex find(std::uint32_t connection, NodeId from) const {
-        return connection & unplanned_bit ? find_unplanned(connection, from) : connection;
+        return connection & unplanned_bit ? find_unplanned(connection, from) : list_.flow_on(connection);
     }
     /// For a packet from the flow's source, which may be the first news of an unplanned message.
     FlowIndex find_at_sink(const Packet& packet) {
-        return packet.connection & unplanned_bit ? learn(packet) : packet.connection;
+        return packet.connection & unplanned_bit ? learn(packet) : list_.flow_on(packet.connection);
     }
     /// For numbers from a checkpoint: `none` unless this rank knows such a connection from that node.
     FlowIndex look_up(std::uint32_t connection, NodeId from) const;
 
     /// Makes the records of those ends of a planned flow that are at this rank's nodes.
     void expect(const NumberedFlow& flow);
-    /// A new message from a node of this rank.
+    /// These two are for an end that has no record.
+    SourceRecord& add_source(FlowIndex flow, const FlowSpec& spec);
+    SinkRecord& add_sink(FlowIndex flow, const FlowSpec& spec);
+    /// A new message from a node of this rank, or with 0 bytes a persistent connection.
     FlowIndex add_unplanned(const FlowSpec& spec, std::uint32_t program, std::uint64_t tag);
 
     bool has_source(FlowIndex flow) const { return directory_[flow].source != 0; }
@@ -140,8 +157,6 @@ public:
 private:
     using Entry = FlowDirectory::Entry;
 
-    SourceRecord& add_source(FlowIndex flow, const FlowSpec& spec);
-    SinkRecord& add_sink(FlowIndex flow, const FlowSpec& spec);
     SinkRecord& make_sink(FlowIndex flow);
     FlowIndex add(const UnplannedMessage& message);
     FlowIndex find_unplanned(std::uint32_t connection, NodeId from) const;
@@ -155,6 +170,7 @@ private:
     FlowIndex load_name(Archive& archive) const;
 
     RankContext& rank_;
+    const FlowList& list_;
     UnplannedMessages unplanned_;
     FlowDirectory directory_;
     Pool<SourceRecord> sources_;

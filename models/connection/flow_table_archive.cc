@@ -12,6 +12,9 @@ void archive_source(Archive& archive, SourceRecord& source) {
     archive("base_rtt", source.base_rtt);
     archive("timeouts", source.timeouts);
     archive("acked_bytes", source.acked_bytes);
+    if (!source.spec.is_posted()) return;
+    archive("carrier", source.carrier);
+    archive("follows_another", source.follows_another);
 }
 
 void archive_sink(Archive& archive, SinkRecord& sink) {
@@ -40,7 +43,7 @@ void archive_shares(Archive& archive, const char* name, std::vector<Share>& shar
 }  // namespace
 
 void FlowTable::save_name(Archive& archive, FlowIndex flow) const {
-    std::uint32_t connection = connection_of(flow);
+    std::uint32_t connection = is_planned(flow) ? flow : connection_of(flow);
     archive("connection", connection);
     if (is_planned(flow)) return;
     NodeId from = unplanned(flow).spec.from;
@@ -98,6 +101,8 @@ void FlowTable::load(Archive& archive, const std::function<void(FlowIndex)>& mor
         SourceRecord& source = add_source(flow, spec);
         archive_source(archive, source);
         archive.require(source.start <= rank_.now() || source.start == sim::never);
+        archive.require(!spec.is_posted() ||
+                        (source.carrier & unplanned_bit && look_up(source.carrier, spec.from) != none));
         more_of_source(flow);
     });
     each_own("sink", &FlowSpec::to, [&](FlowIndex flow, const FlowSpec& spec) {

@@ -112,13 +112,15 @@ void IdealTimes::revise(FlowIndex flow) {
 
 Ideal IdealTimes::of(FlowIndex index) {
     const Topology& topology = walk_.topology();
-    const FlowSpec& flow = flows_.source(index).spec;
+    const SourceRecord& record = flows_.source(index);
+    const FlowSpec& flow = record.spec;
+    const std::uint32_t connection = flow.is_posted() ? record.carrier : flows_.connection_of(index);
     const TransportTraits& transport = topology.spec().traits_of(flow);
     const Packets packets(flow, transport);
 
     Ideal ideal;
     OnePath path(packets);
-    const bool arrives = walk_(flow.from, flow.to, flows_.connection_of(index), [&](const Topology::Edge& edge) {
+    const bool arrives = walk_(flow.from, flow.to, connection, [&](const Topology::Edge& edge) {
         const LinkProfile& link = topology.profile_of(edge.port);
         if (ideal.route.line_rate == BitRate{}) ideal.route.line_rate = ideal.route.least_rate = link.rate;
         if (link.rate.bits_per_second < ideal.route.least_rate.bits_per_second) ideal.route.least_rate = link.rate;
@@ -132,7 +134,7 @@ Ideal IdealTimes::of(FlowIndex index) {
     OneWay there = path.times();
     Wide back = 0;
     if (transport.ack_bytes > 0) {
-        walk_(flow.to, flow.from, flows_.connection_of(index), [&](const Topology::Edge& edge) {
+        walk_(flow.to, flow.from, connection, [&](const Topology::Edge& edge) {
             const LinkProfile& link = topology.profile_of(edge.port);
             back += wide(link.delay) + time_on(link, packets.ack);
         });
@@ -149,7 +151,7 @@ Ideal IdealTimes::of(FlowIndex index) {
     }
     if (transport.is_stream())
         there.all = std::max(there.all, wide(stream_offset(transport, packets.full_count)) + there.full);
-    ideal.fct = narrow((transport.has_handshake ? there.empty + back : 0) + there.all);
+    ideal.fct = narrow((transport.has_handshake && !record.follows_another ? there.empty + back : 0) + there.all);
     ideal.send = narrow(there.sending);
     return ideal;
 }

@@ -19,6 +19,7 @@ public:
 
     /// For a flow that starts: notes its ideal times in its record.
     Ideal note(FlowIndex flow);
+    Route route_of(FlowIndex flow) { return of(flow).route; }
     /// For a flow that its source is done with: lowers them, if the network has become better meanwhile.
     void revise(FlowIndex flow);
 

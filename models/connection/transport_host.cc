@@ -16,6 +16,7 @@ TransportHost::TransportHost(Connections& connections, ConfiguredTransport trans
       transport_(std::move(transport)),
       number_(number),
       slot_(connections.forwarding_.queued.slots().slot_of(rank_.spec.transports[number].traffic_class)),
+      labels_replies_(connections.persistent.labels_all()),
       for_control_(rank_, transport_.control ? rank_.counters.of(**transport_.control) : Counters::Range{}),
       blocks_(control_offset(type()) + (transport_.control ? (*transport_.control)->state.bytes : 0)),
       hosts_(hosts) {
@@ -70,7 +71,7 @@ void* TransportHost::host_state() {
 }
 
 void TransportHost::send(const Packet& packet) {
-    if (packet.extension | (packet.source ^ rank_.here)) [[unlikely]]
+    if (packet.extension | (packet.source ^ rank_.here) | labels_replies_) [[unlikely]]
         return send_from(packet, {}, false);
     connections_.forwarding_.originate(packet);
 }
@@ -85,12 +86,14 @@ void TransportHost::send(const Packet& packet) {
 
 void TransportHost::introduce(const Source& source, Packet& packet) {
     const UnplannedMessage& message = connections_.flows.unplanned(source.index_);
-    rank_.extend(packet).introduction = {message.spec.bytes, message.tag, number_, message.program};
+    rank_.extend(packet).introduction = {source.persists_ ? Introduction::persists : message.spec.bytes, message.tag,
+                                         number_, message.program};
 }
 
 void TransportHost::send_from(const Source& source, const Packet& packet, std::span<const std::byte> options) {
     Packet whole = with_options(packet, options);
     if (source.needs_introduction_) introduce(source, whole);
+    if (source.persists_) connections_.persistent.label(source, whole);
     connections_.forwarding_.originate(whole);
 }
 
@@ -99,15 +102,29 @@ void TransportHost::send_from(const Source& source, const Packet& packet, std::s
     Packet whole = with_options(packet, {});
     if (is_answer && connections_.arrived_extension_) {
         Extension& passed_on = rank_.extensions[whole.extension = std::exchange(connections_.arrived_extension_, 0)];
-        passed_on.introduction.bytes = passed_on.stamp.size = passed_on.options.size = 0;
+        passed_on.introduction.bytes = passed_on.label.bytes = passed_on.stamp.size = passed_on.options.size = 0;
     }
     if (!options.empty()) rank_.extend(whole).options.assign(options);
+    if (labels_replies_ && whole.is_reply()) connections_.persistent.label_reply(whole);
     connections_.forwarding_.originate(whole);
 }
 
 std::span<const std::byte> TransportHost::option_bytes() const {
     const std::uint32_t extension = connections_.arrived_extension_;
     return extension ? rank_.extensions[extension].options.view() : std::span<const std::byte>();
+}
+
+std::uint64_t TransportHost::bytes_in(const Source& source, std::uint64_t count) const {
+    return connections_.persistent.bytes_in(source, count);
+}
+
+std::uint32_t TransportHost::payload_of(const Source& source, std::uint64_t number) const {
+    return connections_.persistent.payload_of(source, number);
+}
+
+bool TransportHost::ends_message(const Packet& arrived) const {
+    const MessageLabel* label = rank_.label_of(arrived);
+    return label && arrived.sequence + 1 == label->end_packet();
 }
 
 std::span<const HopRecord> TransportHost::telemetry() const {
@@ -158,6 +175,7 @@ Time TransportHost::send_in_turn(const Source& source, Packet packet) {
     packet.extension = 0;
     if (source.needs_introduction_) [[unlikely]]
         introduce(source, packet);
+    if (source.persists_) connections_.persistent.label(source, packet);
     return connections_.nics_.send(nic, packet);
 }
 
@@ -186,6 +204,7 @@ void TransportHost::note_timeout(Source& source) {
     connections_.activity_.add(Connections::busy_period(source, now()));
     source.busy_since_ = now();
     ++connections_.flows.source(source.index_).timeouts;
+    if (source.persists_) connections_.persistent.note_timeout(source);
 }
 
 }  // namespace fmsim::models

@@ -41,6 +41,9 @@ public:
 
 private:
     std::span<const std::byte> option_bytes() const override;
+    std::uint64_t bytes_in(const Source& source, std::uint64_t count) const override;
+    std::uint32_t payload_of(const Source& source, std::uint64_t number) const override;
+    bool ends_message(const Packet& arrived) const override;
     void send_from(const Source& source, const Packet& packet, std::span<const std::byte> options) override;
     void send_from(const Packet& packet, std::span<const std::byte> options, bool is_answer) override;
     bool request_turn(Source& source, Time from) override;
@@ -63,6 +66,7 @@ private:
     const ConfiguredTransport transport_;
     const std::uint32_t number_;
     const std::uint32_t slot_;
+    const bool labels_replies_;
     ModelContext<Context> for_control_;
     BlockPool blocks_;
     Pool<OwnedState> receivers_;

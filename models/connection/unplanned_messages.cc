@@ -36,7 +36,8 @@ void UnplannedMessages::load(Archive& archive) {
             archive.require(message.program < network.programs.size() &&
                             spec.transport == network.programs[message.program].transport);
         }
-        archive.require(message.number / program_bit == (message.program != none) && spec.bytes > 0 &&
+        archive.require(message.number / program_bit == (message.program != none) &&
+                        (spec.bytes > 0 || (message.program != none && network.programs[message.program].job)) &&
                         spec.bytes <= max_flow_bytes && spec.from != spec.to);
         // It may be known from its other end.
         const bool is_here = rank_.owns_saved(spec.from) + rank_.owns_saved(spec.to) > 0;

@@ -6,7 +6,8 @@
 
 namespace fmsim::models {
 
-/// A message that a program has sent without planning it, or a driver's transfer.
+/// A message that a program has sent without planning it, or a driver's transfer. One of 0 bytes is a persistent
+/// connection, whose `tag` is JobMessage::connection.
 struct UnplannedMessage {
     FlowSpec spec;
     std::uint64_t tag;

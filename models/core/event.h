@@ -34,13 +34,16 @@ enum class Kind : std::uint8_t {
     // `tag` is the program, and a timer's `sequence` the program's own tag.
     program_start,
     program_timer,
+    /// `tag` is the program, and `sequence` the number of its message.
+    message_completed,
 };
 
 constexpr bool is_packet(const Event& event) { return event.kind < static_cast<std::uint8_t>(Kind::pause); }
 constexpr Kind kind_of(const Event& event) { return static_cast<Kind>(event.kind); }
 constexpr bool is_for_port(Kind kind) { return kind <= Kind::port_free; }
 
-/// Packet::connection is a flow of the spec, or this bit and the number that its source gave an unplanned message.
+/// Packet::connection is FlowList::connection_of a flow of the spec, or this bit and the number that its source gave
+/// an unplanned message or a persistent connection.
 inline constexpr std::uint32_t unplanned_bit = 0x80000000;
 /// In such a number: the message is a program's. A driver's transfers count apart, so that their numbers do not depend
 /// on how long before their start they were made known.

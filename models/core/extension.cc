@@ -7,7 +7,7 @@ namespace {
 
 struct Sizes {
     std::uint32_t hops;
-    std::uint8_t introduction, options, stamp, unused;
+    std::uint8_t introduction, options, stamp, label;
 };
 
 }  // namespace
@@ -18,10 +18,12 @@ void Extension::append_to(sim::Bytes& batch) const {
     };
     const Sizes sizes{static_cast<std::uint32_t>(hops.size()),
                       static_cast<std::uint8_t>(introduction.bytes ? sizeof introduction : 0),
-                      static_cast<std::uint8_t>(options.size), static_cast<std::uint8_t>(stamp.size), 0};
+                      static_cast<std::uint8_t>(options.size), static_cast<std::uint8_t>(stamp.size),
+                      static_cast<std::uint8_t>(label.bytes ? sizeof label : 0)};
     append(&sizes, sizeof sizes);
     append(hops.data(), hops.size() * sizeof(HopRecord));
     append(&introduction, sizes.introduction);
+    append(&label, sizes.label);
     append(options.bytes.data(), sizes.options);
     append(stamp.bytes.data(), sizes.stamp);
 }
@@ -35,12 +37,13 @@ std::span<const std::byte> Extension::read_from(std::span<const std::byte> bytes
     Sizes sizes{};
     read(&sizes, sizeof sizes);
     if (sizes.hops > bytes.size() / sizeof(HopRecord) || sizes.introduction > sizeof introduction ||
-        sizes.options > options.bytes.size() || sizes.stamp > stamp.bytes.size()) {
+        sizes.options > options.bytes.size() || sizes.stamp > stamp.bytes.size() || sizes.label > sizeof label) {
         throw DamagedBatch();
     }
     hops.resize(sizes.hops);
     read(hops.data(), hops.size() * sizeof(HopRecord));
     read(&introduction, sizes.introduction);
+    read(&label, sizes.label);
     read(options.bytes.data(), options.size = sizes.options);
     read(stamp.bytes.data(), stamp.size = sizes.stamp);
     return bytes;
@@ -51,6 +54,9 @@ void Extension::fields(Fields& field) {
     for (const HopRecord& hop : hops) field.require(hop.rate != BitRate{} && hop.time >= Time{});
     field("message_bytes", introduction.bytes);
     if (introduction.bytes) field("introduction", introduction);
+    field("labelled_bytes", label.bytes);
+    if (label.bytes) field("label", label);
+    field.require(label.bytes == 0 || label.is_possible());
     field("options", options);
     field("stamp", stamp);
 }

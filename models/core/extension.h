@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "models/core/message_label.h"
 #include "models/core/pool.h"
 #include "sim/team.h"
 
@@ -18,7 +19,9 @@ namespace fmsim::models {
 
 /// Tells a receiver of a message that is not in the spec.
 struct Introduction {
-    std::uint64_t bytes = 0;  ///< 0 for no introduction.
+    static constexpr std::uint64_t persists = ~std::uint64_t{0};
+
+    std::uint64_t bytes = 0;  ///< 0 for no introduction, or `persists`.
     std::uint64_t tag = 0;
     std::uint32_t transport = 0;
     std::uint32_t program = 0;
@@ -51,12 +54,13 @@ struct DamagedBatch : std::runtime_error {
 struct Extension {
     std::vector<HopRecord> hops;
     Introduction introduction;
+    MessageLabel label;
     ShortBytes<max_option_bytes> options;  ///< The transport's.
     ShortBytes<max_stamp_bytes> stamp;     ///< The load balancer's.
 
     void clear() {
         hops.clear();
-        introduction.bytes = options.size = stamp.size = 0;
+        introduction.bytes = label.bytes = options.size = stamp.size = 0;
     }
 
     /// For another rank of the same build: only the parts that are in use.

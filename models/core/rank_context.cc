@@ -38,6 +38,15 @@ void RankContext::count_dropped(const Packet& packet) {
     discard_extension(packet);
 }
 
+void RankContext::count_lost_payload(const Packet& packet) {
+    if (!packet.has_payload()) return;
+    if (is_transfer(packet.connection)) {
+        losses.add({key_of_transfer(packet.source, packet.connection ^ unplanned_bit), 1});
+    } else if (const FlowId flow = flow_of(packet); flow != none) {
+        losses.add({flow, 1});
+    }
+}
+
 std::vector<NodeId> RankContext::own_nodes() const {
     std::vector<NodeId> nodes;
     for (NodeId node = 0; node < spec.nodes.size(); ++node) {
@@ -75,8 +84,8 @@ bool RankContext::is_possible_packet(const Packet& packet) const {
                    std::ranges::binary_search(program.hosts, packet.destination);
         });
     }
-    if (packet.connection >= spec.flows.size()) return false;
-    const FlowSpec flow = spec.flows[packet.connection];
+    if (packet.connection >= spec.flows.connections()) return false;
+    const FlowSpec flow = spec.flows[spec.flows.flow_on(packet.connection)];
     return suits(flow.transport) && packet.source == (packet.is_reply() ? flow.to : flow.from) &&
            packet.destination == (packet.is_reply() ? flow.from : flow.to);
 }
@@ -92,6 +101,8 @@ void RankContext::archive_event(Archive& archive, Event& event) {
         event.extension = 0;
     }
     if (plain.extension) archive.require(archive.group("extension", [&] { extend(event).fields(archive); }));
+    const MessageLabel* label = label_of(event);
+    archive.require(!label || label->row == none || label->row < spec.flows.size());
 }
 
 void RankContext::save(const NodeArchives& archives) {

@@ -75,14 +75,24 @@ public:
     /// Discards the packet's extension.
     void count_dropped(const Packet& packet);
     /// For a packet that is dropped or trimmed.
-    void count_lost_payload(const Packet& packet) {
-        if (!packet.has_payload()) return;
-        if (!(packet.connection & unplanned_bit)) losses.add({packet.connection, 1});
-        if (is_transfer(packet.connection))
-            losses.add({key_of_transfer(packet.source, packet.connection ^ unplanned_bit), 1});
+    void count_lost_payload(const Packet& packet);
+    /// Null unless the packet has one.
+    const MessageLabel* label_of(const Packet& packet) {
+        return packet.extension && extensions[packet.extension].label.bytes ? &extensions[packet.extension].label
+                                                                            : nullptr;
+    }
+    /// The flow that a packet belongs to. `none` for a transfer's, and for one of a persistent connection that has no
+    /// label with a row. The data of a message that has a row always has that.
+    FlowId flow_of(const Packet& packet) {
+        if (!(packet.connection & unplanned_bit)) return spec.flows.flow_on(packet.connection);
+        const MessageLabel* label = label_of(packet);
+        return label ? label->row : none;
     }
 
-    /// Of this rank alone. `simulated` is the last delivery or drop.
+    /// A job may compute after its last packet.
+    void count_end_of_job() { totals_.simulated = std::max(totals_.simulated, now()); }
+
+    /// Of this rank alone. `simulated` is the last delivery, drop or end of a job.
     const Totals& totals() const { return totals_; }
     /// How many of the pending events are senders' timers, which do nothing once their flow has ended.
     std::uint64_t sender_timers = 0;

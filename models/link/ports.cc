@@ -8,11 +8,6 @@
 namespace fmsim::models {
 namespace {
 
-/// Whether the packet is data of one of the sorted `flows`, or an answer to that.
-bool belongs_to_any(const Packet& packet, std::span<const FlowId> flows) {
-    return std::ranges::binary_search(flows, packet.connection);
-}
-
 void forget_departed(Port& port, const PortProfile& link, Time now) {
     Port after = port;
     while (after.oldest_leaves_at <= now) {
@@ -161,8 +156,13 @@ void Ports::capture(const Port& port, const Packet& packet, std::uint8_t flags, 
     const RecordSpec& record = rank_.spec.record;
     if (record.captures.empty() || departure < record.start || departure > record.stop || !counts(port).captured)
         return;
-    if (record.captured_flows && !belongs_to_any(packet, *record.captured_flows)) return;
-    Packet& copy = captures_.emplace_back(CapturedPacket{departure, id_of(port), packet}).packet;
+    if (record.captured_flows && !std::ranges::binary_search(*record.captured_flows, rank_.flow_of(packet))) return;
+    CapturedPacket& captured = captures_.emplace_back(CapturedPacket{departure, id_of(port), packet});
+    if (const MessageLabel* label = rank_.label_of(packet)) {
+        captured.transport = label->transport;
+        captured.message = {label->bytes, label->first_packet, label->first_byte, label->ordinal};
+    }
+    Packet& copy = captured.packet;
     copy.flags = flags;
     copy.time = {};
     copy.target = copy.sender = copy.count = copy.extension = copy.ingress = 0;

@@ -7,6 +7,8 @@ namespace fmsim::models {
 namespace {
 
 void archive_capture(Archive& archive, CapturedPacket& captured) {
+    archive("transport", captured.transport);
+    archive("message", captured.message);
     archive("time", captured.time);
     archive("port", captured.port);
     archive("packet", captured.packet);

@@ -34,6 +34,12 @@ std::optional<std::uint64_t> HostsKey::count(std::size_t available) const {
     return value_.count();
 }
 
+std::vector<NodeId> HostsKey::first_of(std::span<const NodeId> all) const {
+    if (is_list()) return listed();
+    const auto first = all.first(count(all.size()).value_or(all.size()));
+    return {first.begin(), first.end()};
+}
+
 std::vector<NodeId> nodes_in(const Value& list) {
     std::vector<NodeId> nodes;
     for (const Value& item : list.items) nodes.push_back(static_cast<NodeId>(item.count()));

@@ -39,12 +39,15 @@ class HostsKey {
 public:
     static Key key();
     explicit HostsKey(const Settings& settings) : value_(settings.value("hosts")) {}
+    explicit HostsKey(Value value) : value_(std::move(value)) {}
 
     bool is_all() const { return value_.is_word; }
     bool is_list() const { return value_.is_list; }
     std::vector<NodeId> listed() const;
     /// The number, if it is one.
     std::optional<std::uint64_t> count(std::size_t available) const;
+    /// The list, or the first so many rather than a sample, so that collectives that follow each other have the same.
+    std::vector<NodeId> first_of(std::span<const NodeId> all) const;
     const Value& value() const { return value_; }
 
 private:

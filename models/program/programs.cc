@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "models/connection/persistent_connections.h"
+
 namespace fmsim::models {
 namespace {
 
@@ -24,8 +26,7 @@ public:
           spec(std::make_unique<ProgramSpec>(rank_.spec.programs[number])),
           owner_(owner),
           number_(number),
-          model_(type->make(Settings(type->keys, spec->model.values))),
-          hooks_(*model_),
+          hooks_(*spec->planned),
           states_(spec->hosts.size()) {}
     Running(Programs& owner, RunningProgram& driver)
         : ModelContext(owner.rank_, {}), owner_(owner), number_(none), hooks_(driver) {}
@@ -50,6 +51,11 @@ public:
         if (runs_on(host())) (hooks_.*hook)(make_state_at(host()), arguments..., *this);
     }
 
+    std::vector<Wait> waits(NodeId node) {
+        const void* state = state_at(node).get();
+        return state ? hooks_.waits(state, node) : std::vector<Wait>();
+    }
+
     NodeId host() const override { return rank_.here; }
     void start(std::uint32_t number) override {
         const auto is_own = [&](const FlowSpec& flow) {
@@ -65,21 +71,50 @@ public:
         owner_.start_at(owner_.add_message(number_, to, bytes, spec->transport, tag), now());
     }
     void set_timer(Time at, std::uint64_t tag) override { owner_.set_timer(number_, at, tag); }
+    void post(const Posting& posting) override {
+        const std::uint32_t program = with_job();
+        const JobMessage& message = posting.message;
+        if (posting.number >= spec->job->messages() || message.from != host() || message.to == host() ||
+            !runs_on(message.to))
+            throw std::logic_error(fmt::format("a program posts message {}, which is not its host's", posting.number));
+        owner_.persistent_.post(program, posting);
+    }
+    void begin_collective(std::uint64_t number) override { owner_.log.begin_collective(with_job(), number); }
+    void end_collective(std::uint64_t number, Time begun_at) override {
+        owner_.log.end_collective(with_job(), number, begun_at);
+    }
+    void begin_iteration(std::uint64_t number) override { owner_.log.begin_iteration(with_job(), number); }
+    void end_iteration(std::uint64_t number, Time compute) override {
+        owner_.log.end_iteration(with_job(), number, compute);
+    }
+    void note_activity(HostActivity activity, Time start) override {
+        owner_.log.note_activity(with_job(), static_cast<std::uint64_t>(activity), start);
+    }
+    void finish() override { owner_.finish(with_job()); }
 
 private:
+    /// The program's number, for what only one with a job may do.
+    std::uint32_t with_job() const {
+        if (!spec || !spec->job) throw std::logic_error("a program that has no job acts as if it had one");
+        return number_;
+    }
+
     Programs& owner_;
     const std::uint32_t number_;
-    const std::unique_ptr<AnyProgram> model_;
     RunningProgram& hooks_;
     std::vector<OwnedState> states_;
 };
 
 Programs::~Programs() = default;
 
-Programs::Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* driver)
-    : rank_(rank),
+Programs::Programs(RankContext& rank, FlowTable& flows, PersistentConnections& persistent, const Registry& registry,
+                   RunningProgram* driver)
+    : log(rank),
+      rank_(rank),
       flows_(flows),
+      persistent_(persistent),
       registry_(registry),
+      order_(rank),
       driver_(driver ? std::make_unique<Running>(*this, *driver) : nullptr) {}
 
 void Programs::extend_to(const Extent& extent) {
@@ -88,6 +123,8 @@ void Programs::extend_to(const Extent& extent) {
         const ProgramType& type = find_model(registry_.programs(), spec.programs[number].model);
         running_.push_back(std::make_unique<Running>(*this, number, type));
     }
+    order_.extend_to(extent.programs);
+    log.extend_to(extent.programs);
     // What is added refers only to its own flows and triggers, so both lists stay in order.
     std::vector<FlowId> waiting = spec.flows.untimed(extent_.flows, extent.flows);
     std::erase_if(waiting, [&](FlowId id) { return spec.flows[id].trigger == FlowSpec::by_program; });
@@ -109,7 +146,7 @@ void Programs::begin() {
 void Programs::begin_added(const Extent& before, const Extent& after) {
     FlowId id = before.flows;
     for (const FlowSpec& flow : rank_.spec.flows.range(id, after.flows - id)) {
-        flows_.expect({id, flow});
+        if (!flow.is_posted()) flows_.expect({id, flow});
         if (flow.trigger == none && rank_.owns(rank_.here = flow.from)) start_at(id, flow.start);
         ++id;
     }
@@ -118,11 +155,33 @@ void Programs::begin_added(const Extent& before, const Extent& after) {
 
 void Programs::begin_programs(std::uint32_t first, std::uint32_t end) {
     for (std::uint32_t number = first; number < end; ++number) {
-        const ProgramSpec& program = rank_.spec.programs[number];
-        for (const NodeId host : program.hosts) {
-            if (rank_.owns(rank_.here = host)) rank_.set_timer(Kind::program_start, program.start).tag = number;
+        for (const NodeId host : rank_.spec.programs[number].hosts) {
+            if (rank_.owns(rank_.here = host) && !order_.waits(number, host)) start_program(number);
         }
     }
+}
+
+void Programs::start_program(std::uint32_t program) {
+    rank_.set_timer(Kind::program_start, std::max(rank_.spec.programs[program].start, rank_.now())).tag = program;
+}
+
+void Programs::finish(std::uint32_t program) {
+    rank_.count_end_of_job();
+    persistent_.close_when_drained(program);
+    for (const std::uint32_t next : order_.finish(program, rank_.here)) start_program(next);
+}
+
+std::vector<Stall> Programs::stalls() {
+    std::vector<Stall> stalls;
+    for (std::uint32_t number = 0; number < running_.size(); ++number) {
+        Running& program = *running_[number];
+        if (!program.spec->job) continue;
+        for (const NodeId host : program.spec->hosts) {
+            if (rank_.owns(host) && !order_.has_finished(number, host))
+                stalls.push_back({number, host, order_.awaited(number, host), program.waits(host)});
+        }
+    }
+    return stalls;
 }
 
 void Programs::start_at(FlowIndex flow, Time time) {
@@ -159,6 +218,8 @@ std::uint32_t Programs::start_transfer(NodeId to, std::uint64_t bytes, std::uint
 
 void Programs::on_timer(const Event& event) {
     if (kind_of(event) == Kind::program_start) return running_[event.tag]->call(&RunningProgram::on_start);
+    if (kind_of(event) == Kind::message_completed)
+        return running_[event.tag]->call(&RunningProgram::on_completion, event.sequence);
     (event.tag == none ? driver_ : running_[event.tag])->call(&RunningProgram::on_timer, event.sequence);
 }
 
@@ -206,7 +267,19 @@ void Programs::on_acknowledged(FlowIndex flow) {
 
 void Programs::on_gave_up(FlowIndex flow) { tell(flow, &RunningProgram::on_gave_up); }
 
+void Programs::on_chunk(std::uint32_t program, const Arrival& arrival) {
+    completed_ += arrival.is_whole && rank_.spec.programs[program].flows > 0;
+    running_[program]->call(&RunningProgram::on_chunk, arrival);
+}
+
+void Programs::signal_completion(std::uint32_t program, std::uint64_t number) {
+    Event& event = rank_.set_timer(Kind::message_completed, rank_.now());
+    event.tag = program;
+    event.sequence = number;
+}
+
 void Programs::save(const NodeArchives& archives) {
+    order_.save(archives);
     for (std::uint32_t number = 0; number < rank_.spec.programs.size(); ++number) {
         Running& program = *running_[number];
         for (NodeId host : program.spec->hosts) {
@@ -229,6 +302,7 @@ void Programs::save(const NodeArchives& archives) {
 }
 
 void Programs::load(Archive& archive) {
+    order_.load(archive);
     archive.each("trigger", [&] {
         std::uint32_t trigger = none;
         archive("id", trigger);
@@ -247,12 +321,14 @@ void Programs::load(Archive& archive) {
 }
 
 void Programs::archive_counts(Archive& archive) {
+    log.archive(archive);
     std::uint64_t completed = archive.reading() ? 0 : completed_;
     archive("flows_completed", completed);
     if (archive.reading()) completed_ += completed;
 }
 
 void Programs::release() {
+    order_.release();
     for (std::uint32_t trigger = 0; trigger < dependencies_met_.size(); ++trigger) {
         if (!rank_.owns(rank_.spec.triggers[trigger].node)) dependencies_met_[trigger] = 0;
     }
@@ -266,7 +342,10 @@ void Programs::release() {
 
 bool Programs::expects(const Event& saved) const {
     const Kind kind = kind_of(saved);
-    return (kind == Kind::program_start || kind == Kind::program_timer) && saved.tag < rank_.spec.programs.size();
+    if (saved.tag >= rank_.spec.programs.size()) return false;
+    const Job* job = rank_.spec.programs[saved.tag].job.get();
+    if (kind == Kind::message_completed) return job && saved.sequence < job->messages();
+    return kind == Kind::program_start || kind == Kind::program_timer;
 }
 
 }  // namespace fmsim::models

@@ -6,6 +6,9 @@
 
 #include "models/connection/flow_table.h"
 #include "models/core/configured.h"
+#include "models/program/job_log.h"
+#include "models/program/program_order.h"
+#include "models/stalls.h"
 
 namespace fmsim::models {
 
@@ -14,8 +17,11 @@ namespace fmsim::models {
 class Programs {
 public:
     /// `driver` hears of the transfers and of its timers at every node, and keeps its own state. It may be null.
-    Programs(RankContext& rank, FlowTable& flows, const Registry& registry, RunningProgram* driver);
+    Programs(RankContext& rank, FlowTable& flows, PersistentConnections& persistent, const Registry& registry,
+             RunningProgram* driver);
     ~Programs();
+
+    JobLog log;
 
     /// Takes up the spec's programs and triggers, as far as `extent` goes.
     void extend_to(const Extent& extent);
@@ -24,19 +30,24 @@ public:
     /// Sets going the traffic that lies between the two.
     void begin_added(const Extent& before, const Extent& after);
 
-    /// For `program_start` and `program_timer`.
+    /// For `program_start`, `program_timer` and `message_completed`.
     void on_timer(const Event& event);
 
     /// A program may send messages in these three, so references into the FlowTable do not outlast them.
     void on_received(FlowIndex flow);
     void on_acknowledged(FlowIndex flow);
     void on_gave_up(FlowIndex flow);
+    void on_chunk(std::uint32_t program, const Arrival& arrival);
+    /// The program hears of it in an event of its own, so that no hook runs within another.
+    void signal_completion(std::uint32_t program, std::uint64_t number);
 
     /// What the driver does, at the node that is acting. A transfer starts after the other events of the present time.
     /// Returns Message::number.
     std::uint32_t start_transfer(NodeId to, std::uint64_t bytes, std::uint64_t tag);
     void set_driver_timer(Time at, std::uint64_t tag) { set_timer(none, at, tag); }
 
+    /// Of this rank's hosts.
+    std::vector<Stall> stalls();
     std::uint64_t flows_completed() const { return completed_; }
     void save(const NodeArchives& archives);
     void load(Archive& archive);
@@ -52,6 +63,8 @@ private:
 
     /// Makes a `flow_start` event at this node.
     void start_at(FlowIndex flow, Time time);
+    void start_program(std::uint32_t program);
+    void finish(std::uint32_t program);
     void begin_programs(std::uint32_t first, std::uint32_t end);
     /// In these two, `program` is `none` for the driver.
     FlowIndex add_message(std::uint32_t program, NodeId to, std::uint64_t bytes, std::uint32_t transport,
@@ -62,7 +75,9 @@ private:
 
     RankContext& rank_;
     FlowTable& flows_;
+    PersistentConnections& persistent_;
     const Registry& registry_;
+    ProgramOrder order_;
     std::vector<std::unique_ptr<Running>> running_;
     std::unique_ptr<Running> driver_;
     Extent extent_;

@@ -5,7 +5,10 @@ namespace fmsim::models {
 Destinations destinations_of(const NetworkSpec& spec) {
     if (spec.drive.driver != Driver::nobody) return all_destinations(spec);
     std::vector<bool> wanted(spec.nodes.size());
-    for (const FlowSpec& flow : spec.flows) {
+    FlowList::Iterator next = spec.flows.begin();
+    for (std::uint32_t connection = 0; connection < spec.flows.connections(); ++connection) {
+        next.skip_to(spec.flows.flow_on(connection));
+        const FlowSpec flow = *next;
         wanted[flow.to] = true;
         if (spec.traits_of(flow).ack_bytes > 0) wanted[flow.from] = true;
     }

@@ -83,7 +83,7 @@ FlowResult Collector::result_of(const FlowSpec& flow, const FlowSum& sum) {
     const TransportTraits& traits = spec.traits_of(flow);
     const auto& [sink, source, lost_packets] = sum;
     const std::uint64_t packets = packets_in(flow.bytes, traits);
-    FlowResult result{.start = flow.trigger == none ? flow.start : source.start,
+    FlowResult result{.start = flow.has_planned_start() ? flow.start : source.start,
                       .ideal_fct = source.ideal_fct,
                       .ideal_send = source.ideal_send,
                       .base_rtt = source.base_rtt,
@@ -162,6 +162,25 @@ void Collector::gather_ports(const TakePorts& take) {
 }
 
 std::vector<CounterResult> Collector::counters() { return rank_.context.counters.collect(team_); }
+
+Stalls Collector::stalls() {
+    Stalls all;
+    gather_each(team_, rank_.connections.persistent.give_ups(),
+                [&](const GiveUp& one) { all.give_ups.push_back(one); });
+    std::ranges::sort(all.give_ups, {},
+                      [](const GiveUp& one) { return std::tie(one.at, one.program, one.from, one.to, one.row); });
+
+    std::vector<Stall> hosts = rank_.connections.programs.stalls();
+    Archive own;
+    own("hosts", hosts);
+    for (const sim::Bytes& block : team_.gather(own.finish())) {
+        Archive theirs(block);
+        theirs("hosts", hosts);
+        std::ranges::move(hosts, std::back_inserter(all.hosts));
+    }
+    std::ranges::sort(all.hosts, {}, [](const Stall& one) { return std::pair(one.program, one.host); });
+    return all;
+}
 
 Results collect_results(Rank& rank, sim::Team& team) {
     const FlowList& flows = rank.context.spec.flows;

@@ -6,6 +6,7 @@
 #include "models/core/periods.h"
 #include "models/flow_shares.h"
 #include "models/results.h"
+#include "models/stalls.h"
 #include "sim/team.h"
 
 namespace fmsim::models {
@@ -13,7 +14,7 @@ namespace fmsim::models {
 class Rank;
 
 /// The outcome of a run up to now, piece by piece, for a caller that cannot hold it all. All ranks together call the
-/// constructor, counters and gather_ports.
+/// constructor, counters, stalls and gather_ports.
 class Collector {
 public:
     /// Takes the results of some links' ports, from the first of a link on.
@@ -29,8 +30,9 @@ public:
     FlowResult result_of(const FlowSpec& flow, const FlowSum& sum);
     /// On rank 0, `take` gets all ports in order.
     void gather_ports(const TakePorts& take);
-    /// Empty but on rank 0.
+    /// These two are empty but on rank 0.
     std::vector<CounterResult> counters();
+    Stalls stalls();
 
 private:
     void add_load(const FlowSpec& stream, const FlowResult& result);

@@ -74,7 +74,7 @@ void Rank::handle_other(const Event& event) {
 }
 
 bool Rank::is_idle() const {
-    return context.kernel.pending() == context.sender_timers && !connections.any_open() &&
+    return context.kernel.pending() == context.sender_timers && !connections.any_busy() &&
            forwarding.queued.packets_waiting() == 0 && connections.timed_starts.horizon() == sim::never &&
            actions.next() == sim::never;
 }

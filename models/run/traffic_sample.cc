@@ -28,31 +28,52 @@ double expected_packets(const NetworkSpec& spec, const FlowSpec& flow, BitRate l
 /// `consider` gets a flow and its expected packets.
 template <class Consider>
 void TrafficSample::for_each_candidate(Consider consider) const {
-    const std::uint64_t flows = spec_.flows.size();
+    const std::uint64_t flows = spec_.flows.connections();
     FlowList::Iterator flow = spec_.flows.begin();
     for (std::uint64_t block = 0; block * block_flows < flows; block += stride_) {
         // Not every stride-th block, which could follow a pattern in the traffic.
         const std::uint64_t first = (block + sim::mix(block) % stride_) * block_flows;
         for (std::uint64_t id = first; id < std::min(first + block_flows, flows); ++id) {
-            flow.skip_to(static_cast<FlowId>(id));
-            consider(NumberedFlow{flow.id(), *flow}, expected_packets(spec_, *flow, fastest_));
+            const auto connection = static_cast<std::uint32_t>(id);
+            flow.skip_to(spec_.flows.flow_on(connection));
+            consider(NumberedFlow{connection, *flow}, expected_packets(spec_, *flow, fastest_));
+        }
+    }
+}
+
+/// A job's connections get their numbers as they open, so these take the paths of others like them.
+void TrafficSample::for_each_of_jobs(const Visit& visit) const {
+    constexpr std::uint64_t samples_per_host = 16, most_of_a_job = 1 << 17;
+    for (const ProgramSpec& program : spec_.programs) {
+        const std::uint64_t messages = program.job ? program.job->messages() : 0;
+        const std::uint64_t samples = std::min({messages, samples_per_host * program.hosts.size(), most_of_a_job});
+        for (std::uint64_t sample = 0; sample < samples; ++sample) {
+            const std::uint64_t stride = messages / samples;
+            const JobMessage message = program.job->message(sample * stride + sim::mix(sample) % stride);
+            const FlowSpec flow{message.from, message.to, message.bytes, program.start, program.transport};
+            visit({static_cast<FlowId>(message.connection), flow},
+                  static_cast<double>(messages) / static_cast<double>(samples));
         }
     }
 }
 
 TrafficSample::TrafficSample(const NetworkSpec& spec)
-    : spec_(spec), stride_(spec.flows.size() / (block_flows * most_blocks) + 1) {
+    : spec_(spec), stride_(spec.flows.connections() / (block_flows * most_blocks) + 1) {
     for (const LinkProfile& link : spec.profiles)
         fastest_.bits_per_second = std::max(fastest_.bits_per_second, link.rate.bits_per_second);
     for_each_candidate(
         [&](const NumberedFlow&, double packets) { packets_ += packets * static_cast<double>(stride_); });
+    packets_of_flows_ = packets_;
+    for_each_of_jobs([&](const NumberedFlow& flow, double weight) {
+        packets_ += weight * expected_packets(spec_, flow.spec, fastest_);
+    });
 }
 
 void TrafficSample::for_each(const Visit& visit) const {
     const auto stride = static_cast<double>(stride_);
-    const double samples = std::clamp(packets_ / packets_per_sample, least_samples, most_samples);
+    const double samples = std::clamp(packets_of_flows_ / packets_per_sample, least_samples, most_samples);
     // The small flows' packets are laid end to end, and a random one in each `step` of them picks its flow.
-    const double step = spec_.flows.size() <= samples ? 0 : packets_ / stride / samples;
+    const double step = spec_.flows.connections() <= samples ? 0 : packets_of_flows_ / stride / samples;
     std::uint64_t picks = 0;
     const auto next_pick = [&] {
         return step * (static_cast<double>(picks) + static_cast<double>(sim::mix(picks + 1) >> 11) * 0x1p-53);
@@ -65,6 +86,7 @@ void TrafficSample::for_each(const Visit& visit) const {
         for (passed += packets; next_pick() < passed;) ++picks;
         if (picks > before) visit(flow, static_cast<double>(picks - before) * stride * step / packets);
     });
+    for_each_of_jobs(visit);
 }
 
 }  // namespace fmsim::models

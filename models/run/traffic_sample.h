@@ -10,7 +10,7 @@ namespace fmsim::models {
 /// the likelier it is among them.
 class TrafficSample {
 public:
-    /// `weight` is the number of flows that this one stands for.
+    /// The flow's `id` is the number of its connection. `weight` is the number of flows that this one stands for.
     using Visit = std::function<void(const NumberedFlow& flow, double weight)>;
 
     /// `spec` must outlive the sample.
@@ -23,12 +23,15 @@ public:
 private:
     template <class Consider>
     void for_each_candidate(Consider consider) const;
+    void for_each_of_jobs(const Visit& visit) const;
 
     const NetworkSpec& spec_;
     BitRate fastest_;
     /// One block of consecutive flows in so many is looked at.
     std::uint64_t stride_;
     double packets_ = 0;
+    /// Without those of jobs.
+    double packets_of_flows_ = 0;
 };
 
 /// The packets that a flow is expected to send if it has `line_rate` to itself.

@@ -24,14 +24,25 @@ Json limiting_link_json(const Scenario& scenario, const models::Partition& parti
     return Json::array({std::string(scenario.node_names[link.a]), std::string(scenario.node_names[link.b])});
 }
 
+models::Volume volume_of_jobs(const models::NetworkSpec& spec) {
+    models::Volume sum;
+    for (const models::ProgramSpec& program : spec.programs) {
+        const models::Volume volume = program.job ? program.job->volume() : models::Volume{};
+        sum = {sum.messages + volume.messages, sum.bytes + volume.bytes};
+    }
+    return sum;
+}
+
 void say_json(const Scenario& scenario, const models::Partition& partition, std::uint64_t route_bytes) {
     const models::NetworkSpec& spec = scenario.spec;
+    const models::Volume volume = volume_of_jobs(spec);
     say(fmt::format(
         R"({{"nodes": {}, "links": {}, "components": {}, "flows": {}, "ranks": {}, "cut_links": {}, )"
-        R"("lookahead_ns": {}, "lookahead_link": {}, "route_bytes": {}}})",
+        R"("lookahead_ns": {}, "lookahead_link": {}, "route_bytes": {}, "messages": {:.0f}, "message_bytes": {:.0f}}})",
         spec.nodes.size(), spec.links.size(), scenario.components, spec.flows.size(), partition.ranks,
         partition.cut_links, partition.lookahead == sim::never ? "null" : nanoseconds_text(partition.lookahead),
-        limiting_link_json(scenario, partition).dump(-1, ' ', true, Json::error_handler_t::replace), route_bytes));
+        limiting_link_json(scenario, partition).dump(-1, ' ', true, Json::error_handler_t::replace), route_bytes,
+        volume.messages, volume.bytes));
 }
 
 void say_text(const Scenario& scenario, const models::Partition& partition, std::uint64_t route_bytes) {
@@ -46,6 +57,11 @@ void say_text(const Scenario& scenario, const models::Partition& partition, std:
                         counted(gpus, "GPU")));
     }
     say(fmt::format("  traffic  {}", counted(spec.flows.size(), "flow")));
+    if (const models::Volume volume = volume_of_jobs(spec); volume.messages > 0) {
+        say(fmt::format("           collectives and jobs have {}, of {} in all",
+                        counted(static_cast<std::uint64_t>(std::min(volume.messages, 1e19)), "message"),
+                        rough_bytes(static_cast<std::uint64_t>(std::min(volume.bytes, 1e19)))));
+    }
     say(fmt::format("  ranks    {}, with {}{}", partition.ranks, counted(partition.cut_links, "cut link"),
                     partition.lookahead == sim::never ? "" : " and a lookahead of " + rough_time(partition.lookahead)));
     if (partition.cut_links > 0) {

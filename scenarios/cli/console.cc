@@ -101,6 +101,34 @@ void ProgressLine::erase() {
     shown_ = false;
 }
 
+namespace {
+
+void say_jobs(const JobFigures& jobs) {
+    constexpr std::size_t most_listed = 4;
+    for (const JobFigures::Entry& entry : std::span(jobs.entries).first(std::min(jobs.entries.size(), most_listed))) {
+        const IterationFigures& iterations = entry.iterations;
+        std::string line = fmt::format("  job      {}:", in_quotes(entry.name));
+        if (iterations.count > 0) {
+            say(fmt::format("{} {} an iteration, of which {} exposed; {} finished", line,
+                            rough_time(iterations.mean_time()), rough_time(iterations.mean_exposed()),
+                            grouped(iterations.count)));
+            line = std::string(10, ' ');
+        }
+        for (const auto& [name, kind, figures] : entry.groups) {
+            if (figures.runs == 0) continue;
+            say(fmt::format("{} {}{}{} in {}, at a bus bandwidth of {}; {} finished", line, name,
+                            name.empty() ? "" : " ", kind, rough_time(figures.mean_time()),
+                            sim::rough_rate(figures.bus_bandwidth().value_or(0)), grouped(figures.runs)));
+            line = std::string(10, ' ');
+        }
+        if (line.ends_with(':')) say(line + " nothing finished");
+    }
+    if (jobs.entries.size() > most_listed)
+        say(fmt::format("           and {} more, in summary.json", grouped(jobs.entries.size() - most_listed)));
+}
+
+}  // namespace
+
 void say_summary(const Scenario& scenario, const Summary& summary, const std::filesystem::path& folder) {
     const models::NetworkSpec& spec = scenario.spec;
     const models::Totals& totals = summary.totals;
@@ -109,9 +137,11 @@ void say_summary(const Scenario& scenario, const Summary& summary, const std::fi
     say(fmt::format("{}: {} simulated in {} on {}{}", scenario.name, rough_time(totals.simulated), rough_time(run.wall),
                     counted(run.ranks.size(), "rank"), run.ranks.size() > 1 ? " over " + run.transport : ""));
     say(fmt::format("  network  {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link")));
-    say(fmt::format("  flows    {} of {} finished{}{}", grouped(flows.completed), grouped(spec.flows.size()),
-                    percentile_text("; median ", flows.median_fct),
-                    percentile_text(", 99th percentile ", flows.p99_fct)));
+    say_jobs(summary.jobs);
+    if (!spec.flows.empty() || summary.jobs.entries.empty())
+        say(fmt::format("  flows    {} of {} finished{}{}", grouped(flows.completed), grouped(spec.flows.size()),
+                        percentile_text("; median ", flows.median_fct),
+                        percentile_text(", 99th percentile ", flows.p99_fct)));
     say(fmt::format("  packets  {} sent, {} delivered, {} dropped, {} in flight", grouped(totals.packets_sent),
                     grouped(totals.packets_delivered), grouped(totals.packets_dropped),
                     grouped(totals.packets_in_flight)));

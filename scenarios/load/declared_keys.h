@@ -171,7 +171,10 @@ inline constexpr DeclaredKey distribution[]{
     {"size_unit", "size", "What the file's bare sizes count."},
     {"discrete", "flag", "Whether only the listed sizes occur."},
 };
-inline constexpr DeclaredKey collective[]{{"after", "text|[text]", "Collectives that must end first."}};
+inline constexpr DeclaredKey job[]{
+    {"after", "text|[text]", "Collectives and jobs that a host must finish first."},
+    {"rows", "flag", "Whether its messages are flows, with rows in flows.csv."},
+};
 inline constexpr DeclaredKey trace[]{
     {"file", "text", "The flows."},
     {"format", "trace_format", "By default it is recognised."},

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "models/job_shares.h"
 #include "scenarios/load/limits.h"
 
 namespace fmsim::scenarios {
@@ -33,6 +34,8 @@ std::shared_ptr<const models::HostPool> Entry::pool_of(std::vector<NodeId> hosts
 }
 
 Capacity Entry::capacity_of(NodeId node) const { return context.graph.capacity_of(std::array{checked(node)}); }
+
+models::Seat Entry::seat_of(NodeId host) const { return {checked(host), 0, 1}; }
 
 models::Identity Entry::identity(const models::Identity& shape) {
     using models::Identity;
@@ -129,17 +132,34 @@ void Entry::run_on(std::vector<NodeId> hosts) {
     std::ranges::copy(hosts, std::back_inserter(runs_on_));
 }
 
-void Entry::set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) {
-    require_of_program(std::max(opening, closing) <= next_flow() - first_flow_, "names a message that it lacks");
-    context.collectives.push_back(
-        {&keys, std::move(hosts), gap, first_flow_, first_flow_ + opening, first_flow_ + closing, next_flow()});
+void Entry::set_job(std::shared_ptr<const models::Job> job) {
+    require_of_program(has_job && job && !job_, "sets a job without has_job, or sets two");
+    job_ = std::move(job);
+    for (const std::uint64_t spans : {job_->iterations(), job_->collectives()}) {
+        if (spans > models::max_spans - context.spans)
+            keys.fail("brings the collectives and iterations above the limit of 2^62");
+        context.spans += spans;
+    }
+    if (!read_flag(keys.at("rows"))) return;
+    if (job_->messages() > limits::flows - next_flow()) {
+        keys.fail(
+            fmt::format("brings the number of flows to {}, above the limit of {}; with rows: false its messages "
+                        "are not flows",
+                        job_->messages() + next_flow(), limits::flows));
+    }
+    spec.flows.append(job_, transport_, start_, !keys.find("after"));
 }
 
-void Entry::finish(const models::ModelChoice& program) {
+void Entry::finish(const models::ModelChoice& choice, std::shared_ptr<models::AnyProgram> program) {
+    require_of_program(!has_job || (job_ && !runs_on_.empty()), "sets no job, or runs on no host");
+    require_of_program(!has_job || next_flow() - first_flow_ == (read_flag(keys.at("rows")) ? job_->messages() : 0),
+                       "has both a job and other messages");
     if (runs_on_.empty()) return;
     std::ranges::sort(runs_on_);
     runs_on_.erase(std::unique(runs_on_.begin(), runs_on_.end()), runs_on_.end());
-    spec.programs.push_back({program, transport_, start_, std::move(runs_on_), first_flow_, next_flow() - first_flow_});
+    if (job_) context.jobs.push_back({&keys, static_cast<std::uint32_t>(spec.programs.size())});
+    spec.programs.push_back({choice, transport_, start_, std::move(runs_on_), first_flow_, next_flow() - first_flow_,
+                             std::move(program), std::move(job_)});
 }
 
 }  // namespace fmsim::scenarios

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "scenarios/import/size_cdf.h"
 #include "scenarios/load/graph.h"
@@ -15,15 +16,10 @@
 
 namespace fmsim::scenarios {
 
-/// Who takes part in a collective, and the flows that begin and end it.
-struct Collective {
+/// An entry that has a job.
+struct JobEntry {
     Node* entry;
-    std::vector<NodeId> hosts;
-    Time gap;
-    FlowId first_flow;
-    FlowId first_step_end;
-    FlowId last_iteration;
-    FlowId end;
+    std::uint32_t program;
 };
 
 /// What all entries share.
@@ -34,10 +30,13 @@ struct TrafficContext {
     std::shared_ptr<const Reach> reach;
     std::vector<NodeId> hosts;
     std::map<std::uint64_t, std::uint64_t> twins;  ///< How many unnamed entries so far had each identity.
-    std::vector<Collective> collectives;
+    std::vector<JobEntry> jobs;
     std::shared_ptr<const models::HostPool> all_hosts;  ///< Made for the first entry that draws from them.
     /// By file.
     std::map<std::pair<std::string, CdfOptions>, std::shared_ptr<const models::SizeDistribution>> distributions;
+    std::set<NodeId> reserved = {};
+    /// Of all jobs so far.
+    std::uint64_t spans = 0;
 };
 
 /// An entry whose keys have been read, and whose flows are counted but not yet made. All entries are in this state
@@ -62,11 +61,13 @@ public:
     Node& keys;
     TrafficContext& context;
     models::NetworkSpec& spec;
+    /// As its program's type has it.
+    bool has_job = false;
 
     /// Its flows come next.
     void begin() { first_flow_ = next_flow(); }
     /// After the program's plan: keeps it for the run, if it has hooks to run.
-    void finish(const models::ModelChoice& program);
+    void finish(const models::ModelChoice& choice, std::shared_ptr<models::AnyProgram> program);
     /// Refuses a `total` of the scenario's flows that is past the limit.
     void check_total(double total) const;
     /// Why a flow between these cannot be, if it cannot, as a predicate.
@@ -85,6 +86,9 @@ public:
     bool joins(NodeId a, NodeId b) const override { return context.reach->joins(checked(a), checked(b)); }
     void require_path(NodeId from, NodeId to) const override;
     Capacity capacity_of(NodeId node) const override;
+    models::Seat seat_of(NodeId host) const override;
+    void reserve(std::span<const NodeId> hosts) override { context.reserved.insert(hosts.begin(), hosts.end()); }
+    bool is_reserved(NodeId host) const override { return context.reserved.contains(host); }
     models::Identity identity(const models::Identity& shape) override;
     std::uint64_t seed() const override { return spec.seed; }
     void warn(const std::string& predicate) override { context.scenario.warnings.push_back(keys.remark(predicate)); }
@@ -95,7 +99,7 @@ public:
     Trigger add_trigger(NodeId node, Time gap) override;
     void await(Trigger trigger, std::uint32_t message, models::Completion when) override;
     void run_on(std::vector<NodeId> hosts) override;
-    void set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) override;
+    void set_job(std::shared_ptr<const models::Job> job) override;
     void add_all(models::MessageStream& messages) override;
 
 private:
@@ -109,6 +113,7 @@ private:
     FlowId first_flow_ = 0;
     std::optional<models::Identity> identity_;
     std::vector<NodeId> runs_on_;
+    std::shared_ptr<const models::Job> job_;
 };
 
 }  // namespace fmsim::scenarios

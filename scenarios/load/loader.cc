@@ -52,8 +52,12 @@ void warn_of_idle_traffic(Node& traffic, Scenario& scenario) {
     std::size_t late = 0, empty = 0;
     auto keys = traffic.children.begin();
     for (const TrafficEntry& entry : scenario.entries) {
-        late += spec.flows.count_from(spec.duration, entry.first_flow, entry.flows);
-        empty += entry.flows == 0;
+        if (entry.job == models::none) {
+            late += spec.flows.count_from(spec.duration, entry.first_flow, entry.flows);
+            empty += entry.flows == 0;
+        } else if (const models::ProgramSpec& program = spec.programs[entry.job]; program.start >= spec.duration) {
+            late += std::max<std::uint64_t>(program.job->messages(), 1);
+        }
         if (late && !first_late) first_late = &*keys;
         if (empty && !first_empty) first_empty = &*keys;
         ++keys;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "models/core/configured.h"
 #include "scenarios/text/strings.h"
 
@@ -40,7 +42,39 @@ Value read_in_unit(const Node& node, Unit unit) {
     }
 }
 
+/// For a key `a.b`. The first is empty for a key that is in no map of its own.
+std::pair<std::string_view, std::string_view> split(std::string_view name) {
+    const std::size_t dot = name.find('.');
+    if (dot == std::string_view::npos) return {"", name};
+    return {name.substr(0, dot), name.substr(dot + 1)};
+}
+
+Node* find_key(Node& map, std::string_view name) {
+    const auto [outer, inner] = split(name);
+    Node* const holder = outer.empty() ? &map : map.find(outer);
+    return holder ? holder->find(inner) : nullptr;
+}
+
+void allow_inner_keys(Node& map, const models::ModelType& type) {
+    std::map<std::string_view, Words> by_outer;
+    for (const Key& key : type.keys) {
+        if (const auto [outer, inner] = split(key.name); !outer.empty()) by_outer[outer].push_back(inner);
+    }
+    for (const auto& [outer, names] : by_outer) {
+        if (Node* holder = map.find(outer)) holder->allow_keys(names);
+    }
+}
+
 }  // namespace
+
+Words outer_names(const models::ModelType& type) {
+    Words names;
+    for (const Key& key : type.keys) {
+        const std::string_view name = std::string_view(key.name).substr(0, key.name.find('.'));
+        if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+    }
+    return names;
+}
 
 std::string format_value(const Value& value, Unit unit) {
     if (value.is_word) return value.text;
@@ -105,9 +139,14 @@ models::ModelChoice default_model(const models::ModelType& type) {
 }
 
 void read_model_keys(Node& map, const models::ModelType& type, models::ModelChoice& model, const ValueReader& reader) {
+    allow_inner_keys(map, type);
     for (std::size_t i = 0; i < type.keys.size(); ++i) {
         const Key& key = type.keys[i];
-        Node* node = key.is_required && model.values[i].is_absent ? &map.at(key.name) : map.find(key.name);
+        Node* node = find_key(map, key.name);
+        if (!node && key.is_required && model.values[i].is_absent) {
+            const auto [outer, inner] = split(key.name);
+            node = &(outer.empty() ? map : map.at(outer)).at(inner);
+        }
         if (node) model.values[i] = reader.read(*node, key);
     }
 }
@@ -116,8 +155,10 @@ void fill_model_keys(Node& map, const models::ModelType& type, const models::Mod
     for (std::size_t i = 0; i < type.keys.size(); ++i) {
         const Key& key = type.keys[i];
         const Value& value = model.values[i];
-        if (value.is_absent || map.find(key.name)) continue;
-        Node& node = map.fill(key.name, value.is_list ? "" : format_value(value, key.unit));
+        if (value.is_absent || find_key(map, key.name)) continue;
+        const auto [outer, inner] = split(key.name);
+        Node& node =
+            (outer.empty() ? map : map.fill_map(outer)).fill(inner, value.is_list ? "" : format_value(value, key.unit));
         if (!value.is_list) continue;
         node.kind = Node::Kind::list;
         for (const Value& item : value.items)
@@ -146,7 +187,7 @@ void check_model(Node& where, const models::StatefulType& type, const models::Mo
 }
 
 void refuse_key(Node& keys, const models::KeyError& error) {
-    const Node* node = keys.find(error.key);
+    const Node* node = find_key(keys, error.key);
     if (!node) keys.fail(fmt::format("has a {} that {}", error.key, error.what()));
     if (node->is_scalar()) node->refuse(error.what());
     node->fail(error.what());

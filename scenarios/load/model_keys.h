@@ -27,6 +27,8 @@ protected:
 /// As a scenario would write it.
 std::string format_value(const models::Value& value, models::Unit unit);
 
+/// The names that stand in the model's own map, where `a.b` stands as `a`.
+Words outer_names(const models::ModelType& type);
 /// A model with the default of each key.
 models::ModelChoice default_model(const models::ModelType& type);
 /// Takes those of the model's keys that `map` has, and refuses it if a required one still has no value.

@@ -99,7 +99,7 @@ std::vector<DeclaredKey> loaders_keys_for(const models::ProgramType& program) {
     std::vector<DeclaredKey> keys;
     if (std::ranges::count(program.keys, Unit::sizes, &Key::unit) > 0)
         std::ranges::copy(declared::distribution, std::back_inserter(keys));
-    if (program.is_collective) std::ranges::copy(declared::collective, std::back_inserter(keys));
+    if (program.has_job) std::ranges::copy(declared::job, std::back_inserter(keys));
     return keys;
 }
 
@@ -107,13 +107,18 @@ FlowPlan plan_program(Entry& entry, const models::ProgramType& program) {
     models::ModelChoice choice = default_model(program);
     fill_model_keys(entry.keys, program, choice);
     read_model_keys(entry.keys, program, choice, EntryValues(entry));
+    entry.has_job = program.has_job;
+    if (program.has_job) read_flag(entry.keys.fill("rows", program.has_rows ? "true" : "false"));
     const auto make = [&program](const models::ModelChoice& chosen) {
         return program.make(models::Settings(program.keys, chosen.values));
     };
     const double flows = refusing_at(entry.keys, [&] { return make(choice)->count_messages(entry); });
     return {flows, [&entry, make, choice = std::move(choice)] {
-                refusing_at(entry.keys, [&] { make(choice)->plan(entry); });
-                entry.finish(choice);
+                refusing_at(entry.keys, [&] {
+                    std::shared_ptr<models::AnyProgram> planned = make(choice);
+                    planned->plan(entry);
+                    entry.finish(choice, std::move(planned));
+                });
             }};
 }
 

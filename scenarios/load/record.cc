@@ -64,6 +64,8 @@ Ids read_flows(Node& selection, const Scenario& scenario) {
             if (flow >= total) item.refuse(fmt::format("is not a flow: there are {}, counted from 0", total));
             ranges.emplace_back(flow, flow + 1);
         } else if (const auto found = entries.find(item.text); found != entries.end()) {
+            if (found->second->job != models::none && found->second->flows == 0)
+                item.refuse("has no flows, as its messages have no rows; give it rows: true");
             ranges.emplace_back(found->second->first_flow, found->second->first_flow + found->second->flows);
         } else {
             item.refuse("is neither a flow's number nor an entry's name" +

@@ -53,7 +53,8 @@ struct TrafficEntry {
     std::string name;  ///< Its `name`, or else its position, from 0.
     models::FlowId first_flow = 0;
     std::uint32_t flows = 0;
-    bool is_collective = false;
+    /// Into NetworkSpec::programs, for an entry that has a job.
+    std::uint32_t job = models::none;
 };
 
 struct Scenario {

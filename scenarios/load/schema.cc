@@ -106,7 +106,18 @@ public:
         return *this;
     }
     Map& add(const models::ModelType& model) {
-        for (const Key& key : model.keys) add(key.name, property_of(key));
+        std::map<std::string, Json> inner_maps;
+        for (const Key& key : model.keys) {
+            const std::size_t dot = key.name.find('.');
+            if (dot == std::string::npos) {
+                add(key.name, property_of(key));
+                continue;
+            }
+            Json& map = inner_maps.try_emplace(key.name.substr(0, dot), Map().json()).first->second;
+            map["properties"][key.name.substr(dot + 1)] = property_of(key);
+            if (key.is_required) map["required"].push_back(key.name.substr(dot + 1));
+        }
+        for (auto& [name, map] : inner_maps) add(name, property(std::move(map)));
         return *this;
     }
     /// Two models that can stand here may have a key of one name.
@@ -150,7 +161,8 @@ Json entry_schema(const models::Registry& registry) {
         Json required = Json::array();
         const auto require = [&](const models::ModelType& model) {
             for (const Key& key : model.keys) {
-                if (key.is_required) required.push_back(key.name);
+                const Json name = key.name.substr(0, key.name.find('.'));
+                if (key.is_required && std::ranges::count(required, name) == 0) required.push_back(name);
             }
         };
         if (kind.program) map.add(*kind.program);

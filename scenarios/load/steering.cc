@@ -68,10 +68,13 @@ void Steering::add_traffic(Time at, Node& entries) {
     Scenario& scenario = loader_.scenario;
     const models::Extent before = spec_.extent();
     const std::size_t entries_before = scenario.entries.size(), warnings_before = scenario.warnings.size();
+    TrafficContext& context = loader_.traffic_context();
+    const std::pair jobs_before(context.reserved, context.spans);
     try {
         read_entry(at, entries);
     } catch (...) {
         truncate(spec_, before);
+        std::tie(context.reserved, context.spans) = jobs_before;
         scenario.entries.resize(entries_before);
         scenario.warnings.resize(warnings_before);
         throw;
@@ -110,6 +113,8 @@ void Steering::hold(const models::HoldChange& change) {
     const models::FlowSpec flow = spec_.flows[change.flow];
     if (spec_.share_server(flow.from, flow.to))
         throw ValueError("stays within a server, where it has no window or rate to set");
+    if (flow.is_posted())
+        throw ValueError("shares its connection with other messages, so it has no window or rate of its own to set");
     const models::ModelChoice& transport = spec_.transports[flow.transport].model;
     if (!models::find_model(loader_.registry.transports(), transport).can_be_held)
         throw ValueError(fmt::format("is carried by {}, whose window and rate cannot be set", transport.name));

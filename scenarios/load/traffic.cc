@@ -7,6 +7,7 @@
 
 #include "models/program/single_flow.h"
 #include "scenarios/load/after.h"
+#include "scenarios/load/model_keys.h"
 #include "scenarios/load/program_entry.h"
 #include "scenarios/load/trace_entry.h"
 #include "scenarios/text/strings.h"
@@ -48,7 +49,7 @@ Traffic::Traffic(std::list<Node>& entries, TrafficContext& context, TransportRea
                  const models::Registry& registry)
     : context_(context), first_entry_(context.scenario.entries.size()) {
     Scenario& scenario = context.scenario;
-    context.collectives.clear();
+    context.jobs.clear();
     const std::vector<TrafficKind> kinds = traffic_kinds(registry);
     std::set<std::string_view> names;
     double total = 0;
@@ -58,14 +59,17 @@ Traffic::Traffic(std::list<Node>& entries, TrafficContext& context, TransportRea
         if (name && !names.insert(name->text).second) name->refuse("names another entry already");
         const TrafficKind& kind = read_kind(keys, kinds);
         const models::TransportType& protocol = kind.transport ? *kind.transport : transports.protocol_of(keys);
-        keys.allow_keys(names_of(kind.keys) + (kind.program ? names_of(kind.program->keys) : Words{}) +
+        keys.allow_keys(names_of(kind.keys) + (kind.program ? outer_names(*kind.program) : Words{}) +
                         transports.keys(protocol));
+        if (kind.program && kind.program->has_job && !protocol.can_persist) {
+            keys.fail(fmt::format("needs connections that persist, which {} lacks: a transport has them with on_data",
+                                  protocol.name));
+        }
         const Time start = read_time(keys.fill("start", "0s"));
         Entry& entry = entries_.emplace_back(keys, kind.name, context_, transports.read(keys, protocol), start);
         total += plans_.emplace_back(kind.program ? plan_program(entry, *kind.program) : plan_trace(entry)).flows;
         entry.check_total(total);
         scenario.entries.push_back({name ? name->text : std::to_string(scenario.entries.size())});
-        scenario.entries.back().is_collective = kind.program && kind.program->is_collective;
     }
 }
 
@@ -77,8 +81,9 @@ void Traffic::add_flows() {
         entries_[i].begin();
         std::exchange(plans_[i].add, {})();
         entry.flows = static_cast<std::uint32_t>(scenario.spec.flows.size() - entry.first_flow);
+        if (entries_[i].has_job) entry.job = context_.jobs.back().program;
     }
-    chain_collectives(context_);
+    chain_jobs(context_);
 }
 
 }  // namespace fmsim::scenarios

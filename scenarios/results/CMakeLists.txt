@@ -11,6 +11,7 @@ target_sources(fmsim_scenarios PRIVATE
   folder.cc
   folder_contents.cc
   folder_lock.cc
+  job_tables.cc
   json.cc
   output_file.cc
   provenance.cc
@@ -18,6 +19,7 @@ target_sources(fmsim_scenarios PRIVATE
   recording.cc
   run_facts.cc
   scratch.cc
+  stalled_jobs.cc
   summary.cc
   table_file.cc
   tables.cc

@@ -45,16 +45,19 @@ CaptureFiles::CaptureFiles(const std::filesystem::path& folder, const Scenario& 
     }
 }
 
-std::string CaptureFiles::bytes_of(const models::Packet& packet) const {
+std::string CaptureFiles::bytes_of(const models::CapturedPacket& captured) const {
+    const models::Packet& packet = captured.packet;
+    if (captured.transport < transports_.size())
+        return transports_[captured.transport].model->capture(packet, captured.message);
     // Nothing is kept of a message that was not planned.
-    if (packet.connection >= spec_.flows.size()) return models::as_datagram(packet);
-    const models::FlowSpec& flow = spec_.flows[packet.connection];
-    return transports_[flow.transport].model->capture(packet, flow.bytes);
+    if (packet.connection >= spec_.flows.connections()) return models::as_datagram(packet);
+    const models::FlowSpec flow = spec_.flows[spec_.flows.flow_on(packet.connection)];
+    return transports_[flow.transport].model->capture(packet, {flow.bytes});
 }
 
 void CaptureFiles::add(const models::CapturedPacket& packet) {
     OutputFile& file = files_.at(packet.port / 2);
-    const std::string bytes = bytes_of(packet.packet);
+    const std::string bytes = bytes_of(packet);
     const std::uint64_t nanoseconds = packet.time.count() / 1000;
     put_words(file.buffer(), {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000, bytes.size(), bytes.size()});
     file.buffer() += bytes;

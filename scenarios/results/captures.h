@@ -19,7 +19,7 @@ public:
     void close();
 
 private:
-    std::string bytes_of(const models::Packet& packet) const;
+    std::string bytes_of(const models::CapturedPacket& captured) const;
 
     const models::NetworkSpec& spec_;
     std::vector<models::ConfiguredTransport> transports_;

@@ -1,7 +1,9 @@
 // What is known of finished flows waits on rank 0 until the run ends, so that memory does not grow with their number.
-// It is filed by *stretch*, a range of flow numbers that is small enough to be added up in memory.
+// It is filed by *stretch*, a range of flow numbers that is small enough to be added up in memory. The
+// spans of jobs are filed in the same way, and each track has a stretch to itself.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -43,11 +45,20 @@ public:
     }
     /// Adds the shares of the flows from `first` on, which begins a stretch, to `sums`, which has at most a stretch.
     void add_up(std::uint64_t first, std::span<models::FlowSum> sums) const;
+    /// Gives, in order, the sum for each of these spans that has begun.
+    void for_each_span(std::uint64_t first, std::uint64_t end,
+                       const std::function<void(const models::SpanShare&)>& visit) const;
+    std::vector<models::ActivityShare> activities_of(std::uint64_t track) const;
 
 private:
+    /// `visit` gets each share with its place.
+    void for_each_in(std::uint64_t stretch, auto visit) const;
+
     Scratch scratch_;
     std::vector<Scratch::Extent> blocks_;
     std::map<std::uint64_t, std::vector<Scratch::Extent>> by_stretch_;
+    /// The sums of the stretch of spans that was read last, by place. Many small jobs may share it.
+    mutable std::pair<std::uint64_t, std::map<models::FlowId, models::SpanShare>> spans_read_;
 };
 
 }  // namespace fmsim::scenarios

@@ -25,6 +25,7 @@ void fields(auto& io, MaybeConst<models::CapturedPacket> auto& p) {
     auto& header = p.packet;
     io(p.time, p.port, header.connection, header.source, header.destination, header.tag, header.sent_at,
        header.sequence, header.entropy, header.bytes, header.kind, header.flags);
+    io(p.transport, p.message.bytes, p.message.first_packet, p.message.first_byte, p.message.ordinal);
 }
 void fields(auto& io, MaybeConst<models::Observations> auto& o) { io(o.ports, o.flows, o.packets); }
 

@@ -15,6 +15,40 @@ namespace {
 
 Json ratio(double value) { return std::isfinite(value) ? Json(std::round(value * 1e6) / 1e6) : Json(); }
 
+Json rate_json(std::optional<double> bits_per_second) {
+    return bits_per_second ? Json(static_cast<std::uint64_t>(std::round(std::min(*bits_per_second, 1e19)))) : Json();
+}
+
+void add_iterations(Json& json, const IterationFigures& iterations) {
+    json["iteration_time_ns"] = nanoseconds_json(iterations.mean_time());
+    json["max_iteration_time_ns"] = nanoseconds_json(iterations.count ? iterations.longest : sim::never);
+    json["exposed_time_ns"] = nanoseconds_json(iterations.mean_exposed());
+    json["iterations_completed"] = iterations.count;
+}
+
+void add_collectives(Json& json, const CollectiveFigures& collectives) {
+    json["collectives_completed"] = collectives.runs;
+    json["collective_time_ns"] = nanoseconds_json(collectives.mean_time());
+    json["bus_bandwidth_bps"] = rate_json(collectives.bus_bandwidth());
+}
+
+void add_jobs(Json& json, const JobFigures& jobs) {
+    if (jobs.entries.empty()) return;
+    add_iterations(json, jobs.iterations);
+    add_collectives(json, jobs.collectives);
+    for (const JobFigures::Entry& entry : jobs.entries) {
+        Json of_entry{{"entry", entry.name}};
+        add_iterations(of_entry, entry.iterations);
+        of_entry["collectives"] = Json::array();
+        for (const JobFigures::Group& group : entry.groups) {
+            Json of_group{{"group", group.name}, {"kind", group.kind}};
+            add_collectives(of_group, group.figures);
+            of_entry["collectives"].push_back(std::move(of_group));
+        }
+        json["jobs"].push_back(std::move(of_entry));
+    }
+}
+
 StoredSummary::Figures single_values(const Json& object) {
     StoredSummary::Figures figures;
     for (const auto& [key, value] : object.items()) {
@@ -75,6 +109,7 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct.value);
     json["mean_slowdown"] = ratio(summary.flows.mean_slowdown);
     json["p99_slowdown"] = ratio(summary.flows.p99_slowdown);
+    add_jobs(json, summary.jobs);
     json["counters"] = Json::object();
     for (const models::CounterResult& counter : summary.counters) {
         Json& total = json["counters"][counter.model + '.' + counter.name];

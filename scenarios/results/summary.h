@@ -10,6 +10,7 @@
 #include "models/results.h"
 #include "scenarios/load/scenario.h"
 #include "scenarios/results/completions.h"
+#include "scenarios/results/job_figures.h"
 #include "scenarios/results/provenance.h"
 #include "scenarios/results/run_facts.h"
 #include "scenarios/text/input_error.h"
@@ -23,6 +24,7 @@ inline constexpr int results_format = 2;
 struct Summary {
     models::Totals totals;
     FlowFigures flows;
+    JobFigures jobs;
     std::vector<models::CounterResult> counters;
     /// Those of loading the scenario, and then those that follow from the results. The same on any ranks.
     std::vector<std::string> warnings;

@@ -45,8 +45,16 @@ void FlowsTable::add(const models::NumberedFlow& planned, std::string_view entry
     table_.row(id, std::string_view(transport.model.name), names[spec.from], names[spec.to], unless_zero(spec.bytes),
                flow.start, flow.finish, completion_time(flow), slowdown(flow), flow.sent_packets,
                flow.delivered_packets, flow.delivered_bytes, flow.dropped_packets, flow.retransmits, flow.mean_delay,
-               flow.max_delay, entry, flow.ideal_fct, flow.acked, flow.base_rtt, flow.ideal_send, flow.gave_up, id,
-               std::uint64_t{transport.traffic_class}, flow.timeouts);
+               flow.max_delay, entry, flow.ideal_fct, flow.acked, flow.base_rtt, flow.ideal_send, flow.gave_up,
+               first_on_connection(planned), std::uint64_t{transport.traffic_class}, flow.timeouts);
+}
+
+models::FlowId FlowsTable::first_on_connection(const models::NumberedFlow& flow) {
+    if (!flow.spec.is_posted()) return flow.id;
+    const std::vector<models::ProgramSpec>& programs = scenario_.spec.programs;
+    for (; flow.id >= programs[program_].first_flow + programs[program_].flows; ++program_) first_flows_.clear();
+    const models::JobMessage message = programs[program_].job->message(flow.id - programs[program_].first_flow);
+    return first_flows_.try_emplace({message.from, message.to, message.connection}, flow.id).first->second;
 }
 
 LinksTable::LinksTable(const std::filesystem::path& path, const Scenario& scenario)

@@ -4,6 +4,7 @@
 #include <fmsim/sim/random.h>
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -27,8 +28,13 @@ public:
     void close() { table_.close(); }
 
 private:
+    models::FlowId first_on_connection(const models::NumberedFlow& flow);
+
     const Scenario& scenario_;
     TableFile table_;
+    /// The job whose rows are being written, and the first of each of its connections.
+    std::size_t program_ = 0;
+    std::map<std::tuple<models::NodeId, models::NodeId, std::uint64_t>, models::FlowId> first_flows_;
 };
 
 /// links.csv. Ports must come in order.

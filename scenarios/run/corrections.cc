@@ -132,6 +132,13 @@ constexpr Entry entries[] = {
      left_flows_unfinished},
     {{"0.2.0", "Means and percentiles leave out constant-rate streams."},
      [](const Run& run) { return run.carries("cbr"); }},
+    {{"0.2.0",
+      "A collective's messages to one peer share a connection, in order, and a ring passes on each chunk as it "
+      "arrives."},
+     [](const Run& run) {
+         return std::ranges::any_of(run.spec.programs,
+                                    [](const models::ProgramSpec& each) { return each.job != nullptr; });
+     }},
 };
 
 bool is_later(std::string_view release, const std::string& than) {

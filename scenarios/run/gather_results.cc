@@ -4,6 +4,8 @@
 
 #include "models/run/collect.h"
 #include "scenarios/results/file_names.h"
+#include "scenarios/results/job_tables.h"
+#include "scenarios/results/stalled_jobs.h"
 #include "scenarios/results/tables.h"
 #include "scenarios/results/unfinished.h"
 #include "scenarios/text/units.h"
@@ -64,7 +66,6 @@ FlowReport write_flows(const Scenario& scenario, models::Collector& collector, R
     table.close();
     findings.flows = figures.finish();
     findings.warnings_of_unfinished = unfinished.warnings();
-    findings.hung_collective = unfinished.hung_collective();
     return report.finish();
 }
 
@@ -92,13 +93,18 @@ Findings gather_results(models::Network& network, SharePacker& packer, const Sce
     packer.add(collector.unfinished());
     spool_shares(packer, team, output);
     Findings findings{.totals = collector.totals(), .counters = collector.counters()};
+    const models::Stalls stalls = collector.stalls();
     if (team.rank() != 0) {
         collector.gather_ports({});
         return findings;
     }
     const ResultsFolder& folder = output->folder();
     folder.require_held();
+    findings.jobs = write_job_tables(folder.staging(), scenario, output->spool());
     FlowReport flows = write_flows(scenario, collector, *output, findings);
+    StalledJobs stalled = stalled_jobs(scenario, stalls);
+    findings.hung_job = std::move(stalled.error);
+    std::ranges::move(stalled.warnings, std::back_inserter(findings.warnings_of_unfinished));
     findings.report.emplace(scenario.name, std::move(flows), write_links(scenario, collector, folder));
     if (!findings.counters.empty())
         write_counters(folder.staging() / file_names::counters, scenario, findings.counters);
@@ -109,6 +115,7 @@ void publish_results(Findings& findings, Summary& summary, const Scenario& scena
                      RunOutput& output, const Publication& publication) {
     output.write_recorded(scenario, registry, summary.totals.simulated);
     summary.flows = findings.flows;
+    summary.jobs = std::move(findings.jobs);
     summary.counters = std::move(findings.counters);
     // The error of a partial run explains all that it left undone.
     if (!summary.partial) {
@@ -117,7 +124,7 @@ void publish_results(Findings& findings, Summary& summary, const Scenario& scena
             summary.warnings.push_back(fmt::format("nothing was recorded: the run ended at {}, and record.start is {}",
                                                    format_time(summary.totals.simulated), format_time(start)));
         }
-        summary.error = findings.hung_collective;
+        summary.error = findings.hung_job;
     }
     summary.run.ranks.front().peak_rss_bytes = sim::peak_resident_bytes();
     summary.run.wall = std::chrono::steady_clock::now() - publication.started;

@@ -13,16 +13,17 @@ namespace fmsim::scenarios {
 struct Findings {
     models::Totals totals;
     FlowFigures flows;
+    JobFigures jobs;
     std::vector<models::CounterResult> counters;
     std::vector<std::string> warnings_of_unfinished;
-    std::string hung_collective;
+    std::string hung_job;
     std::optional<RunReport> report;
 };
 
 /// All ranks call these together. `output` is null but on rank 0.
 /// This one moves what `packer` has to the spool.
 void spool_shares(SharePacker& packer, sim::Team& team, RunOutput* output);
-/// This one stages flows.csv, links.csv and counters.csv. `packer` has the shares that are not yet in the spool.
+/// This one stages the tables. `packer` has the shares that are not yet in the spool.
 Findings gather_results(models::Network& network, SharePacker& packer, const Scenario& scenario, sim::Team& team,
                         RunOutput* output);
 

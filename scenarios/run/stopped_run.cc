@@ -67,7 +67,7 @@ fs::path write_results_so_far(const fs::path& folder, const fs::path& copy, cons
         fmt::format("the run has not ended: these figures are those of its checkpoint at {}", format_time(run.at));
     warn(located({folder.string()}, notice));
 
-    Summary summary{findings.totals, findings.flows, findings.counters, run.warnings};
+    Summary summary{findings.totals, findings.flows, findings.jobs, findings.counters, run.warnings};
     summary.earlier_parts = run.parts;
     summary.warnings.push_back(notice);
     output.write_recorded(scenario, build.registry, findings.totals.simulated);

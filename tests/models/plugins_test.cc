@@ -183,6 +183,7 @@ TEST_CASE("a program that decides as it goes has one answer, over any transport"
     Builder tree = Builder::fat_tree(4, {.loss = 0.002});
     tree.transports = {transport_spec(registry, {GENERATE(as<std::string>(), "tcp", "rdma", "ndp")})};
     tree.programs = {{{Gossip::name}, 0, 5us}};
+    tree.programs[0].planned = ProgramType::of<Gossip>().make(Settings({}, {}));
     for (NodeId host = 0; host < Gossip::hosts; ++host) tree.programs[0].hosts.push_back(host);
     const Outcome whole = run_alone(tree, registry);
     CHECK(whole.counted("heard") == Gossip::hosts * Gossip::hops);

@@ -6,3 +6,6 @@ fmsim_test(load_test
           shorthand_test.cc switches_test.cc traffic_test.cc written_keys_test.cc
   LIBRARIES fmsim::scenarios)
 fmsim_test(report_test SOURCES report_test.cc results_test.cc LIBRARIES fmsim::scenarios)
+fmsim_test(collectives_test SOURCES collectives_test.cc LIBRARIES fmsim::scenarios fmsim_model_runs)
+add_dependencies(collectives_test ndp_plugin)
+target_compile_definitions(collectives_test PRIVATE FMSIM_NDP="$<TARGET_FILE:ndp_plugin>")

@@ -241,52 +241,13 @@ TEST_CASE_METHOD(Loader, "an entry's arrivals depend on nothing but the entry, t
     CHECK(std::tuple(light.from, light.to, light.start / 2) == std::tuple(heavy.from, heavy.to, heavy.start));
 }
 
-TEST_CASE_METHOD(Loader, "a collective moves the bytes and takes the steps of its algorithm") {
-    struct Case {
-        const char* keys;
-        std::size_t flows;
-        int times_size;
-        int steps;
-    };
-    for (const Case& each : {Case{"allreduce", 112, 14, 14},
-                             {"allreduce, algorithm: direct", 112, 14, 2},
-                             {"allreduce, algorithm: halving-doubling", 48, 14, 6},
-                             {"allgather", 56, 7, 7},
-                             {"allgather, algorithm: halving-doubling", 24, 7, 3},
-                             {"reducescatter", 56, 7, 7},
-                             {"alltoall", 56, 7, 1},
-                             {"alltoall, algorithm: pairwise", 56, 7, 7}}) {
-        INFO(each.keys);
-        const std::string text = on_fabric(fmt::format("{{kind: {}, hosts: 8, size: 8000B, start: 100s}}", each.keys));
-        const Scenario once = load(text);
-        CHECK(once.spec.flows.size() == each.flows);
-        CHECK(total_bytes(once) == each.times_size * 8000);
-        CHECK(total_bytes(load(text, {"traffic.0.size=8003B"})) == each.times_size * 8003);
-        CHECK(makespan(once.spec) == 100s + each.steps * 1s);
-        CHECK(makespan(load(text, {"traffic.0.repeat=3", "traffic.0.gap=10s"}).spec) ==
-              100s + 3 * (10s + each.steps * 1s));
-    }
-}
-
-TEST_CASE_METHOD(Loader, "a collective waits for each host's own part of another") {
-    const Scenario scenario =
-        load(on_fabric("{kind: alltoall, hosts: [h2, h3, h4], size: 3KB, after: sum, gap: 10s}, "
-                       "{kind: allreduce, name: sum, hosts: 4, size: 4KB, repeat: 2}"));
-    CHECK(makespan(scenario.spec) == 12s + 10s + 1s);
-    const FlowSpec& outsider = scenario.spec.flows.at(5);
-    CHECK(std::tuple(outsider.from, outsider.trigger, outsider.start) == std::tuple(4, models::none, 10s));
-    CHECK(scenario.entries.at(0).name == "0");
-    CHECK(scenario.entries.at(1).name == "sum");
-    CHECK(scenario.entries.at(1).first_flow == 6);
-}
-
 TEST_CASE_METHOD(Loader, "traces") {
     write("t.csv", "from,to,size,start\nh1,h0,2KB,5us\n");
     write("t.cm",
           "Nodes 16\nConnections 2\nTriggers 1\n0->9 id 1 start 0 size 10 recv_done_trigger 1\n"
           "9->3 id 2 trigger 1 size 20\ntrigger id 1 oneshot\n");
     const Scenario scenario =
-        load(on_fabric("{kind: allgather, hosts: 3, size: 3}, {kind: trace, file: t.csv, start: 1ms}, {kind: trace, "
+        load(on_fabric("{kind: permutation, hosts: 3, size: 3}, {kind: trace, file: t.csv, start: 1ms}, {kind: trace, "
                        "file: t.cm, start: 5s}"));
     CHECK(arrivals_of(scenario, 1) == std::vector<Arrival>{{1, 0, 2000, 1'005'000'000}});
     CHECK(scenario.spec.flows[scenario.spec.flows.size() - 1].from == 9);

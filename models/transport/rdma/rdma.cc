@@ -16,7 +16,7 @@ std::uint32_t invariant_crc(std::string packet) {
     return crc.checksum();
 }
 
-/// A flow is one RDMA WRITE on a reliable connection. In a SEND, Wireshark would look for a protocol, and fail.
+/// A message is one RDMA WRITE on a reliable connection. In a SEND, Wireshark would look for a protocol, and fail.
 std::uint8_t write_opcode(bool begins, bool ends) {
     constexpr std::uint8_t first = 6, middle = 7, last = 8, only = 10;
     if (begins) return ends ? only : first;
@@ -46,7 +46,7 @@ Rdma::Rdma(const Settings& settings, const ChosenControl& control)
       cnp_interval_(control.type.notification_interval(control.state)) {}
 
 /// InfiniBand's base transport header in UDP, whose own checksum is left 0.
-std::string Rdma::capture(const Packet& packet, std::uint64_t message_bytes) const {
+std::string Rdma::capture(const Packet& packet, const CapturedMessage& message) const {
     constexpr std::uint16_t udp_port = 4791;
     constexpr std::uint32_t first_queue_pair = 2;  // 0 and 1 are for management.
     constexpr std::uint8_t acknowledge_opcode = 0x11, cnp_opcode = 0x81;
@@ -54,10 +54,10 @@ std::string Rdma::capture(const Packet& packet, std::uint64_t message_bytes) con
     const bool is_data = !packet.is_reply(), is_cnp = !is_data && packet.type() == cnp;
     const bool is_ack = !is_data && packet.type() == ack;
     const std::uint32_t payload = packet.has_payload() ? packet.bytes - header_bytes : 0, padding = -payload % 4;
-    const std::uint64_t offset = packet.sequence * traits_.payload_bytes;
+    const std::uint64_t offset = message.bytes_before(packet.sequence, traits_.payload_bytes);
 
     IpPacket out = IpPacket::begin_udp(packet, udp_port);
-    out.put(is_data  ? write_opcode(offset == 0, offset + payload == message_bytes)
+    out.put(is_data  ? write_opcode(offset == 0, offset + payload == message.bytes)
             : is_cnp ? cnp_opcode
                      : acknowledge_opcode,
             1);
@@ -72,10 +72,10 @@ std::string Rdma::capture(const Packet& packet, std::uint64_t message_bytes) con
         out.put_zeros(16);
     } else if (!is_data) {
         out.put(is_ack ? ack_without_credits : nak_for_sequence_error, 1);
-        out.put(message_bytes != 0 && offset >= message_bytes ? 1 : 0, 3);  // Messages complete.
+        out.put(message.ordinal + (message.bytes != 0 && offset == message.bytes), 3);  // Messages complete.
     } else if (offset == 0) {
         out.put_zeros(12);  // The address and key to write to.
-        out.put(std::min<std::uint64_t>(message_bytes, 0xffffffff), 4);
+        out.put(std::min<std::uint64_t>(message.bytes, 0xffffffff), 4);
     }
     out.put_zeros(payload + padding + 4);
     out.finish();

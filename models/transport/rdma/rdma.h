@@ -48,6 +48,7 @@ public:
 
     // sender.cc
     void on_start(Sender& sender, Source& source, const Route& route) const;
+    void on_data(Sender& sender, Source& source) const;
     void on_reply(Sender& sender, Source& source, const Packet& packet) const;
     void on_timer(Sender& sender, Source& source) const;
     void on_turn(Sender& sender, Source& source, const Turn& link) const;
@@ -59,7 +60,7 @@ public:
     void on_packet(Sink& sink, const Packet& packet) const;
     void on_receiver_timer(Sink& sink) const;
 
-    std::string capture(const Packet& packet, std::uint64_t message_bytes) const;
+    std::string capture(const Packet& packet, const CapturedMessage& message) const;
 
 private:
     /// IPv4, UDP, the base transport header and the invariant CRC. An acknowledgement has one more header, and a CNP 16

@@ -24,6 +24,13 @@ void Rdma::on_start(Sender& sender, Source& source, const Route& route) const {
     offer(sender, source);
 }
 
+void Rdma::on_data(Sender& sender, Source& source) const {
+    sender.resume(source);
+    // Time without data earns no place ahead of the NIC's other senders.
+    if (!source.waits_for_turn()) sender.paced_until = std::max(sender.paced_until, source.now());
+    offer(sender, source);
+}
+
 void Rdma::on_reply(Sender& sender, Source& source, const Packet& packet) const {
     if (packet.type() == cnp) {
         sender.tell_control(source, &CongestionControlType::on_notification);
@@ -46,7 +53,7 @@ void Rdma::on_reply(Sender& sender, Source& source, const Packet& packet) const 
     connection.smoothed_rtt += (rtt - connection.smoothed_rtt) / (connection.smoothed_rtt == Time{} ? 1 : 8);
     if (connection.base_rtt == Time{}) connection.base_rtt = rtt;
     const std::uint64_t newly_acked_bytes = sender.acknowledge(source, packet.sequence);
-    if (source.acked() == source.packets()) return true;
+    if (source.is_done()) return true;
     // An answer to the probe shows that what went before it is lost. One to an earlier packet shows that it was only
     // late, as it is behind a long pause, and nothing need be resent.
     const bool answers_probe = sender.probe == Probe::sent && packet.sent_at >= sender.timed_out_at;
@@ -90,7 +97,7 @@ void Rdma::offer(Sender& sender, Source& source) const {
     sender.keep_to_hold();
     const bool is_in_line =
         source.waits_for_turn() || (can_send(sender, source) && source.request_turn(sender.paced_until));
-    if (!is_in_line && sender.deadline == sim::never)
+    if (!is_in_line && sender.deadline == sim::never && source.acked() < source.packets())
         sender.deadline = source.now() + sender.backed_off(sender.timeout);
     sender.arm(source);
 }
@@ -123,7 +130,7 @@ void Rdma::on_hold(Sender& sender, Source& source, const Hold& hold) const {
 
 bool Rdma::is_possible(const Sender& sender, const Source& source) const {
     return sender.is_possible(source, most_outstanding_) && source.acked() <= sender.next &&
-           sender.next <= source.sent() && source.acked() < source.packets() && sender.probe <= Probe::sent &&
+           sender.next <= source.sent() && !source.is_done() && sender.probe <= Probe::sent &&
            sender.timeout > Time{} && sender.timeout <= sim::max_time;
 }
 

@@ -59,15 +59,17 @@ private:
     void avoid_congestion(Connection& connection, const Ack& ack, Context& context) {
         const double payload = connection.payload_bytes;
         const double window = connection.window / payload;
+        // Section 5.8: the curve stands still while there is nothing to send.
+        const Time now = context.now() - connection.idle_time;
         if (epoch_ == sim::never) {
-            epoch_ = context.now();
+            epoch_ = now;
             plateau_ = std::max(plateau_, window);
             seconds_to_plateau_ = context.cbrt((plateau_ - window) / c_);
             reno_estimate_ = window;
         }
         const double share_of_round = std::min(static_cast<double>(ack.newly_acked_bytes) / connection.window, 1.0);
         reno_estimate_ += (reno_estimate_ >= prior_ ? 1 : 3 * (1 - beta_) / (1 + beta_)) * share_of_round;
-        const Time elapsed = context.now() - epoch_;
+        const Time elapsed = now - epoch_;
         if (curve(in_seconds(elapsed)) < reno_estimate_) {
             connection.window = std::max(window, reno_estimate_) * payload;
         } else {

@@ -68,7 +68,7 @@ void Tcp::on_packet(Sink& sink, const Packet& packet) const {
     }
     answer.sequence = sink.received();
     // RFC 5681, section 4.2: every second packet is acknowledged, and at once any that makes or fills a hole.
-    if (delayed_ack_ && is_routine && !sink.is_complete() && receiver.ack_due == sim::never) {
+    if (delayed_ack_ && is_routine && !sink.ends_message(packet) && receiver.ack_due == sim::never) {
         receiver.delayed_sent_at = answer.sent_at;
         receiver.delayed_tag = answer.tag;
         receiver.delayed_flags = answer.flags;

@@ -31,6 +31,12 @@ void Tcp::on_start(Sender& sender, Source& source, const Route& route) const {
     establish(sender, source);
 }
 
+void Tcp::on_data(Sender& sender, Source& source) const {
+    if (!sender.established) return;
+    sender.resume(source);
+    send_what_fits(sender, source);
+}
+
 void Tcp::send_syn(Sender& sender, Source& source) {
     sender.deadline = sim::never;
     if (!source.wait_for_room()) source.send(make_syn(sender, source));
@@ -86,7 +92,7 @@ void Tcp::on_reply(Sender& sender, Source& source, const Packet& packet) const {
     if (!sack_) count_early_arrivals(sender, source, packet.sequence);
     if (packet.sequence > source.acked()) {
         newly_acked_bytes = take_new_ack(sender, source, packet);
-        if (source.acked() == source.packets()) return source.close();
+        if (source.is_done()) return source.close();
     } else if (!sack_ && source.sent() > source.acked() &&
                (sender.connection.recovering || source.acked() >= sender.recovery_point)) {
         if (board.count_duplicate() >= Scoreboard::duplicate_threshold) board.declare_lost_below(source.acked() + 1);
@@ -223,7 +229,7 @@ SenderStatus Tcp::status(const Sender& sender, const Source& source) const {
     const RangeSet& sacked = sender.board.sacked();
     const std::uint64_t payload = traits_.payload_bytes;
     const std::uint64_t short_by =
-        sacked.at_or_above(source.packets() - 1) ? source.packets() * payload - source.bytes() : 0;
+        sacked.at_or_above(source.packets() - 1) ? source.bytes_in(source.packets() - 1) + payload - source.bytes() : 0;
     SenderStatus status = sender.status();
     status.acked_bytes =
         std::min(status.acked_bytes + (sacked.size() + sender.arrived_early) * payload - short_by, source.bytes());

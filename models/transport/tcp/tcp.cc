@@ -45,12 +45,11 @@ Tcp::Tcp(const Settings& settings, const ChosenControl& control)
 }
 
 /// RFC 9293. Both initial sequence numbers are 0.
-std::string Tcp::capture(const Packet& packet, std::uint64_t message_bytes) const {
+std::string Tcp::capture(const Packet& packet, const CapturedMessage& message) const {
     constexpr std::uint8_t protocol = 6;
     constexpr unsigned syn_bit = 0x02, ack_bit = 0x10, ece_bit = 0x40;
     const bool from_sender = !packet.is_reply(), opens = packet.type() == syn, acknowledges = !(opens && from_sender);
-    std::uint64_t offset = packet.sequence * traits_.payload_bytes;
-    if (message_bytes) offset = std::min(offset, message_bytes);
+    const std::uint64_t offset = message.first_byte + message.bytes_before(packet.sequence, traits_.payload_bytes);
 
     IpPacket out(packet, protocol);
     out.put(from_sender ? IpPacket::sender_port(packet) : IpPacket::receiver_port(packet), 2);

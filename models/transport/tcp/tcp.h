@@ -66,6 +66,7 @@ public:
 
     // sender.cc
     void on_start(Sender& sender, Source& source, const Route& route) const;
+    void on_data(Sender& sender, Source& source) const;
     void on_reply(Sender& sender, Source& source, const Packet& packet) const;
     void on_timer(Sender& sender, Source& source) const;
     void on_turn(Sender& sender, Source& source, const Turn&) const;
@@ -77,7 +78,7 @@ public:
     void on_packet(Sink& sink, const Packet& packet) const;
     void on_receiver_timer(Sink& sink) const;
 
-    std::string capture(const Packet& packet, std::uint64_t message_bytes) const;
+    std::string capture(const Packet& packet, const CapturedMessage& message) const;
 
 private:
     static constexpr std::uint32_t header_bytes = 40;

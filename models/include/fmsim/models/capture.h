@@ -9,6 +9,20 @@
 
 namespace fmsim::models {
 
+/// The message that a captured packet carries or answers, and where that begins in its connection.
+struct CapturedMessage {
+    std::uint64_t bytes = 0;  ///< 0 for an endless one.
+    std::uint64_t first_packet = 0;
+    std::uint64_t first_byte = 0;
+    std::uint64_t ordinal = 0;  ///< How many came before it.
+
+    /// Of the payload in the message's packets before this one of the connection.
+    std::uint64_t bytes_before(std::uint64_t packet, std::uint32_t payload_bytes) const {
+        const std::uint64_t in_full_packets = (packet - std::min(packet, first_packet)) * payload_bytes;
+        return bytes ? std::min(in_full_packets, bytes) : in_full_packets;
+    }
+};
+
 /// An IPv4 packet that is being written, in network byte order.
 class IpPacket {
 public:

@@ -22,6 +22,7 @@ struct Connection {
     std::uint64_t sent_bytes = 0;     ///< The end of the highest byte sent.
     Time smoothed_rtt{};              ///< 0 before the first measurement.
     Time base_rtt{};                  ///< Of a full packet and its acknowledgement, on an idle route.
+    Time idle_time{};                 ///< How long in all it has had nothing to send, between messages.
     BitRate line_rate;           ///< Of the first link. Where a NIC pulls the packets, it follows the link's changes.
     bool recovering = false;     ///< In fast recovery, where the window should not grow.
     bool window_limited = true;  ///< Whether the window is what holds the sender back.

@@ -12,6 +12,7 @@
 namespace fmsim::models {
 
 class Connections;
+class PersistentConnections;
 class Source;
 class Sink;
 
@@ -103,6 +104,10 @@ protected:
     }
 
     virtual std::span<const std::byte> option_bytes() const = 0;
+    /// These three are for connections that persist.
+    virtual std::uint64_t bytes_in(const Source& source, std::uint64_t count) const = 0;
+    virtual std::uint32_t payload_of(const Source& source, std::uint64_t number) const = 0;
+    virtual bool ends_message(const Packet& arrived) const = 0;
     virtual void send_from(const Source& source, const Packet& packet, std::span<const std::byte> options) = 0;
     virtual void send_from(const Packet& packet, std::span<const std::byte> options, bool is_answer) = 0;
     virtual bool request_turn(Source& source, Time from) = 0;
@@ -132,11 +137,16 @@ protected:
     friend class SinkOf;
 };
 
-/// A connection's sending end. Its data is `packets()` packets, numbered from 0.
+/// A connection's sending end. Its data is `packets()` packets, numbered from 0. One that persists carries many
+/// messages: its data grows, and the last packet of each message may be short.
 class Source {
 public:
     TransportContext& context() const { return *context_; }
     Time now() const { return context_->now(); }
+
+    bool persists() const { return persists_; }
+    /// Whether all is acknowledged, and no more can come.
+    bool is_done() const { return acked_ == packets_ && !persists_; }
 
     /// Of an endless flow, both are more than can ever be sent.
     std::uint64_t bytes() const { return bytes_; }
@@ -146,14 +156,16 @@ public:
     std::uint64_t acked() const { return acked_; }
     /// The payload of the first `count` packets.
     std::uint64_t bytes_in(std::uint64_t count) const {
+        if (persists_) return context_->bytes_in(*this, count);
         return std::min(count * context_->traits_.payload_bytes, bytes_);
     }
 
     /// Makes a data packet, and counts it as sent. One below sent() is a retransmission.
     [[gnu::always_inline]] Packet data(std::uint64_t number) {
         const TransportTraits& traits = context_->traits_;
-        const auto payload = static_cast<std::uint32_t>(
-            std::min<std::uint64_t>(traits.payload_bytes, bytes_ - number * traits.payload_bytes));
+        const auto payload = persists_ ? context_->payload_of(*this, number)
+                                       : static_cast<std::uint32_t>(std::min<std::uint64_t>(
+                                             traits.payload_bytes, bytes_ - number * traits.payload_bytes));
         Packet packet = context_->make_packet(connection_, from_, to_, 0, payload + traits.header_bytes);
         packet.sequence = number;
         packet.flags = context_->data_flags_;
@@ -176,7 +188,7 @@ public:
 
     /// Pushes a packet into the port's queue.
     void send(const Packet& packet) const {
-        if (needs_introduction_) [[unlikely]]
+        if (needs_introduction_ || persists_) [[unlikely]]
             return context_->send_from(*this, packet, {});
         context_->send(packet);
     }
@@ -206,17 +218,21 @@ public:
         context_->set_timer(*this);
     }
 
-    /// So many packets are now known to have arrived.
+    /// So many packets are now known to have arrived. If the connection persists, they must be the first so many.
     void acknowledge(std::uint64_t count) { acked_ = count; }
-    /// Ends the connection once the hook returns. Unless all is acknowledged, the sender has given up.
-    void close() { is_closed_ = true; }
+    /// Ends the connection once the hook returns. Unless all is acknowledged, the sender has given up. One that
+    /// persists stays open if all is.
+    void close() { is_closed_ = !persists_ || acked_ < packets_; }
 
     /// These two tell when the sender was only waiting for a timer, which does not count as load on the network.
     void note_activity() { active_at_ = now(); }
     void note_timeout() { context_->note_timeout(*this); }
+    /// When it last made a packet or noted activity.
+    Time active_at() const { return active_at_; }
 
 private:
     friend class Connections;
+    friend class PersistentConnections;
     friend class TransportHost;
 
     TransportContext* context_ = nullptr;
@@ -242,6 +258,7 @@ private:
     bool needs_introduction_ = false;
     bool at_host_ = false;
     bool is_closed_ = false;
+    bool persists_ = false;
 };
 
 /// How far a connection's receiver has come. It lasts longer than the transport's own state.
@@ -262,9 +279,14 @@ public:
     TransportContext& context() const { return context_; }
     Time now() const { return context_.now(); }
 
+    /// A connection that persists counts as endless here, and is never complete.
     std::uint64_t packets() const { return progress_.packets; }
     std::uint64_t received() const { return progress_.received; }
     bool is_complete() const { return received() == packets(); }
+    /// Whether the packet that has arrived leaves the sender with nothing more of its message to send.
+    bool ends_message(const Packet& arrived) const {
+        return is_complete() || (arrived.extension && context_.ends_message(arrived));
+    }
     /// So many packets can be handed on. With the last, the message has arrived.
     void set_received(std::uint64_t count) { progress_.received = count; }
 

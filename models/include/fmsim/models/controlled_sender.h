@@ -41,6 +41,13 @@ struct ControlledSender {
         if (route.hold != Hold{}) hold(route.hold);
     }
 
+    /// For the start of on_data.
+    void resume(Source& source) {
+        if (source.acked() < source.sent()) return;
+        connection.idle_time += source.now() - source.active_at();
+        source.note_activity();
+    }
+
     /// keep_to_hold must follow. The control goes on from a value that is released, unless it had set no limit.
     void hold(const Hold& next) {
         keeps_history = true;
@@ -159,6 +166,7 @@ struct ControlledSender {
         field("sent_bytes", connection.sent_bytes);
         field.time("smoothed_rtt", connection.smoothed_rtt);
         field.time("base_rtt", connection.base_rtt);
+        field.finite("idle_time", connection.idle_time);
         field("line_rate", connection.line_rate);
         field("recovering", connection.recovering);
         field("window_limited", connection.window_limited);

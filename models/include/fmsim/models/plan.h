@@ -3,6 +3,7 @@
 
 #include <fmsim/models/connection.h>
 #include <fmsim/models/identity.h>
+#include <fmsim/models/job.h>
 
 #include <cstdint>
 #include <memory>
@@ -53,6 +54,13 @@ public:
     virtual NodeId draw_peer(NodeId host, sim::Random& random) const = 0;
 };
 
+/// Where a host sits among the servers. One that is in none counts as a server of its own, with one GPU.
+struct Seat {
+    NodeId server;       ///< Named by its first GPU.
+    std::uint32_t rail;  ///< The host's position in it.
+    std::uint32_t gpus;
+};
+
 struct TimedMessage {
     NodeId from;
     NodeId to;
@@ -96,6 +104,11 @@ public:
     /// Refuses the entry unless a message can go between them.
     virtual void require_path(NodeId from, NodeId to) const = 0;
     virtual Capacity capacity_of(NodeId node) const = 0;
+    virtual Seat seat_of(NodeId host) const = 0;
+    /// For programs that choose their hosts, and keep off each other's. Every entry's count_messages comes before any
+    /// entry's plan.
+    virtual void reserve(std::span<const NodeId> hosts) = 0;
+    virtual bool is_reserved(NodeId host) const = 0;
 
     /// What keys the entry's random numbers, so that other entries cannot disturb them: its name, or else `shape`,
     /// which should have the values that decide its messages. Later calls give what the first gave.
@@ -119,9 +132,8 @@ public:
 
     /// Lets the program's hooks run on these hosts.
     virtual void run_on(std::vector<NodeId> hosts) = 0;
-    /// For a collective, after its last message. `after` delays the first `opening` messages, by `gap` too, and makes a
-    /// host wait for what it receives of those from `closing` on in another collective.
-    virtual void set_collective(std::vector<NodeId> hosts, Time gap, std::uint32_t opening, std::uint32_t closing) = 0;
+    /// For a program that `has_job`, in place of adding messages. The hooks post them.
+    virtual void set_job(std::shared_ptr<const Job> job) = 0;
 
     /// Adds all of a stream's messages, in almost no memory.
     virtual void add_all(MessageStream& messages) = 0;

@@ -76,6 +76,7 @@ struct Key {
     /// `one_or_nodes` takes a list of nodes in place of its one value, as in `senders: [a, b]` for `senders: 2`.
     enum class Form { one, list, one_or_list, one_or_nodes };
 
+    /// A program's `a.b` is the key `b` in a map `a`.
     std::string name;
     Unit unit = Unit::number;
     Value default_value;

@@ -51,6 +51,9 @@ struct Transport : Model {
     /// At the receiver. The packet may be trimmed, or a duplicate.
     void on_packet(Sink&, const Packet&) const = delete;
 
+    /// With this, its connections can persist, as those of collectives do: more data has come after on_start.
+    void on_data(Sender&, Source&) const = delete;
+
     /// At the sender, unless that has closed.
     void on_reply(Sender&, Source&, const Packet&) const {}
     void on_timer(Sender&, Source&) const {}
@@ -62,8 +65,8 @@ struct Transport : Model {
     SenderStatus status(const Sender&, const Source& source) const { return {source.bytes_in(source.acked())}; }
     /// Whether state from a checkpoint is safe to go on from.
     bool is_possible(const Sender&, const Source&) const { return true; }
-    /// The packet as IPv4, for a pcap file. `message_bytes` is 0 for an endless flow.
-    std::string capture(const Packet& packet, std::uint64_t /*message_bytes*/) const { return as_datagram(packet); }
+    /// The packet as IPv4, for a pcap file.
+    std::string capture(const Packet& packet, const CapturedMessage&) const { return as_datagram(packet); }
 };
 
 /// A transport with its settings, and its type erased.
@@ -72,6 +75,7 @@ public:
     virtual ~AnyTransport() = default;
     virtual TransportTraits traits() const = 0;
     virtual void on_start(void* sender, Source&, const Route&) const = 0;
+    virtual void on_data(void* sender, Source&) const = 0;
     virtual void on_reply(void* sender, Source&, const Packet&) const = 0;
     virtual void on_timer(void* sender, Source&) const = 0;
     virtual void on_turn(void* sender, Source&, const Turn&) const = 0;
@@ -82,7 +86,12 @@ public:
     virtual void on_host_timer(void* host, TransportContext&) const = 0;
     virtual SenderStatus status(const void* sender, const Source&) const = 0;
     virtual bool is_possible(const void* sender, const Source&) const = 0;
-    virtual std::string capture(const Packet&, std::uint64_t message_bytes) const = 0;
+    virtual std::string capture(const Packet&, const CapturedMessage&) const = 0;
+};
+
+template <class T>
+concept PersistentTransport = requires(const T& model, typename T::Sender& sender, Source& source) {
+    model.on_data(sender, source);
 };
 
 template <class T>
@@ -95,6 +104,9 @@ public:
     TransportTraits traits() const override { return model_.traits(); }
     void on_start(void* sender, Source& source, const Route& route) const override {
         model_.on_start(*static_cast<Sender*>(sender), source, route);
+    }
+    void on_data([[maybe_unused]] void* sender, [[maybe_unused]] Source& source) const override {
+        if constexpr (PersistentTransport<T>) model_.on_data(*static_cast<Sender*>(sender), source);
     }
     void on_reply(void* sender, Source& source, const Packet& packet) const override {
         model_.on_reply(*static_cast<Sender*>(sender), source, packet);
@@ -126,8 +138,8 @@ public:
     bool is_possible(const void* sender, const Source& source) const override {
         return model_.is_possible(*static_cast<const Sender*>(sender), source);
     }
-    std::string capture(const Packet& packet, std::uint64_t message_bytes) const override {
-        return model_.capture(packet, message_bytes);
+    std::string capture(const Packet& packet, const CapturedMessage& message) const override {
+        return model_.capture(packet, message);
     }
 
 private:
@@ -138,6 +150,7 @@ struct TransportType : ModelType {
     StateType sender, receiver, host;
     bool is_stream;
     bool can_be_held;
+    bool can_persist;
     /// Empty for a transport without congestion controls.
     std::string default_control;
     bool (*accepts)(const CongestionControlType&);
@@ -152,6 +165,7 @@ struct TransportType : ModelType {
                            StateType::of<typename T::Host>(),
                            T::is_stream,
                            T::can_be_held,
+                           PersistentTransport<T>,
                            "",
                            T::accepts,
                            [](const Settings& settings,
