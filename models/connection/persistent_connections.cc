@@ -27,7 +27,7 @@ FlowId PersistentConnections::row_of(std::uint32_t program, std::uint64_t number
 void PersistentConnections::require_own(const MessageLabel& label, FlowIndex connection) const {
     const std::uint32_t program = connections_.flows.unplanned(connection).program;
     const ProgramSpec& spec = rank_.spec.programs[program];
-    if (label.number >= spec.job->messages() || label.row != row_of(program, label.number) ||
+    if (!spec.job->has_message(label.number) || label.row != row_of(program, label.number) ||
         label.transport != spec.transport)
         Archive::refuse();
 }

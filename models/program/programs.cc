@@ -74,7 +74,7 @@ public:
     void post(const Posting& posting) override {
         const std::uint32_t program = with_job();
         const JobMessage& message = posting.message;
-        if (posting.number >= spec->job->messages() || message.from != host() || message.to == host() ||
+        if (!spec->job->has_message(posting.number) || message.from != host() || message.to == host() ||
             !runs_on(message.to))
             throw std::logic_error(fmt::format("a program posts message {}, which is not its host's", posting.number));
         owner_.persistent_.post(program, posting);
@@ -344,7 +344,7 @@ bool Programs::expects(const Event& saved) const {
     const Kind kind = kind_of(saved);
     if (saved.tag >= rank_.spec.programs.size()) return false;
     const Job* job = rank_.spec.programs[saved.tag].job.get();
-    if (kind == Kind::message_completed) return job && saved.sequence < job->messages();
+    if (kind == Kind::message_completed) return job && job->has_message(saved.sequence);
     return kind == Kind::program_start || kind == Kind::program_timer;
 }
 

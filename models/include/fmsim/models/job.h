@@ -70,6 +70,9 @@ public:
 
     /// In no particular order of time.
     virtual std::uint64_t messages() const = 0;
+    /// So many further numbers are of messages that only control others. They never have a row in flows.csv.
+    virtual std::uint64_t control_messages() const { return 0; }
+    bool has_message(std::uint64_t number) const { return number < messages() + control_messages(); }
     virtual JobMessage message(std::uint64_t number) const = 0;
     /// What `fmsim check` gives.
     virtual Volume volume() const = 0;

@@ -46,9 +46,12 @@ enum class Unit {
     node,
     /// A size, or a file with a distribution of sizes, for programs.
     sizes,
+    /// A GOAL, Chakra or AICB file, for the program that replays them.
+    schedule,
 };
 
 class SizeDistribution;
+struct ImportedSchedule;
 
 struct Value {
     double number = 0;
@@ -62,6 +65,7 @@ struct Value {
     bool is_list = false;
     std::vector<Value> items = {};
     std::shared_ptr<const SizeDistribution> distribution = {};
+    std::shared_ptr<const ImportedSchedule> schedule = {};
 
     static Value word(std::string text) { return {.text = std::move(text), .is_word = true}; }
     static Value list(std::vector<Value> items) { return {.is_list = true, .items = std::move(items)}; }
