@@ -11,6 +11,8 @@ fmsim_library(models
   connection/message_queue.cc
   connection/persistent_connections.cc
   connection/persistent_connections_archive.cc
+  connection/server_connections.cc
+  connection/server_connections_archive.cc
   connection/timed_starts.cc
   connection/transport_host.cc
   connection/unplanned_messages.cc
@@ -38,6 +40,7 @@ fmsim_library(models
   program/patterns.cc
   program/program_order.cc
   program/programs.cc
+  program/trigger_signals.cc
   program/training/model_shape.cc
   program/training/placement.cc
   program/training/training.cc

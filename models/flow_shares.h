@@ -26,6 +26,12 @@ inline bool is_possible_key(const NetworkSpec& spec, std::uint64_t flow) {
     return flow < spec.flows.size() || (spec.drive.driver == Driver::transfers && flow >= key_of_transfer(0, 0));
 }
 
+/// The bytes that one of a flow's `acked_packets` or `received` stands for. Chunks within a server differ in size, so
+/// there these count bytes.
+inline std::uint64_t unit_of_progress(const NetworkSpec& spec, const FlowSpec& flow) {
+    return spec.share_server(flow.from, flow.to) ? 1 : spec.traits_of(flow).payload_bytes;
+}
+
 /// A flow that has started has exactly one.
 struct SourceShare {
     std::uint64_t flow = 0;

@@ -265,8 +265,10 @@ Collector Network::collector() { return {state_->rank, state_->team}; }
 
 std::uint32_t Network::start_transfer(NodeId from, NodeId to, std::uint64_t bytes, std::uint64_t tag) {
     state_->act_at(from);
-    if (state_->schedule.topology().edges(from).empty() && state_->spec.nvswitch_of(from) == none)
-        throw std::invalid_argument(fmt::format("node {} has no link", from));
+    const NetworkSpec& spec = state_->spec;
+    if (state_->schedule.topology().edges(from).empty() && !(to < spec.nodes.size() && spec.share_server(from, to)))
+        throw std::invalid_argument(
+            fmt::format("node {} has no link{}", from, spec.nvswitch_of(from) == none ? "" : " out of its server"));
     return state_->rank.connections.programs.start_transfer(to, bytes, tag);
 }
 

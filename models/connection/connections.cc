@@ -7,7 +7,8 @@ namespace fmsim::models {
 Connections::Connections(RankContext& rank, Forwarding& forwarding, const Registry& registry, RunningProgram* embedded)
     : flows(rank),
       persistent(rank, *this),
-      programs(rank, flows, persistent, registry, embedded),
+      in_servers(rank, *this, forwarding.scale_up),
+      programs(rank, flows, persistent, {rank, forwarding}, registry, embedded),
       timed_starts(rank, flows),
       rank_(rank),
       forwarding_(forwarding),
@@ -45,6 +46,8 @@ void Connections::start(FlowIndex flow) {
         throw std::logic_error("a message is started twice");
     flows.source(flow).start = rank_.now();
     if (is_recorded(flow)) recorded_starts.push_back(flow);
+    if (const FlowSpec& spec = flows.source(flow).spec; rank_.spec.share_server(spec.from, spec.to))
+        return in_servers.start(flow);
     Route route = ideal_times_.note(flow).route;
     if (const auto held = holds_.find(flow); held != holds_.end()) route.hold = held->second;
     Source& source = open(flow);
@@ -194,6 +197,10 @@ void Connections::on_timer(const Event& event) {
             return timed_starts.on_flows_due(event, [this](FlowId flow) { start(flow); });
         case Kind::flow_start:
             return start(flows.find(event.connection, rank_.here));
+        case Kind::chunk_turn:
+        case Kind::chunk:
+        case Kind::chunks_acknowledged:
+            return in_servers.on_event(event);
         default:
             return programs.on_timer(event);
     }
@@ -254,6 +261,7 @@ FlowShares Connections::unfinished() {
         if (source && flows.has_row(flow)) shares.sources.push_back(share_of(*source));
         if (source && source->persists_) persistent.add_unfinished(*source, shares.sources);
     });
+    in_servers.add_unfinished(shares);
     return shares;
 }
 
@@ -271,17 +279,20 @@ std::vector<Period> Connections::busy_periods(Time end) {
         const bool is_idle = source && source->persists_ && source->acked_ == source->packets_;
         if (source && !is_idle && !source->context().traits().is_stream()) periods.push_back(busy_period(*source, end));
     });
+    in_servers.add_busy_periods(end, periods);
     merge(periods);
     return periods;
 }
 
 std::pair<Source*, const PostedMessage*> Connections::carrier_of(FlowId flow) {
     if (!flows.has_source(flow)) return {};
-    if (flows.source(flow).spec.is_posted()) return persistent.find(flow);
+    const FlowSpec& spec = flows.source(flow).spec;
+    if (spec.is_posted() && !rank_.spec.share_server(spec.from, spec.to)) return persistent.find(flow);
     return {flows.open_source(flow), nullptr};
 }
 
 FlowSample Connections::sample(FlowId flow) {
+    if (const auto bytes = in_servers.arrived_bytes(flow)) return {.rtt = sim::never, .acked_bytes = *bytes};
     const auto [source, message] = carrier_of(flow);
     if (!source) {
         const FlowSample last{.rtt = sim::never, .acked_bytes = flows.source(flow).acked_bytes};
@@ -302,6 +313,7 @@ FlowSample Connections::sample(FlowId flow) {
 
 void Connections::read(FlowId flow, FlowState& state) {
     if (const SinkRecord* sink = flows.find_sink(flow)) state.finish = std::min(state.finish, sink->finish);
+    in_servers.read(flow, state);
     const auto [source, message] = carrier_of(flow);
     if (!source) return;
     const SourceShare share = message ? persistent.share_of(*source, *message) : share_of(*source);

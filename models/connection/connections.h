@@ -8,6 +8,7 @@
 #include "models/connection/activity.h"
 #include "models/connection/ideal_times.h"
 #include "models/connection/persistent_connections.h"
+#include "models/connection/server_connections.h"
 #include "models/connection/timed_starts.h"
 #include "models/connection/transport_host.h"
 #include "models/nic/nics.h"
@@ -26,6 +27,7 @@ public:
 
     FlowTable flows;
     PersistentConnections persistent;
+    ServerConnections in_servers;
     Programs programs;
     TimedStarts timed_starts;
     /// The recorded flows that have started here, or come here, since the sampler last looked.
@@ -95,6 +97,7 @@ public:
 
 private:
     friend class PersistentConnections;
+    friend class ServerConnections;
     friend class TransportHost;
 
     void start(FlowIndex flow);

@@ -36,6 +36,7 @@ void Connections::save(const NodeArchives& archives) {
             if (flows.persists(flow)) persistent.archive_receiver(archive, flow);
         });
     persistent.save(archives);
+    in_servers.save(archives);
     programs.save(archives);
     timed_starts.save(archives);
     for (const auto& [name, states] : host_states_) {
@@ -67,6 +68,7 @@ void Connections::load(Archive& archive) {
             if (flows.persists(flow)) persistent.archive_receiver(archive, flow);
         });
     persistent.load(archive);
+    in_servers.load(archive);
     programs.load(archive);
     timed_starts.load(archive);
     archive.each("transport_at_host", [&] {
@@ -115,6 +117,7 @@ void Connections::release(std::span<const NodeId> nodes) {
         if (states.empty()) continue;
         for (const NodeId node : nodes) states[node].reset();
     }
+    in_servers.release(nodes);
     programs.release();
     timed_starts.release(nodes);
     nics_.release(nodes);
@@ -125,6 +128,10 @@ bool Connections::expects(const Event& saved) {
         case Kind::nic_free:
         case Kind::nic_released:
             return nics_.expects(saved);
+        case Kind::chunk_turn:
+        case Kind::chunk:
+        case Kind::chunks_acknowledged:
+            return in_servers.expects(saved);
         case Kind::host_timer:
             return saved.tag < transports_.size();
         case Kind::receiver_timer: {

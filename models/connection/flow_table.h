@@ -24,6 +24,7 @@ struct SourceRecord {
     /// Of a recorded flow that has ended, for its last sample.
     std::uint64_t acked_bytes = 0;
     /// Of a posted message: the Packet::connection that carries it, and whether that has carried another.
+    /// Of any flow within a server, the first is ServerConnections' number for its connection.
     std::uint32_t carrier = 0;
     bool follows_another = false;
 
@@ -106,6 +107,7 @@ public:
     void set_open_source(FlowIndex flow, Source* source) { directory_.set_open(flow, source); }
     void remove_source(FlowIndex flow) { sources_.give_back(directory_.remove(flow, &Entry::source)); }
     void add_finished(const SourceShare& share) { finished_.sources.push_back(share); }
+    void add_finished(const SinkShare& share) { finished_.sinks.push_back(share); }
 
     /// For a flow that has finished, it makes the record again.
     SinkRecord& sink(FlowIndex flow) {

@@ -101,7 +101,7 @@ void FlowTable::load(Archive& archive, const std::function<void(FlowIndex)>& mor
         SourceRecord& source = add_source(flow, spec);
         archive_source(archive, source);
         archive.require(source.start <= rank_.now() || source.start == sim::never);
-        archive.require(!spec.is_posted() ||
+        archive.require(!spec.is_posted() || rank_.spec.share_server(spec.from, spec.to) ||
                         (source.carrier & unplanned_bit && look_up(source.carrier, spec.from) != none));
         more_of_source(flow);
     });

@@ -127,6 +127,8 @@ Ideal IdealTimes::of(FlowIndex index) {
         path.add(link);
     });
     if (!arrives) {
+        if (topology.edges(flow.from).empty())
+            throw std::invalid_argument("a message leaves a GPU that has no link out of its server");
         ideal.route.line_rate = ideal.route.least_rate =
             topology.profile_of(topology.edges(flow.from).front().port).rate;
         return ideal;

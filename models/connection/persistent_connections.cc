@@ -35,6 +35,7 @@ void PersistentConnections::require_own(const MessageLabel& label, FlowIndex con
 void PersistentConnections::post(std::uint32_t program, const Posting& posting) {
     FlowTable& flows = connections_.flows;
     const JobMessage& message = posting.message;
+    if (rank_.spec.share_server(rank_.here, message.to)) return connections_.in_servers.post(program, posting);
     const Name name{rank_.here, program, message.to, message.connection};
     if (failed_.contains(name)) return;
     const auto [found, is_new] = open_.try_emplace(name);
@@ -143,7 +144,8 @@ bool PersistentConnections::follow(Source& source) {
     for (; !posted.started().empty() && posted.front().label.end_packet() <= source.acked_; posted.pop()) {
         end_row(source, posted.front(), rank_.now());
         if (posted.front().is_signaled)
-            connections_.programs.signal_completion(name_of(source).program, posted.front().label.number);
+            connections_.programs.signal_completion(name_of(source).program, posted.front().label.number, rank_.here,
+                                                    rank_.now());
     }
     if (source.acked_ < source.packets_) return false;
     set_idle(source, ends, true);

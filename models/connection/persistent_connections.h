@@ -43,6 +43,8 @@ public:
     /// If labels_all: for any packet that a receiver sends.
     void label_reply(Packet& packet);
 
+    /// Of a job's message, or `none`.
+    FlowId row_of(std::uint32_t program, std::uint64_t number) const;
     /// Those that are open, but have nothing to send or to wait for.
     std::size_t idle() const { return idle_; }
     /// For a message that has a row, and has started.
@@ -86,7 +88,6 @@ private:
         return ends_[position];
     }
     Name name_of(const Source& source) const;
-    FlowId row_of(std::uint32_t program, std::uint64_t number) const;
     void require_own(const MessageLabel& label, FlowIndex connection) const;
     void append(Source& source, std::uint32_t program, const Posting& posting);
     void start_row(const Source& source, const MessageLabel& label);

@@ -36,6 +36,15 @@ enum class Kind : std::uint8_t {
     program_timer,
     /// `tag` is the program, and `sequence` the number of its message.
     message_completed,
+    /// `tag` is the trigger, to whose node it is on its way.
+    trigger_signal,
+
+    // Within a server. `tag` is the sender's number for the connection. The last chunk of a flow that is not posted has
+    // its `connection`, and so has the acknowledgement.
+    chunk_turn,
+    /// `source` and `sent_at`.
+    chunk,
+    chunks_acknowledged,
 };
 
 constexpr bool is_packet(const Event& event) { return event.kind < static_cast<std::uint8_t>(Kind::pause); }

@@ -72,6 +72,15 @@ public:
         ++totals_.packets_delivered;
         add_to_digest(packet, 0);
     }
+    /// A chunk within a server has arrived here, and counts as a packet.
+    void count_chunk(NodeId from, std::uint64_t bytes) {
+        ++totals_.packets_delivered;
+        const auto when = static_cast<std::uint64_t>(now().count());
+        totals_.digest += sim::mix(sim::mix(when * 0x9e3779b97f4a7c15 + bytes) + (std::uint64_t{from} << 32 | here));
+        lasts_until(now());
+    }
+    /// Something is under way until then that is not counted as a packet.
+    void lasts_until(Time time) { totals_.simulated = std::max(totals_.simulated, time); }
     /// Discards the packet's extension.
     void count_dropped(const Packet& packet);
     /// For a packet that is dropped or trimmed.
@@ -120,7 +129,7 @@ private:
         const std::uint64_t header = packet.entropy | std::uint64_t{packet.bytes} << 16 |
                                      std::uint64_t{packet.kind} << 32 | std::uint64_t{packet.flags} << 40;
         totals_.digest += sim::mix(place + header * 0xd1b54a32d192ed03 + (std::uint64_t{here} << 1 | fate));
-        totals_.simulated = std::max(totals_.simulated, now());
+        lasts_until(now());
     }
 
     sim::LargeVector<std::uint32_t> events_sent_;

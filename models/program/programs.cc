@@ -107,12 +107,13 @@ private:
 
 Programs::~Programs() = default;
 
-Programs::Programs(RankContext& rank, FlowTable& flows, PersistentConnections& persistent, const Registry& registry,
-                   RunningProgram* driver)
+Programs::Programs(RankContext& rank, FlowTable& flows, PersistentConnections& persistent, TriggerSignals signals,
+                   const Registry& registry, RunningProgram* driver)
     : log(rank),
       rank_(rank),
       flows_(flows),
       persistent_(persistent),
+      signals_(signals),
       registry_(registry),
       order_(rank),
       driver_(driver ? std::make_unique<Running>(*this, *driver) : nullptr) {}
@@ -217,6 +218,7 @@ std::uint32_t Programs::start_transfer(NodeId to, std::uint64_t bytes, std::uint
 }
 
 void Programs::on_timer(const Event& event) {
+    if (kind_of(event) == Kind::trigger_signal) return signal(event.tag);
     if (kind_of(event) == Kind::program_start) return running_[event.tag]->call(&RunningProgram::on_start);
     if (kind_of(event) == Kind::message_completed)
         return running_[event.tag]->call(&RunningProgram::on_completion, event.sequence);
@@ -224,16 +226,19 @@ void Programs::on_timer(const Event& event) {
 }
 
 void Programs::meet_dependencies(FlowId flow, Completion when) {
-    const NetworkSpec& spec = rank_.spec;
     for (const Dependency& dependency :
          equal_span(dependencies_, flow, [](const Dependency& each) { return each.flow; })) {
-        const Trigger& trigger = spec.triggers[dependency.trigger];
-        if (dependency.when != when || ++dependencies_met_[dependency.trigger] != trigger.needs) continue;
-        for (const FlowId waiting :
-             equal_span(triggered_, dependency.trigger, [&](FlowId id) { return spec.flows[id].trigger; })) {
-            start_at(waiting, std::max(spec.flows[waiting].start, rank_.now() + trigger.gap));
-        }
+        if (dependency.when == when) signal(dependency.trigger);
     }
+}
+
+void Programs::signal(std::uint32_t number) {
+    const NetworkSpec& spec = rank_.spec;
+    const Trigger& trigger = spec.triggers[number];
+    if (trigger.node != rank_.here) return signals_.pass_on(number);
+    if (++dependencies_met_[number] != trigger.needs) return;
+    for (const FlowId waiting : equal_span(triggered_, number, [&](FlowId id) { return spec.flows[id].trigger; }))
+        start_at(waiting, std::max(spec.flows[waiting].start, rank_.now() + trigger.gap));
 }
 
 void Programs::tell(FlowIndex flow, Hook hook) {
@@ -272,8 +277,8 @@ void Programs::on_chunk(std::uint32_t program, const Arrival& arrival) {
     running_[program]->call(&RunningProgram::on_chunk, arrival);
 }
 
-void Programs::signal_completion(std::uint32_t program, std::uint64_t number) {
-    Event& event = rank_.set_timer(Kind::message_completed, rank_.now());
+void Programs::signal_completion(std::uint32_t program, std::uint64_t number, NodeId sender, Time at) {
+    Event& event = rank_.send(Kind::message_completed, at, sender);
     event.tag = program;
     event.sequence = number;
 }
@@ -342,6 +347,7 @@ void Programs::release() {
 
 bool Programs::expects(const Event& saved) const {
     const Kind kind = kind_of(saved);
+    if (kind == Kind::trigger_signal) return saved.tag < dependencies_met_.size();
     if (saved.tag >= rank_.spec.programs.size()) return false;
     const Job* job = rank_.spec.programs[saved.tag].job.get();
     if (kind == Kind::message_completed) return job && job->has_message(saved.sequence);

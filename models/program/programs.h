@@ -8,6 +8,7 @@
 #include "models/core/configured.h"
 #include "models/program/job_log.h"
 #include "models/program/program_order.h"
+#include "models/program/trigger_signals.h"
 #include "models/stalls.h"
 
 namespace fmsim::models {
@@ -17,8 +18,8 @@ namespace fmsim::models {
 class Programs {
 public:
     /// `driver` hears of the transfers and of its timers at every node, and keeps its own state. It may be null.
-    Programs(RankContext& rank, FlowTable& flows, PersistentConnections& persistent, const Registry& registry,
-             RunningProgram* driver);
+    Programs(RankContext& rank, FlowTable& flows, PersistentConnections& persistent, TriggerSignals signals,
+             const Registry& registry, RunningProgram* driver);
     ~Programs();
 
     JobLog log;
@@ -30,7 +31,7 @@ public:
     /// Sets going the traffic that lies between the two.
     void begin_added(const Extent& before, const Extent& after);
 
-    /// For `program_start`, `program_timer` and `message_completed`.
+    /// For `program_start`, `program_timer`, `message_completed` and `trigger_signal`.
     void on_timer(const Event& event);
 
     /// A program may send messages in these three, so references into the FlowTable do not outlast them.
@@ -39,7 +40,7 @@ public:
     void on_gave_up(FlowIndex flow);
     void on_chunk(std::uint32_t program, const Arrival& arrival);
     /// The program hears of it in an event of its own, so that no hook runs within another.
-    void signal_completion(std::uint32_t program, std::uint64_t number);
+    void signal_completion(std::uint32_t program, std::uint64_t number, NodeId sender, Time at);
 
     /// What the driver does, at the node that is acting. A transfer starts after the other events of the present time.
     /// Returns Message::number.
@@ -71,11 +72,14 @@ private:
                           std::uint64_t tag);
     void set_timer(std::uint32_t program, Time at, std::uint64_t tag);
     void meet_dependencies(FlowId flow, Completion when);
+    /// One of its dependencies is met, as far as the node that is acting knows.
+    void signal(std::uint32_t trigger);
     void tell(FlowIndex flow, Hook hook);
 
     RankContext& rank_;
     FlowTable& flows_;
     PersistentConnections& persistent_;
+    TriggerSignals signals_;
     const Registry& registry_;
     ProgramOrder order_;
     std::vector<std::unique_ptr<Running>> running_;

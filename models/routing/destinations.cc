@@ -2,6 +2,11 @@
 
 namespace fmsim::models {
 
+NodeId witness_of(const NetworkSpec& spec, const Dependency& dependency) {
+    const FlowSpec flow = spec.flows[dependency.flow];
+    return dependency.when == Completion::received ? flow.to : flow.from;
+}
+
 Destinations destinations_of(const NetworkSpec& spec) {
     if (spec.drive.driver != Driver::nobody) return all_destinations(spec);
     std::vector<bool> wanted(spec.nodes.size());
@@ -15,7 +20,12 @@ Destinations destinations_of(const NetworkSpec& spec) {
     for (const ProgramSpec& program : spec.programs) {
         for (const NodeId host : program.hosts) wanted[host] = true;
     }
-    return {std::move(wanted), spec.programs.empty()};
+    bool has_signals = false;
+    for (const Dependency& dependency : spec.dependencies) {
+        const NodeId goal = spec.triggers[dependency.trigger].node;
+        if (goal != witness_of(spec, dependency)) has_signals = wanted[goal] = true;
+    }
+    return {std::move(wanted), spec.programs.empty() && !has_signals};
 }
 
 Destinations all_destinations(const NetworkSpec& spec) { return {std::vector<bool>(spec.nodes.size(), true)}; }

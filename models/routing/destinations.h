@@ -18,4 +18,7 @@ struct Destinations {
 Destinations destinations_of(const NetworkSpec& spec);
 Destinations all_destinations(const NetworkSpec& spec);
 
+/// The node that sees the dependency met.
+NodeId witness_of(const NetworkSpec& spec, const Dependency& dependency);
+
 }  // namespace fmsim::models

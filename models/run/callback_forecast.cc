@@ -34,7 +34,8 @@ Time CallbackForecast::limit_of_step(Time next, Listening listening) {
 bool CallbackForecast::may_call_back(const Event& event, Listening listening) {
     const Kind kind = kind_of(event);
     if (kind == Kind::program_timer) return event.tag == none;
-    if (kind == Kind::receiver_timer) return listening.received && is_transfer(event.connection);
+    if (kind == Kind::chunks_acknowledged) return listening.acknowledged && is_transfer(event.connection);
+    if (kind == Kind::receiver_timer || kind == Kind::chunk) return listening.received && is_transfer(event.connection);
     if (!is_packet(event) && (kind != Kind::sender_timer || !is_transfer(event.connection))) return false;
     const Source* source = connections_.flows.open_source(connections_.flows.find(event.connection, event.target));
     if (!source) return false;

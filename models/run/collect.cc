@@ -32,7 +32,8 @@ Totals sum_totals(Rank& rank, sim::Team& team) {
     const Time now = rank.context.kernel.reached();
     Totals own = rank.context.totals();
     own.packets_in_flight = rank.forwarding.queued.packets_waiting();
-    rank.context.kernel.for_each_pending([&](const Event& event) { own.packets_in_flight += is_packet(event); });
+    rank.context.kernel.for_each_pending(
+        [&](const Event& event) { own.packets_in_flight += is_packet(event) || kind_of(event) == Kind::chunk; });
     for (const Port& port : rank.forwarding.ports.all())
         own.packet_hops += rank.forwarding.read(port, now).sent.packets;
     own.packet_hops += rank.forwarding.scale_up.hops();
@@ -82,7 +83,8 @@ FlowResult Collector::result_of(const FlowSpec& flow, const FlowSum& sum) {
     const NetworkSpec& spec = rank_.context.spec;
     const TransportTraits& traits = spec.traits_of(flow);
     const auto& [sink, source, lost_packets] = sum;
-    const std::uint64_t packets = packets_in(flow.bytes, traits);
+    const bool is_in_server = spec.share_server(flow.from, flow.to);
+    const std::uint64_t packets = is_in_server && flow.bytes ? flow.bytes : packets_in(flow.bytes, traits);
     FlowResult result{.start = flow.has_planned_start() ? flow.start : source.start,
                       .ideal_fct = source.ideal_fct,
                       .ideal_send = source.ideal_send,
@@ -96,13 +98,15 @@ FlowResult Collector::result_of(const FlowSpec& flow, const FlowSum& sum) {
         result.mean_delay = Time(static_cast<std::int64_t>(sink.total_delay / sink.delivered_packets));
         result.max_delay = sink.max_delay;
         result.delivered_packets = sink.delivered_packets;
-        result.delivered_bytes = sink.received == packets ? flow.bytes : sink.received * traits.payload_bytes;
+        result.delivered_bytes = sink.received == packets ? flow.bytes : sink.received * unit_of_progress(spec, flow);
     }
     // A flow can still beat both its ideal times, where the network was better in between. It then has none.
     if (spec.links_may_change() && result.finish != sim::never && result.finish - result.start < result.ideal_fct)
         result.ideal_fct = sim::never;
     if (!traits.is_stream()) {
         (source.acked_packets == packets ? result.acked : result.gave_up) = source.ended;
+        // A posted message's is noted beforehand.
+        if (is_in_server && result.acked >= spec.end()) result.acked = sim::never;
     } else if (result.sent_packets > 0) {
         add_load(flow, result);
     }

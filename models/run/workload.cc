@@ -42,6 +42,8 @@ private:
         const FlowSpec& flow = numbered.spec;
         const auto note = [&](const Topology::Edge& edge) { ports_.push_back(edge.port); };
         const std::size_t there = ports_.size();
+        // Its chunks are few beside packets, and never cross to another rank.
+        if (spec_.share_server(flow.from, flow.to)) return;
         if (!walk_(flow.from, flow.to, numbered.id, note)) return ports_.resize(there);
         const std::size_t back = ports_.size();
         if (spec_.traits_of(flow).ack_bytes > 0) walk_(flow.to, flow.from, numbered.id, note);

@@ -18,7 +18,7 @@ void DrivenRun::State::note_ends(const models::FlowShares& shares) {
         state.retransmits = source.retransmits;
         state.timeouts = source.timeouts;
         const models::FlowSpec flow = scenario.spec.flows[static_cast<FlowId>(source.flow)];
-        state.acked_bytes = source.acked_packets * scenario.spec.traits_of(flow).payload_bytes;
+        state.acked_bytes = source.acked_packets * models::unit_of_progress(scenario.spec, flow);
         if (flow.bytes != 0) state.acked_bytes = std::min(state.acked_bytes, flow.bytes);
     }
 }

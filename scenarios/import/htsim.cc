@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "scenarios/import/line_reader.h"
@@ -61,8 +63,10 @@ public:
         while (words_.next()) read_line();
         check_count("Connections", connections_, trace_.flows.size());
         check_count("Triggers", declared_triggers_.value_or(defined_triggers_), defined_triggers_);
+        check_signals();
         for (const auto& [id, trigger] : triggers_) add_firings(id, trigger);
         refuse_cycle();
+        order_messages();
         if (has_priorities_) warn(0, "ignored prio: all flows have one priority");
         const auto latest = std::ranges::max_element(trace_.flows, {}, &ImportedTrace::Flow::start);
         if (options_.time_unit == Time{} && latest != trace_.flows.end() && latest->start > Time{} &&
@@ -74,6 +78,12 @@ public:
     }
 
 private:
+    /// A line with an `id` and no trigger.
+    struct TimedLine {
+        double id;
+        models::FlowId flow;
+    };
+
     void warn(std::size_t line, std::string_view text) {
         trace_.warnings.push_back(located({words_.file(), line}, text));
     }
@@ -120,9 +130,16 @@ private:
         const Time time_unit = std::max(options_.time_unit, Time(1));
         std::optional<std::uint64_t> bytes;
         std::optional<Time> start;
+        std::optional<double> id;
         bool waits = false;
         for (std::size_t value = 2; value <= words_.size(); value += 2) {
             const std::string key = lower_case(words_[value - 1]);
+            if (key == "msg") {
+                has_messages_ = true;
+                // htsim makes no use of the number, and does without one.
+                if (value == words_.size() || !is_digits(words_[value])) --value;
+                continue;
+            }
             if (value == words_.size()) words_.refuse(fmt::format("the key {} has no value", in_quotes(key)));
             if (key == "size" && !bytes) {
                 bytes = words_.parse(value, key,
@@ -137,15 +154,18 @@ private:
                 trigger_at(value).waiting.push_back(flow);
             } else if (key == "send_done_trigger" || key == "recv_done_trigger") {
                 trigger_at(value).signals.push_back({flow, key[0] == 's' ? When::acknowledged : When::received});
-            } else if (key == "id" || key == "prio") {
+            } else if (key == "id") {
+                id = words_.parse(value, key, parse_number);
+            } else if (key == "prio") {
                 words_.parse(value, key, parse_number);
-                has_priorities_ |= key == "prio";
+                has_priorities_ = true;
             } else {
                 words_.refuse(fmt::format("the key {} is unknown or repeated", in_quotes(key)));
             }
         }
         if (!bytes) words_.refuse("the connection has no size");
         if (!start && !waits) words_.refuse("the connection has neither start nor trigger");
+        if (id && !waits) timed_.push_back({*id, flow});
         const std::size_t arrow = words_[0].find("->");
         const std::string from = host(words_[0].substr(0, arrow));
         // In htsim a trigger takes the place of a start.
@@ -166,46 +186,61 @@ private:
         ++defined_triggers_;
     }
 
-    /// The host of all the flows that wait for the trigger, which must also see all its signals.
-    std::uint32_t host_of(std::uint64_t id, const Trigger& trigger) const {
-        const std::uint32_t host = trace_.flows[trigger.waiting.front()].from;
-        const auto check = [&](const ImportedTrace::Flow& flow, std::uint32_t other) {
-            if (other == host) return;
-            throw InputError({words_.file(), flow.line},
-                             fmt::format("the trigger {} joins the hosts {} and {}, but no signal crosses the network "
-                                         "in no time; a trigger must stay on one host",
-                                         id, trace_.end_points[host].name, trace_.end_points[other].name));
-        };
-        for (const models::FlowId flow : trigger.waiting) check(trace_.flows[flow], trace_.flows[flow].from);
-        for (const models::Dependency& signal : trigger.signals) {
-            const ImportedTrace::Flow& flow = trace_.flows[signal.flow];
-            check(flow, signal.when == When::received ? flow.to : flow.from);
-        }
-        return host;
-    }
-
     /// A multishot trigger releases its k-th flow at its k-th signal, so each of those flows has a firing of its own.
+    /// Any other has one at each host that waits for it, as the signals reach those at different times.
     void add_firings(std::uint64_t id, const Trigger& trigger) {
         if (trigger.line == 0)
             throw InputError({words_.file(), trigger.first_use}, fmt::format("the trigger {} is never defined", id));
-        if (trigger.waiting.empty()) return;
-        const std::uint32_t node = host_of(id, trigger);
-        const std::size_t firings = trigger.multishot ? trigger.waiting.size() : 1;
-        if (trace_.dependencies.size() + firings * trigger.signals.size() > max_imported_flows) {
-            throw InputError({words_.file(), trigger.line},
+        std::map<std::uint32_t, std::uint32_t> firing_at;
+        std::uint32_t needs = trigger.needs;
+        for (const models::FlowId waiting : trigger.waiting) {
+            ImportedTrace::Flow& flow = trace_.flows[waiting];
+            const auto [firing, is_new] = firing_at.try_emplace(flow.from);
+            if (is_new || trigger.multishot)
+                firing->second = add_firing(id, trigger, {flow.from, trigger.multishot ? needs++ : needs});
+            flow.trigger = firing->second;
+        }
+        if (!trigger.waiting.empty() && trace_.triggers.back().needs > trigger.signals.size()) {
+            warn(trigger.line, fmt::format("the trigger {} gets too few signals, so a flow will never start", id));
+        }
+    }
+
+    std::uint32_t add_firing(std::uint64_t id, const Trigger& trigger, const models::Trigger& firing) {
+        const auto number = static_cast<std::uint32_t>(trace_.triggers.size());
+        trace_.triggers.push_back(firing);
+        trigger_of_firing_.push_back(id);
+        for (const models::Dependency& signal : trigger.signals)
+            trace_.dependencies.push_back({signal.flow, signal.when, number});
+        return number;
+    }
+
+    /// Before any firing is made, as they can take the square of the file's size.
+    void check_signals() const {
+        std::uint64_t signals = 0;
+        for (const auto& [id, trigger] : triggers_) {
+            std::set<std::uint32_t> hosts;
+            for (const models::FlowId waiting : trigger.waiting) hosts.insert(trace_.flows[waiting].from);
+            signals += (trigger.multishot ? trigger.waiting.size() : hosts.size()) * trigger.signals.size();
+            if (signals <= max_imported_flows) continue;
+            throw InputError({words_.file(), trigger.line ? trigger.line : trigger.first_use},
                              fmt::format("the triggers need more signals than the limit of {}", max_imported_flows));
         }
-        const auto first = static_cast<std::uint32_t>(trace_.triggers.size());
-        for (std::uint32_t k = 0; k < firings; ++k) {
-            trace_.triggers.push_back({node, trigger.needs + k});
-            trigger_of_firing_.push_back(id);
-            for (const models::Dependency& signal : trigger.signals)
-                trace_.dependencies.push_back({signal.flow, signal.when, first + k});
-        }
-        for (std::uint32_t k = 0; k < trigger.waiting.size(); ++k)
-            trace_.flows[trigger.waiting[k]].trigger = first + (trigger.multishot ? k : 0);
-        if (trace_.triggers.back().needs > trigger.signals.size()) {
-            warn(trigger.line, fmt::format("the trigger {} gets too few signals, so a flow will never start", id));
+    }
+
+    /// With `msg`, the lines of one `id` are the messages of one connection, which sends them one after another. Each
+    /// of those with a start waits for the one before. The order of those with a trigger is not known beforehand.
+    void order_messages() {
+        if (!has_messages_) return;
+        const auto connection_of = [&](const TimedLine& line) {
+            return std::tuple(line.id, trace_.flows[line.flow].from, trace_.flows[line.flow].to);
+        };
+        std::ranges::stable_sort(timed_, {}, [&](const TimedLine& line) {
+            return std::pair(connection_of(line), trace_.flows[line.flow].start);
+        });
+        for (std::size_t next = 1; next < timed_.size(); ++next) {
+            if (connection_of(timed_[next]) != connection_of(timed_[next - 1])) continue;
+            ImportedTrace::Flow& flow = trace_.flows[timed_[next].flow];
+            flow.trigger = add_firing(0, {.signals = {{timed_[next - 1].flow, When::acknowledged}}}, {flow.from, 1});
         }
     }
 
@@ -250,6 +285,8 @@ private:
     std::optional<std::uint64_t> declared_triggers_;
     std::size_t defined_triggers_ = 0;
     bool has_priorities_ = false;
+    bool has_messages_ = false;
+    std::vector<TimedLine> timed_;
     std::map<std::uint64_t, Trigger> triggers_;
     std::vector<std::uint64_t> trigger_of_firing_;
 };

@@ -35,7 +35,14 @@ std::shared_ptr<const models::HostPool> Entry::pool_of(std::vector<NodeId> hosts
 
 Capacity Entry::capacity_of(NodeId node) const { return context.graph.capacity_of(std::array{checked(node)}); }
 
-models::Seat Entry::seat_of(NodeId host) const { return {checked(host), 0, 1}; }
+models::Seat Entry::seat_of(NodeId host) const {
+    const NodeId nvswitch = spec.nvswitch_of(checked(host));
+    if (nvswitch == models::none) return {host, 0, 1};
+    const std::span<const PortId> ports = context.graph.ports_of(nvswitch);
+    const auto own = std::ranges::lower_bound(ports, spec.scale_up_ports[host] ^ 1);
+    return {spec.peer_of(ports.front()), static_cast<std::uint32_t>(own - ports.begin()),
+            static_cast<std::uint32_t>(ports.size())};
+}
 
 models::Identity Entry::identity(const models::Identity& shape) {
     using models::Identity;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/routing/destinations.h"
 #include "scenarios/import/packed_flows.h"
 
 namespace fmsim::scenarios {
@@ -86,6 +87,10 @@ void add_trace(Entry& entry, const Inputs::File& file, TraceOptions options) {
     for (const models::Dependency& dependency : trace.dependencies) {
         spec.dependencies.push_back(
             {first_flow + dependency.flow, dependency.when, first_trigger + dependency.trigger});
+        const NodeId from = models::witness_of(spec, spec.dependencies.back()),
+                     to = nodes[trace.triggers[dependency.trigger].node];
+        if (const auto reason = from == to ? std::nullopt : entry.why_no_path(from, to))
+            throw InputError({file.path, trace.flows[dependency.flow].line}, "this flow's trigger " + *reason);
     }
 }
 

@@ -10,6 +10,8 @@ fmsim_test(models_test
   LIBRARIES fmsim_model_runs)
 set_source_files_properties(routes_test.cc PROPERTIES COMPILE_OPTIONS -O1)
 
+fmsim_test(servers_test SOURCES servers_test.cc LIBRARIES fmsim_model_runs fmsim::scenarios)
+
 foreach(plugin IN ITEMS closed_loop ndp)
   add_library(${plugin}_plugin MODULE ${PROJECT_SOURCE_DIR}/docs/examples/${plugin}.cc)
   fmsim_configure(${plugin}_plugin)

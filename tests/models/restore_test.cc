@@ -56,6 +56,22 @@ void run_until(Network& network, Time end) {
     network.take_observations();
 }
 
+/// Its links are slow enough for chunks to be on their way at most times.
+void put_hosts_in_server(NetworkSpec& spec) {
+    const auto nvswitch = static_cast<NodeId>(spec.nodes.size());
+    const auto profile = static_cast<std::uint32_t>(spec.profiles.size());
+    spec.nodes.push_back(Role::nvswitch);
+    spec.profiles.push_back({.rate = gbps(5), .delay = 20us});
+    if (!spec.bandwidths.empty()) spec.bandwidths.emplace_back();
+    if (!spec.switch_profiles.empty()) spec.switch_profiles.emplace_back();
+    spec.scale_up_ports.assign(spec.nodes.size(), none);
+    for (NodeId node = 0; node < nvswitch; ++node) {
+        if (spec.nodes[node] != Role::host) continue;
+        spec.scale_up_ports[node] = static_cast<PortId>(2 * spec.links.size());
+        spec.links.push_back({node, nvswitch, {profile, profile}});
+    }
+}
+
 }  // namespace
 
 TEST_CASE("damaged state is refused, or the run goes on from it to its end or an error") {
@@ -65,6 +81,7 @@ TEST_CASE("damaged state is refused, or the run goes on from it to its end or an
         sim::Random random(seed, 0xda);
         NetworkSpec spec = random_network(seed);
         spec.duration = 600us;
+        if (seed % 4 == 0) put_hosts_in_server(spec);
         sim::Team team;
         Network first(spec, registry, team);
         run_until(first, Time(random.below(400'000'000)));

@@ -198,9 +198,6 @@ TEST_CASE("a malformed trace is refused with its line and cause") {
         {"Nodes 2\nConnections 1\n0->2 start 0 size 1\n", "t:3: the host \"2\""},
         {"Nodes 2\nConnections 1\n0->1 start 0 size\n", "t:3: the key \"size\" has no value"},
         {"Nodes 2\nConnections 1\n0->1 trigger 3 size 1\n", "t:3: the trigger 3 is never defined"},
-        {"Nodes 2\nConnections 2\n0->1 start 0 size 1 send_done_trigger 1\n1->0 trigger 1 size 1\ntrigger id 1 "
-         "oneshot\n",
-         "t:3: the trigger 1 joins the hosts 1 and 0"},
     }));
     CHECK_THROWS_WITH(import_trace("t", text), ContainsSubstring(message));
 }
