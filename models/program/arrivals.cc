@@ -43,6 +43,8 @@ void Arrivals::add_to(Identity& shape, const Plan& plan) const {
 
 double Arrivals::mean_count(const Plan& plan, Demand demand) const {
     if (!has_load()) return static_cast<double>(count_);
+    if (demand.capacity_bps == 0)
+        throw KeyError("load", "is a share of no capacity, as links within servers do not count; give a count instead");
     const Time span = stop_.span(plan);
     return span == Time{} ? 0 : static_cast<double>(span.count()) / mean_gap_ps(demand);
 }

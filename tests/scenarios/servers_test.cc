@@ -71,6 +71,7 @@ TEST_CASE_METHOD(Loader, "a written topology lists its servers") {
         {"servers: [h0, h1]}", "[[a, b]]"},
         {"servers: [[]]}", "has no hosts"},
         {"servers: 2}", "generator: rail"},
+        {"servers: [h0..h3]}\ntraffic: [{kind: flows, sizes: 1KB, load: 10%, stop: 1ms}]", "no capacity"},
         {"scale_up_link: {rate: 1Tbps}}", "lists none"},
         {"servers: [h0..h1], links: [{between: [s, nvswitch0]}]}", "names an NVSwitch"},
         {"servers: [h0..h1]}\ntraffic: [{kind: tcp, from: h0, to: nvswitch0, size: 1}]", "no path joins"},
