@@ -70,6 +70,7 @@ public:
             ++degrees_[link.a];
             ++degrees_[link.b];
         }
+        discount_scale_up_links();
         find_tiers();
         drawing_.part = choose_part();
         if (drawing_.part == Drawing::Part::busiest) busiest_ = Highest<double, PortResult>(busiest_drawn_links);
@@ -112,6 +113,22 @@ private:
         const auto inner = static_cast<std::size_t>(
             std::ranges::count_if(links_, [&](const LinkSpec& link) { return is_inner(link); }));
         return inner > 0 && inner <= most_drawn_links ? Drawing::Part::without_leaves : Drawing::Part::busiest;
+    }
+
+    /// A GPU is drawn as the host that it is. A stored run's links do not say which nodes are NVSwitches, so in a
+    /// network without plain hosts they are taken to be those with several links, all of them to nodes that have two.
+    void discount_scale_up_links() {
+        if (std::ranges::count(degrees_, 1) > 0) return;
+        std::vector<std::uint32_t> gpus(degrees_.size());
+        for (const LinkSpec& link : links_) {
+            gpus[link.a] += degrees_[link.b] == 2;
+            gpus[link.b] += degrees_[link.a] == 2;
+        }
+        const auto is_nvswitch = [&](models::NodeId node) { return gpus[node] > 2 && gpus[node] == degrees_[node]; };
+        for (const LinkSpec& link : links_) {
+            if (is_nvswitch(link.a)) degrees_[link.b] = 1;
+            if (is_nvswitch(link.b)) degrees_[link.a] = 1;
+        }
     }
 
     void find_tiers() {
