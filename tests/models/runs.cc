@@ -224,7 +224,7 @@ std::string Outcome::text() const {
     for (const FlowSample& s : observed.flows)
         line("flow sample", s.time.count(), s.flow, s.window_bytes, s.pacing_rate.bits_per_second, s.rtt.count(),
              s.acked_bytes);
-    for (const auto& [time, port, p] : observed.packets)
+    for (const auto& [time, port, p, transport, message] : observed.packets)
         line("capture", time.count(), port, p.connection, p.sequence, p.bytes, p.kind, p.flags, p.entropy);
     for (const CounterResult& counter : counters) {
         for (const auto& [node, value] : counter.by_node) line(counter.name.c_str(), node, value);
