@@ -16,7 +16,7 @@ void ServerConnections::archive_message(Archive& archive, NodeId from, const Con
         const ProgramSpec& program = rank_.spec.programs[connection.program];
         archive("number", message.number);
         archive("is_signaled", message.is_signaled);
-        archive.require(message.number < program.job->messages());
+        archive.require(program.job->has_message(message.number));
         message.flow = connections_.persistent.row_of(connection.program, message.number);
     }
     archive("bytes", message.bytes);
