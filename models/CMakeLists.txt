@@ -62,6 +62,7 @@ fmsim_library(models
   run/collect.cc
   run/event_block.cc
   run/load_survey.cc
+  run/observed_rank.cc
   run/packed_batch.cc
   run/rank.cc
   run/rank_archive.cc
@@ -78,6 +79,12 @@ fmsim_library(models
   switch/queued_ports_archive.cc
   switch/queued_ports_setup.cc
   switch/shared_buffer.cc
+  trace/blame.cc
+  trace/charges.cc
+  trace/flow_trace.cc
+  trace/flow_tracer.cc
+  trace/pause_origins.cc
+  trace/port_waits.cc
   transport/rdma/rdma.cc
   transport/rdma/receiver.cc
   transport/rdma/sender.cc

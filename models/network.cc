@@ -51,6 +51,7 @@ struct Network::State {
           rank(spec, registry, schedule, {owners, channels_of(spec), sim::never, in_time_order}, team,
                options.application, options.saved),
           rounds(team, options.protocol, rank, rank.context.kernel.placement(), rank.context.now()) {
+        if (options.observer) rank.observe(*options.observer);
         if (options.balance == Balance::automatic && team.size() > 1)
             balancing.emplace(rank, rounds, team, owners, [this](auto next) { move_nodes(std::move(next)); });
     }

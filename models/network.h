@@ -17,6 +17,7 @@
 namespace fmsim::models {
 
 class Collector;
+class Observer;
 class Registry;
 class RunningProgram;
 
@@ -50,6 +51,8 @@ struct NetworkOptions {
     /// Asked during the searches for routes. If it holds on any rank, the constructor leaves the rest of them to
     /// advance.
     std::function<bool()> wants_stop = [] { return false; };
+    /// Only for a run on one rank, from its start.
+    Observer* observer = nullptr;
 };
 
 /// One rank's part of a running network. The constructor, advance, move_nodes, collect and collector are called by all

@@ -50,6 +50,7 @@ void Connections::start(FlowIndex flow) {
         return in_servers.start(flow);
     Route route = ideal_times_.note(flow).route;
     if (const auto held = holds_.find(flow); held != holds_.end()) route.hold = held->second;
+    if (rank_.observer) rank_.observer->on_start(flows.key_of(flow), flows.connection_of(flow), route.least_rate);
     Source& source = open(flow);
     TransportHost::of(source).model().on_start(TransportHost::sender_of(source), source, route);
     settle(source);
@@ -137,6 +138,7 @@ void Connections::on_whole(FlowIndex flow) {
     SinkRecord& sink = flows.sink(flow);
     const bool is_news = sink.finish == sim::never;
     if (is_news) sink.finish = rank_.now();
+    if (is_news && rank_.observer) rank_.observer->on_whole(flows.key_of(flow));
     if (FlowTable::is_planned(flow) && !sink.progress.state) flows.finish_sink(flow);
     if (is_news) programs.on_received(flow);
 }

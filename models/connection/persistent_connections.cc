@@ -57,12 +57,14 @@ void PersistentConnections::post(std::uint32_t program, const Posting& posting) 
     const std::uint32_t payload_bytes = payload_bytes_of(source);
     const std::uint64_t ready = posting.ready_bytes < label.bytes ? posting.ready_bytes / payload_bytes : label.packets;
     const bool has_more = label.first_packet + ready > source.packets_;
+    if (has_more && rank_.observer && source.sent_ == source.packets_) rank_.observer->on_more_data(source.connection_);
     if (has_more) {
         source.packets_ = label.first_packet + ready;
         source.bytes_ = label.first_byte + label.bytes_in(ready, payload_bytes);
     }
     if (!has_more && !is_new) return;
     set_idle(source, ends, false);
+    if (rank_.observer && label.first_packet <= source.sent_) announce(source, label);
     const AnyTransport& transport = TransportHost::of(source).model();
     if (is_new) {
         transport.on_start(TransportHost::sender_of(source), source, connections_.ideal_times_.route_of(source.index_));
@@ -119,6 +121,7 @@ void PersistentConnections::label(const Source& source, Packet& packet) {
     ++message->sent_packets;
     message->retransmits += packet.has(flag::retransmitted);
     const MessageLabel& label = message->label;
+    if (rank_.observer) announce(source, label);
     const std::uint64_t through = packet.sequence + 1 - label.first_packet;
     if (label.row != none || labels_all_ || label.whole_chunks_in(through) == through)
         rank_.extend(packet).label = label;
@@ -185,8 +188,15 @@ void PersistentConnections::release_sender(const Source& source) {
     open_.erase(name_of(source));
 }
 
+void PersistentConnections::announce(const Source& source, const MessageLabel& label) {
+    if (label.row == none || connections_.flows.has_source(label.row)) return;
+    rank_.observer->on_start(label.row, source.connection_,
+                             connections_.ideal_times_.route_of(source.index_).least_rate);
+}
+
 void PersistentConnections::start_row(const Source& source, const MessageLabel& label) {
     if (label.row == none) return;
+    if (rank_.observer) announce(source, label);
     if (connections_.flows.has_source(label.row)) throw std::logic_error("a message is started twice");
     const FlowSpec spec{source.from_, source.to_, label.bytes, rank_.now(), label.transport, FlowSpec::posted};
     SourceRecord& record = connections_.flows.add_source(label.row, spec);
@@ -213,6 +223,7 @@ void PersistentConnections::end_row(const Source& source, const PostedMessage& m
     connections_.ideal_times_.revise(row);
     SourceShare share = share_of(source, message);
     share.ended = ended;
+    if (rank_.observer) rank_.observer->on_message_end(row);
     flows.add_finished(share);
     flows.source(row).acked_bytes = message.label.bytes_in(share.acked_packets, payload_bytes_of(source));
     if (!connections_.is_recorded(row)) flows.remove_source(row);
@@ -271,6 +282,7 @@ void PersistentConnections::after_delivery(FlowIndex connection, NodeId from) {
         const Arrival arrival{label.number, from, label.bytes_in(in_chunks, payload_bytes), is_whole};
         if (is_whole && label.row != none) {
             flows.sink(label.row).finish = rank_.now();
+            if (rank_.observer) rank_.observer->on_whole(label.row);
             flows.finish_sink(label.row);
         }
         if (labels_all_) incoming.remember(label, is_whole);

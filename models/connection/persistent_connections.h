@@ -90,6 +90,8 @@ private:
     Name name_of(const Source& source) const;
     void require_own(const MessageLabel& label, FlowIndex connection) const;
     void append(Source& source, std::uint32_t program, const Posting& posting);
+    /// For the observer, as soon as a message's turn has come: its first packets may leave before start_row.
+    [[gnu::cold]] void announce(const Source& source, const MessageLabel& label);
     void start_row(const Source& source, const MessageLabel& label);
     void end_row(const Source& source, const PostedMessage& message, Time ended);
     void set_idle(Source& source, Ends& ends, bool is_idle);

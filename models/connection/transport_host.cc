@@ -205,6 +205,7 @@ void TransportHost::note_timeout(Source& source) {
     source.busy_since_ = now();
     ++connections_.flows.source(source.index_).timeouts;
     if (source.persists_) connections_.persistent.note_timeout(source);
+    if (rank_.observer) rank_.observer->on_timeout(source.connection_);
 }
 
 }  // namespace fmsim::models

@@ -31,7 +31,8 @@ RankContext::RankContext(const NetworkSpec& network, const sim::ProcessGraph& gr
 
 std::uint32_t RankContext::add_extension(Packet& packet) { return packet.extension = extensions.take(); }
 
-void RankContext::count_dropped(const Packet& packet) {
+void RankContext::count_dropped(const Packet& packet, PortId port) {
+    if (observer) observer->on_drop(port, packet);
     ++totals_.packets_dropped;
     count_lost_payload(packet);
     add_to_digest(packet, 1);

@@ -11,6 +11,7 @@
 #include "models/core/extension.h"
 #include "models/core/losses.h"
 #include "models/core/node_archives.h"
+#include "models/core/observer.h"
 #include "models/core/pool.h"
 #include "models/results.h"
 #include "sim/kernel/kernel.h"
@@ -28,6 +29,8 @@ public:
     Counters counters;
     Losses losses;
     NodeId here = 0;
+    /// Null in an ordinary run.
+    Observer* observer = nullptr;
 
     Time now() const { return kernel.now(); }
     bool owns(NodeId node) const { return kernel.is_local(node); }
@@ -81,8 +84,8 @@ public:
     }
     /// Something is under way until then that is not counted as a packet.
     void lasts_until(Time time) { totals_.simulated = std::max(totals_.simulated, time); }
-    /// Discards the packet's extension.
-    void count_dropped(const Packet& packet);
+    /// Discards the packet's extension. `port` is the one that drops it, if any does.
+    void count_dropped(const Packet& packet, PortId port = none);
     /// For a packet that is dropped or trimmed.
     void count_lost_payload(const Packet& packet);
     /// Null unless the packet has one.

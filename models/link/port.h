@@ -67,7 +67,7 @@ struct alignas(64) Port {
     /// Of a FIFO port: the packet before the oldest waiting one is lost on the wire.
     bool sending_lost : 1 = false;
     bool queued : 1 = false;
-    /// Lossy or captured; or queued and sampled.
+    /// Lossy or captured; or queued and sampled; or FIFO and observed.
     bool watched : 1 = false;
 
     /// When the oldest waiting packet leaves; `free_at` if none waits. Until an arrival needs to know better, packets

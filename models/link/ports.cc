@@ -108,6 +108,7 @@ void Ports::pass_exactly(Port& port, const Packet& packet) {
         if (marks) {
             flags |= flag::marked;
             ++ledger(port).marks;
+            if (rank_.observer) rank_.observer->on_mark(id_of(port), packet);
         }
         // With this and the limit on a link's delay, no sum of times can wrap.
         if (departure - now > sim::max_time / 2)
@@ -127,10 +128,11 @@ void Ports::pass_exactly(Port& port, const Packet& packet) {
 
 void Ports::drop(Port& port, const Packet& packet) {
     ++ledger(port).drops;
-    rank_.count_dropped(packet);
+    rank_.count_dropped(packet, id_of(port));
 }
 
 void Ports::lose_on_wire(Port& port, const Packet& packet, std::uint32_t bytes) {
+    if (rank_.observer) rank_.observer->on_wire_loss(packet);
     ++ledger(port).lost.packets;
     ledger(port).lost.bytes += bytes;
     drop(port, packet);
@@ -138,6 +140,7 @@ void Ports::lose_on_wire(Port& port, const Packet& packet, std::uint32_t bytes) 
 
 bool Ports::survives_watch(Port& port, const Packet& packet, std::uint8_t flags, Time departure) {
     const PortProfile& link = profiles_[port.profile];
+    if (rank_.observer) tell_departure(port, packet, departure, port.free_at);
     const bool is_lost = link.loss > 0 && rank_.random().chance(link.loss);
     if (port.waiting_packets() == 0) {
         port.sending_lost = is_lost;
@@ -174,6 +177,15 @@ std::vector<CapturedPacket> Ports::take_captures(Time time) {
     std::vector<CapturedPacket> taken(due, captures_.end());
     captures_.erase(due, captures_.end());
     return taken;
+}
+
+Departure Ports::departure_from(const Port& port, Time start, Time sent) const {
+    const PortProfile& link = profiles_[port.profile];
+    return {id_of(port), start, sent, port.free_at, port.free_at + link.delay, link.rate, link.overhead_bytes};
+}
+
+void Ports::tell_departure(const Port& port, const Packet& packet, Time start, Time sent) {
+    rank_.observer->on_departure(departure_from(port, start, sent), packet);
 }
 
 void Ports::grow(Port& port) {

@@ -94,6 +94,9 @@ public:
     /// For a packet that the port has counted as sent.
     void lose_on_wire(Port& port, const Packet& packet, std::uint32_t bytes);
     void capture(const Port& port, const Packet& packet, std::uint8_t flags, Time departure);
+    /// For the observer, of what the port has last been given to send.
+    Departure departure_from(const Port& port, Time start, Time sent) const;
+    [[gnu::cold]] void tell_departure(const Port& port, const Packet& packet, Time start, Time sent);
 
     /// What the port has counted, less what was lost on the wire.
     Backlog sent(const Port& port) const {

@@ -106,6 +106,8 @@ inline void Nics::join(Number nic, std::uint32_t connection, Time due) {
     std::vector<Waiting>& waiting = nics_[nic].waiting;
     waiting.push_back({due, connection});
     std::ranges::push_heap(waiting, std::greater{});
+    if (rank_.observer) [[unlikely]]
+        rank_.observer->on_turn_request(connection, forwarding_.ports.id_of(port(nic)), due);
 }
 
 inline std::optional<std::uint32_t> Nics::next_turn(Number number) {
@@ -121,6 +123,8 @@ inline std::optional<std::uint32_t> Nics::next_turn(Number number) {
     std::ranges::pop_heap(nic.waiting, std::greater{});
     const std::uint32_t connection = nic.waiting.back().connection;
     nic.waiting.pop_back();
+    if (rank_.observer) [[unlikely]]
+        rank_.observer->on_turn(connection);
     return connection;
 }
 

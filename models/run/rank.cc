@@ -59,6 +59,8 @@ Rank::Rank(const NetworkSpec& spec, const Registry& registry, Schedule& schedule
         connections.deliver(event);
 }
 
+void Rank::handle_unprepared(const Event& event) { handle(event, nullptr); }
+
 void Rank::handle_other(const Event& event) {
     switch (kind_of(event)) {
         case Kind::port_free:
@@ -109,7 +111,8 @@ Time Rank::run_before(Time limit, std::uint64_t budget) {
         connections.drop_spent_timers();
         if (sampler.is_idle())
             sampler.skip_to(std::max(kernel.reached(), std::min({limit, kernel.next_event(), next_stop()})));
-        kernel.run_before(std::min({limit, sampler.due(), next_stop()}), budget, *this);
+        const Time stop = std::min({limit, sampler.due(), next_stop()});
+        context.observer ? run_observed(stop, budget) : kernel.run_before(stop, budget, *this);
         take_due_samples();
         if (kernel.next_event() == sim::never && std::min(limit, next_stop()) == sim::never) break;
     }

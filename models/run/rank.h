@@ -42,6 +42,9 @@ public:
     Port* prepare(const Event& event);
     void handle(const Event& event, Port* onward);
 
+    /// Before the first event, on a rank that has all nodes.
+    void observe(Observer& observer);
+
     sim::Bytes save();
     /// Between rounds, on all ranks together: hands over the nodes that `graph` gives to others, and takes those that
     /// it brings here. `before` has the owners so far.
@@ -57,6 +60,8 @@ private:
     void release(std::span<const NodeId> nodes);
     bool can_handle(const Event& saved);
 
+    void run_observed(Time limit, std::uint64_t budget);
+    void handle_unprepared(const Event& event);
     void handle_other(const Event& event);
     bool is_idle() const;
     /// When the kernel must next stop, for a change, an action or more flows.

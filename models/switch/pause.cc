@@ -17,6 +17,11 @@ void QueuedPorts::send_frame(QueuedPort& ingress, std::uint32_t slot) {
     port.free_at = sent_by(ingress, from, pause_frame_bytes, from + link.time_to_send(pause_frame_bytes));
     // Frames keep their order even if the link's delay has just been lowered.
     const Time arrival = std::max(port.free_at + link.delay, ingress.last_frame_arrives);
+    if (rank_.observer) {
+        Departure departure = ports_.departure_from(port, from, port.free_at);
+        departure.arrival = arrival;
+        rank_.observer->on_frame(departure, slots_.class_in(slot), pausing);
+    }
     if (arrival >= ingress.fails_at) return;
     ingress.last_frame_arrives = arrival;
     Event& frame = rank_.send(pausing ? Kind::pause : Kind::resume, arrival, port.peer);
@@ -29,6 +34,8 @@ void QueuedPorts::on_pause(const Event& event) {
     if (!queued.paused) queued.paused_since = rank_.now();
     queued.paused |= only(static_cast<std::uint32_t>(event.sequence));
     ++queued.pauses;
+    if (rank_.observer)
+        rank_.observer->on_pause(queued.id, slots_.class_in(static_cast<std::uint32_t>(event.sequence)));
 }
 
 void QueuedPorts::on_resume(const Event& event) {
@@ -38,6 +45,9 @@ void QueuedPorts::on_resume(const Event& event) {
 }
 
 void QueuedPorts::end_pause(QueuedPort& queued, SlotSet slots) {
+    for (std::uint32_t slot = 0; rank_.observer && slot < slots_.size(); ++slot) {
+        if (queued.paused & slots & only(slot)) rank_.observer->on_pause_end(queued.id, slots_.class_in(slot));
+    }
     queued.paused &= static_cast<SlotSet>(~slots);
     if (!queued.paused && queued.paused_since != sim::never)
         queued.paused_for += rank_.now() - std::exchange(queued.paused_since, sim::never);

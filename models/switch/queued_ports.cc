@@ -97,6 +97,8 @@ template void QueuedPorts::arrive<true>(QueuedPort&, Port&, const Packet&);
 
 template <bool classed>
 void QueuedPorts::admit(QueuedPort& queued, Port& port, const Packet& arriving) {
+    if (rank_.observer) [[unlikely]]
+        rank_.observer->on_arrival(queued.id, arriving);
     if (queued.down) return drop(queued, arriving);
     const PortProfile& link = ports_.profile(port.profile);
     const Time now = rank_.now();
@@ -154,8 +156,11 @@ bool QueuedPorts::make_room(QueuedPort& queued, const PortProfile& link, const P
     }
     if (!queued.buffer) return true;
     QueuedPort* ingress = ingress_of(queued, packet, slot);
-    return ingress ? queued.buffer->admit_lossless(bytes, queue_of<classed>(*ingress, slot).ingress)
-                   : queued.buffer->admit_lossy(bytes, waiting.bytes);
+    if (!ingress) return queued.buffer->admit_lossy(bytes, waiting.bytes);
+    if (!queued.buffer->admit_lossless(bytes, queue_of<classed>(*ingress, slot).ingress)) return false;
+    if (rank_.observer) [[unlikely]]
+        rank_.observer->on_buffered(ingress->id ^ 1, queued.id, packet, bytes);
+    return true;
 }
 
 bool QueuedPorts::is_full(const Port& port, std::uint32_t slot, std::uint32_t bytes) {
@@ -177,6 +182,8 @@ void QueuedPorts::release_room(QueuedPort& queued, const Packet& packet, std::ui
     }
     IngressAccount& account = queue_of<classed>(*ingress, slot).ingress;
     queued.buffer->release_lossless(bytes, account);
+    if (rank_.observer) [[unlikely]]
+        rank_.observer->on_buffered(ingress->id ^ 1, queued.id, packet, -std::int64_t{bytes});
     if (queued.buffer->should_resume(account)) send_frame(*ingress, slot);
 }
 
@@ -191,6 +198,8 @@ bool QueuedPorts::mark(QueuedPort& queued, Packet& packet) {
     if (!packet.has(flag::ecn_capable)) return false;
     packet.flags |= flag::marked;
     ++ports_.ledger(*queued.port).marks;
+    if (rank_.observer) [[unlikely]]
+        rank_.observer->on_mark(queued.id, packet);
     return true;
 }
 
@@ -201,6 +210,7 @@ bool QueuedPorts::mark(QueuedPort& queued, Packet& packet) {
     }
     rank_.count_lost_payload(packet);
     ++ports_.ledger(*queued.port).trims;
+    if (rank_.observer) rank_.observer->on_trim(queued.id, packet);
     Packet header = packet;
     header.bytes = std::min<std::uint16_t>(header.bytes, small_packet_bytes);
     header.flags |= flag::trimmed | flag::control;
@@ -341,6 +351,8 @@ void QueuedPorts::transmit(QueuedPort& queued, Port& port, const Packet& packet)
     ++port.packets;
     port.bytes += bytes;
     const Time arrival = port.free_at + link.delay;
+    if (rank_.observer) [[unlikely]]
+        ports_.tell_departure(port, packet, now, at_link_rate);
     if (arrival >= queued.fails_at) return ports_.lose_on_wire(port, packet, bytes);
     if ((link.loss > 0 || port.watched) && !survives_watch(queued, packet, at_link_rate)) return;
     Packet& sent = rank_.send(packet, arrival, port.peer);

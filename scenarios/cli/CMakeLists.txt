@@ -8,6 +8,7 @@ add_executable(fmsim
   command_line.cc
   console.cc
   earliest_arrivals.cc
+  explain_command.cc
   failure.cc
   federate_command.cc
   inputs.cc

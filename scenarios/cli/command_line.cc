@@ -29,6 +29,7 @@ public:
         add_resume();
         add_sweep();
         add_report();
+        add_explain();
         add_launch();
         add_federate();
         add_bench();
@@ -152,6 +153,18 @@ private:
             ->type_name("DIR");
         add_plugins(report);
         report.add_flag("-q,--quiet", arguments_.quiet, "Do not list the files");
+    }
+
+    void add_explain() {
+        CLI::App& explain = command(app_, "explain", "Say where a flow's time went, by running its scenario again",
+                                    [this] { return explain_command(arguments_); });
+        explain.add_option("RESULTS", arguments_.input, "A results folder")->required()->type_name("");
+        const auto choose = [this](const std::string& number) { arguments_.flow = number; };
+        explain.add_option_function<std::string>("--flow", choose, "Its number in flows.csv (default: the worst flow)")
+            ->type_name("N");
+        explain.add_flag("--json", arguments_.json, "Print the figures as JSON");
+        add_plugins(explain);
+        explain.add_flag("-q,--quiet", arguments_.quiet, "No progress");
     }
 
     void add_launch() {

@@ -3,6 +3,7 @@
 
 #include <fmsim/sim/protocol.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,8 @@ struct Arguments {
     std::string warmup;
     bool sender_side = false;
     std::vector<std::string> series;
+
+    std::optional<std::string> flow;
 };
 
 /// `run --resume` as a sweep's child, with the sweep's build and files. Its warnings begin with the name of its
@@ -53,6 +56,7 @@ int run_in_sweep(const Arguments& arguments, const Build& build, FileSnapshot& f
 int run_command(const Arguments& arguments);
 int resume_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
+int explain_command(const Arguments& arguments);
 int federate_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int schema_command(const Arguments& arguments);

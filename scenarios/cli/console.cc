@@ -12,7 +12,6 @@
 #include "scenarios/results/json.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/input_error.h"
-#include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios::cli {
 namespace {
@@ -57,17 +56,20 @@ void say_warning(const std::string& text) { say_error("warning: " + text); }
 
 void say_error(std::string_view text) { write(stderr, "fmsim: " + line_of(text)); }
 
-std::string pasteable(const std::filesystem::path& path) {
-    const std::string word = (path.string().starts_with('-') ? "." / path : path).string();
-    const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || contains("/._-+=", {&c, 1}); };
-    if (std::ranges::all_of(word, is_plain)) return word;
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-    return quoted + '\'';
+StatusLine::StatusLine(bool quiet) : enabled_(!quiet && ::isatty(STDERR_FILENO)) {}
+
+bool StatusLine::is_due() const { return enabled_ && Clock::now() - last_shown_ >= std::chrono::milliseconds(100); }
+
+void StatusLine::show(const std::string& text) {
+    write(stderr, std::string(erase_line) + text.substr(0, terminal_columns() - 1));
+    shown_ = true;
+    last_shown_ = Clock::now();
 }
 
-ProgressLine::ProgressLine(const RunPlan& plan, bool quiet)
-    : spec_(plan.scenario.spec), enabled_(!quiet && ::isatty(STDERR_FILENO)) {}
+void StatusLine::erase() {
+    if (shown_) write(stderr, erase_line);
+    shown_ = false;
+}
 
 double ProgressLine::share_done(const Progress& progress) const {
     if (spec_.duration != sim::never) return seconds_of(progress.now) / seconds_of(spec_.duration);
@@ -75,14 +77,13 @@ double ProgressLine::share_done(const Progress& progress) const {
 }
 
 void ProgressLine::show(const Progress& progress) {
-    if (!enabled_) return;
     const Clock::time_point now = Clock::now();
     if (!first_) {
         first_ = progress;
-        first_seen_ = last_shown_ = now;
+        first_seen_ = now;
+        return;
     }
-    if (now - last_shown_ < std::chrono::milliseconds(100)) return;
-    last_shown_ = now;
+    if (!line_.is_due()) return;
 
     const double elapsed = seconds_of(now - first_seen_);
     const double gained = share_done(progress) - share_done(*first_);
@@ -92,13 +93,7 @@ void ProgressLine::show(const Progress& progress) {
                                                        counted(spec_.flows.size(), "flow"));
     text += fmt::format(", {} per second", rough_time((progress.now - first_->now) / elapsed));
     if (gained > 0) text += fmt::format(", about {} left", time_left((1 - share_done(progress)) * elapsed / gained));
-    write(stderr, std::string(erase_line) + text.substr(0, terminal_columns() - 1));
-    shown_ = true;
-}
-
-void ProgressLine::erase() {
-    if (shown_) write(stderr, erase_line);
-    shown_ = false;
+    line_.show(text);
 }
 
 namespace {

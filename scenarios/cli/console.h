@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "scenarios/run/runner.h"
+#include "scenarios/text/shell_word.h"
 #include "sim/rough_figures.h"
 
 namespace fmsim::scenarios::cli {
@@ -18,28 +19,39 @@ void say_error(std::string_view text);
 using sim::rough_bytes;
 using sim::rough_time;
 
-/// A path as one word of a command that the user may paste into a shell.
-std::string pasteable(const std::filesystem::path& path);
+/// A line that a terminal shows while the command works. It erases itself.
+class StatusLine {
+public:
+    explicit StatusLine(bool quiet);
+    ~StatusLine() { erase(); }
+    StatusLine(const StatusLine&) = delete;
+    StatusLine& operator=(const StatusLine&) = delete;
 
-/// The line that a terminal shows while a run goes on. It erases itself.
+    /// Whether it is time to show a new text.
+    bool is_due() const;
+    void show(const std::string& text);
+    void erase();
+
+private:
+    bool enabled_;
+    bool shown_ = false;
+    Clock::time_point last_shown_ = Clock::now();
+};
+
+/// How far a run has come, and how long it will still take.
 class ProgressLine {
 public:
-    ProgressLine(const RunPlan& plan, bool quiet);
-    ~ProgressLine() { erase(); }
-    ProgressLine(const ProgressLine&) = delete;
-    ProgressLine& operator=(const ProgressLine&) = delete;
+    ProgressLine(const RunPlan& plan, bool quiet) : spec_(plan.scenario.spec), line_(quiet) {}
 
     void show(const Progress& progress);
-    void erase();
+    void erase() { line_.erase(); }
 
 private:
     double share_done(const Progress& progress) const;
 
     const models::NetworkSpec& spec_;
-    bool enabled_;
-    bool shown_ = false;
+    StatusLine line_;
     Clock::time_point first_seen_;
-    Clock::time_point last_shown_;
     std::optional<Progress> first_;
 };
 

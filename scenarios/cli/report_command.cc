@@ -28,6 +28,7 @@ std::list<TemporaryFolder> read_unfinished_runs(ReportRequest& request, const st
             if (is_alone) request.out = folder;
             const fs::path copy = copies.emplace_back().path() / fs::canonical(folder).filename();
             folder = write_results_so_far(folder, copy, build_with(plugins), say_warning);
+            request.temporary.push_back(folder);
         } else if (is_alone && has_partial_results(folder)) {
             request.out = folder / file_names::partial;
         }

@@ -20,6 +20,7 @@ target_sources(fmsim_scenarios PRIVATE
   series.cc
   stored_runs.cc
   table_reader.cc
+  worst_flows.cc
 )
 target_link_libraries(fmsim_scenarios PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_source_files_properties(page.cc TARGET_DIRECTORY fmsim_scenarios

@@ -21,6 +21,8 @@ struct RunDetails {
     SeriesSet link_series;
     SeriesSet flow_series;
     EventList events;  ///< Only for a run with series.
+    /// The command that explains its flows, but for `--flow`. Empty for a run that has not reached its end.
+    std::string explain_command;
 };
 
 /// Runs that differ in nothing but the seed.

@@ -54,7 +54,9 @@ void FlowCounter::add(std::string_view entry, std::uint64_t transfer_bytes, cons
     totals.sent_packets += flow.sent_packets;
     totals.dropped_packets += flow.dropped_packets;
     totals.retransmits += flow.retransmits;
-    if (transfer_bytes > 0) add_transfer(transfer_bytes, flow);
+    if (transfer_bytes == 0) return;
+    add_transfer(transfer_bytes, flow);
+    if (has_started(flow, end_)) report_.worst.add({id, transfer_bytes, flow, end_});
 }
 
 void FlowCounter::add_transfer(std::uint64_t bytes, const models::FlowResult& flow) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "scenarios/report/worst_flows.h"
 #include "scenarios/results/completions.h"
 
 namespace fmsim::scenarios {
@@ -54,6 +55,7 @@ struct FlowReport {
     std::array<Completions, size_bins> by_size;
     /// At each of distribution_steps. Unfinished flows count as slower than all others, so steps may lack at the end.
     std::vector<double> fct_ns_steps;
+    WorstFlows worst;  ///< Timed at the receiver, as `explain` times them.
     std::vector<EntryTotals> entries;
     std::vector<std::string> other_entries;  ///< Those that the selection leaves out.
 };

@@ -65,6 +65,14 @@ Json json_of(const EntryTotals& entry) {
             {"retransmits", entry.retransmits}};
 }
 
+Json json_of(const RankedFlow& flow) {
+    return {{"flow", flow.id},
+            {"bytes", flow.bytes},
+            {"finished", flow.finished},
+            {"takenNs", json_of(flow.taken)},
+            {"slowdown", flow.slowdown > 0 ? json_of(flow.slowdown) : nullptr}};
+}
+
 Json json_of(const Series& series);
 Json json_of(const SizeRow& row);
 
@@ -119,6 +127,8 @@ Json json_of(const RunDetails& details, const FlowReport& flows) {
     json["events"] = list_of(details.events.first);
     json["eventCount"] = details.events.count;
     json["eventProblem"] = details.events.problem;
+    json["worst"] = list_of(flows.worst.flows());
+    json["explain"] = details.explain_command;
     json["transfers"] = flows.all.flows;
     json["unfinished"] = flows.all.unfinished;
     json["fctNs"] = list_of(flows.all.fct_ns);

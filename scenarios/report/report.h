@@ -28,6 +28,8 @@ struct ReportRequest {
     /// By default the one folder in `results`, or for several a new folder under `results/`.
     std::filesystem::path out;
     std::vector<std::string> series;  ///< As SeriesChoice::first.
+    /// Those of `results` that stand in for stopped runs, and are gone afterwards.
+    std::vector<std::filesystem::path> temporary = {};
 };
 
 struct ReportFiles {

@@ -15,6 +15,7 @@
 #include "scenarios/results/folder_contents.h"
 #include "scenarios/text/files.h"
 #include "scenarios/text/name_index.h"
+#include "scenarios/text/shell_word.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -133,6 +134,13 @@ void require_whole_series(const fs::path& folder, const StoredSummary& summary, 
     std::ifstream file(path, std::ios::binary);
     if (file && file.seekg(-1, std::ios::end).get() != '\n')
         throw InputError({path.string()}, "the file is cut short: its last row has no end");
+}
+
+std::string explain_command(const fs::path& folder, const StoredSummary& summary) {
+    if (summary.partial) return "";
+    std::string command = "fmsim explain " + pasteable(folder);
+    for (const PluginFile& plugin : summary.provenance.plugins) command += " --plugin " + pasteable(plugin.name);
+    return command;
 }
 
 /// So that each plot of a comparison has a curve for every run.
@@ -269,6 +277,7 @@ RunDetails read_details(const fs::path& folder, LinkReport links, const SeriesCh
                        read_link_series(folder, end_ns, choice), read_flow_series(folder, end_ns, choice)};
     if (details.link_series.recorded + details.flow_series.recorded > 0)
         details.events = read_stored_events(folder, Time(std::llround(end_ns * 1000)));
+    details.explain_command = explain_command(folder, summary);
     return details;
 }
 
@@ -292,8 +301,9 @@ std::vector<Group> read_groups(const ReportRequest& request, std::size_t detaile
             const StoredSummary summary = read_summary(run.folder / file_names::summary);
             group.runs.push_back(read_flows(run.folder, summary, request.selection));
             if (group.details || groups.size() > detailed) continue;
-            const RunDetails& details =
+            RunDetails& details =
                 group.details.emplace(read_details(run.folder, read_links(run.folder, summary, warnings), choice));
+            if (std::ranges::count(request.temporary, run.named) > 0) details.explain_command.clear();
             if (!details.events.problem.empty()) warnings.push_back(details.events.problem);
             if (groups.size() == 1) prefer_series_of(details, choice);
         }

@@ -18,29 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 using Difference = std::optional<std::string>;
 
-/// A folder may come from anyone, and a difference quotes the stored file, which must not be a link to one of ours.
-fs::path stored_file(const fs::path& results, const std::string& name) {
-    require_file_in(fs::canonical(results), results / name, {});
-    return results / name;
-}
-
-StoredSummary summary_of(const fs::path& results) {
-    const auto refuse = [&](std::string_view why) {
-        return InputError(fmt::format("{} holds no finished run: {}", results.string(), why));
-    };
-    constexpr std::string_view failed = "the run failed before its end, at a point that depends on its ranks";
-    if (!has_results(results)) {
-        if (has_partial_results(results)) throw refuse(failed);
-        throw refuse(fmt::format("it has no {}{}", file_names::summary,
-                                 has_unfinished_run(results) ? "; fmsim resume continues from its checkpoint" : ""));
-    }
-    stored_file(results, file_names::summary);
-    const std::optional<StoredSummary> summary = summary_unless_damaged(results);
-    if (!summary) throw refuse("its files are damaged; fmsim resume simulates it again");
-    if (summary->partial) throw refuse(failed);
-    return *summary;
-}
-
 bool same_bytes(const fs::path& a, const fs::path& b) {
     if (fs::file_size(a) != fs::file_size(b)) return false;
     std::ifstream first(a, std::ios::binary);
@@ -145,7 +122,41 @@ private:
 
 }  // namespace
 
-Replay::Replay(const fs::path& results) : results_(results), stored_(summary_of(results)) {}
+fs::path stored_file(const fs::path& results, const std::string& name) {
+    require_file_in(fs::canonical(results), results / name, {});
+    return results / name;
+}
+
+StoredSummary summary_of_finished(const fs::path& results) {
+    const auto refuse = [&](std::string_view why) {
+        return InputError(fmt::format("{} holds no finished run: {}", results.string(), why));
+    };
+    constexpr std::string_view failed = "the run failed before its end, at a point that depends on its ranks";
+    if (!has_results(results)) {
+        if (has_partial_results(results)) throw refuse(failed);
+        throw refuse(fmt::format("it has no {}{}", file_names::summary,
+                                 has_unfinished_run(results) ? "; fmsim resume continues from its checkpoint" : ""));
+    }
+    stored_file(results, file_names::summary);
+    const std::optional<StoredSummary> summary = summary_unless_damaged(results);
+    if (!summary) throw refuse("its files are damaged; fmsim resume simulates it again");
+    if (summary->partial) throw refuse(failed);
+    return *summary;
+}
+
+std::string why_it_may_differ(const StoredSummary& stored, const Provenance& now, const Scenario& scenario) {
+    if (stored.provenance == now) return "";
+    std::string text =
+        fmt::format("; the results are from {}, and this is {}", describe(stored.provenance), describe(now));
+    std::string_view heading = "\nThese corrections can apply to this scenario:";
+    for (const Correction& correction : corrections_to(stored, scenario)) {
+        text += fmt::format("{}\n  {}: {}", heading, correction.release, correction.text);
+        heading = "";
+    }
+    return text;
+}
+
+Replay::Replay(const fs::path& results) : results_(results), stored_(summary_of_finished(results)) {}
 
 RunPlan Replay::plan(const Build& build) const {
     RunPlan plan = plan_run(load_stored_run(results_, build.registry), {again_.path()}, build, {});
@@ -156,14 +167,7 @@ RunPlan Replay::plan(const Build& build) const {
 std::optional<std::string> Replay::first_difference(const Scenario& scenario, const Summary& summary) const {
     Difference difference = summary.partial ? "it fails: " + summary.error
                                             : Comparison(results_, stored_, again_.path()).first_difference();
-    if (!difference || stored_.provenance == summary.provenance) return difference;
-    *difference += fmt::format("; the results are from {}, and this is {}", describe(stored_.provenance),
-                               describe(summary.provenance));
-    std::string_view heading = "\nThese corrections can apply to this scenario:";
-    for (const Correction& correction : corrections_to(stored_, scenario)) {
-        *difference += fmt::format("{}\n  {}: {}", heading, correction.release, correction.text);
-        heading = "";
-    }
+    if (difference) *difference += why_it_may_differ(stored_, summary.provenance, scenario);
     return difference;
 }
 

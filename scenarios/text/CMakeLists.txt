@@ -6,5 +6,6 @@ target_sources(fmsim_scenarios PRIVATE
   decimal.cc
   files.cc
   input_error.cc
+  shell_word.cc
   units.cc
 )

@@ -33,5 +33,5 @@ add_dependencies(e2e_test vegas_plugin)
 set_source_files_properties(releases_test.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_VEGAS="$<TARGET_FILE:vegas_plugin>")
 
 add_dependencies(e2e_test closed_loop_plugin ndp_plugin)
-set_source_files_properties(example_plugins_test.cc PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(example_plugins_test.cc explain_test.cc PROPERTIES COMPILE_DEFINITIONS
   "FMSIM_NDP=\"$<TARGET_FILE:ndp_plugin>\";FMSIM_CLOSED_LOOP=\"$<TARGET_FILE:closed_loop_plugin>\"")

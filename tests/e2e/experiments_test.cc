@@ -363,7 +363,7 @@ TEST_CASE("check and report read a stopped run, which stays as it was") {
 
     CHECK_THAT(box.succeed({"report", "out"}).err, ContainsSubstring("has not ended"));
     Files after = box.files("out");
-    CHECK_THAT(after.at("report.html"), ContainsSubstring("has not ended"));
+    CHECK_THAT(after.at("report.html"), ContainsSubstring("has not ended") && !ContainsSubstring("fmsim explain"));
     const std::string table_so_far = box.read("out/fct.csv");
     CHECK(after.erase("report.html") + after.erase("fct.csv") == 2);
     CHECK((after == before));

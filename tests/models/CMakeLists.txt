@@ -6,7 +6,7 @@ target_link_libraries(fmsim_model_runs PUBLIC fmsim::models fmsim_fake_job fmt::
 fmsim_test(models_test
   SOURCES classes_test.cc defaults_test.cc driven_test.cc flow_list_test.cc laws_test.cc links_test.cc
           one_answer_test.cc packed_batch_test.cc plugins_test.cc restore_test.cc routes_test.cc
-          transports_test.cc workload_test.cc
+          trace_test.cc transports_test.cc workload_test.cc
   LIBRARIES fmsim_model_runs)
 set_source_files_properties(routes_test.cc PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -18,7 +18,8 @@ foreach(plugin IN ITEMS closed_loop ndp)
   target_include_directories(${plugin}_plugin PRIVATE $<TARGET_PROPERTY:fmsim_models,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
 add_dependencies(models_test ndp_plugin)
-set_source_files_properties(plugins_test.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_NDP="$<TARGET_FILE:ndp_plugin>")
+set_source_files_properties(plugins_test.cc trace_test.cc PROPERTIES
+  COMPILE_DEFINITIONS FMSIM_NDP="$<TARGET_FILE:ndp_plugin>")
 
 add_test(NAME layers_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
 

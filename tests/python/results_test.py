@@ -125,6 +125,17 @@ class Load(Case):
                 self.assertRaisesRegex(fmsim.InputError, words, fmsim.load, folder)
 
 
+class Explain(Case):
+    def test_a_flow_is_explained_and_a_wrong_number_refused(self):
+        results = fmsim.run(two_hops())
+        explanation = results.explain()
+        self.assertEqual(explanation["path"], ["a", "s", "b"])
+        self.assertEqual(sum(explanation["parts"].values()), explanation["fct_ns"])
+        self.assertEqual(results.explain(0), explanation | {"worst_by": None})
+        with self.assertRaisesRegex(fmsim.InputError, "no flow 1"):
+            results.explain(1)
+
+
 class Notebook(Case):
     def test_the_report_lies_in_a_sandboxed_frame(self):
         results = fmsim.run(two_hops(name='"></iframe><script>alert(1)</script>'))

@@ -253,6 +253,7 @@ TEST_CASE("a run's page shows names as text, and loads without errors") {
         CHECK_THAT(*text, ContainsSubstring("510 µsmedian completion time1 ms99th percentile completion time") &&
                               ContainsSubstring("51median slowdown10099th percentile slowdown") &&
                               ContainsSubstring("1of 101 transfers unfinished"));
+        CHECK_THAT(*text, ContainsSubstring("Worst flows") && ContainsSubstring(", unfinished"));
     }
 }
 

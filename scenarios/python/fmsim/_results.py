@@ -7,6 +7,7 @@ import html
 import json
 import os
 import tempfile
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from . import _core
 from ._command import execute
 from ._errors import InputError, warn
 from ._tables import read_sweep_table, read_table, unguarded
-from ._values import PathLike, path_text
+from ._values import PathLike, path_text, plugin_files
 
 if TYPE_CHECKING:
     import pandas
@@ -101,6 +102,19 @@ class Results(_Folder):
         if not file.exists():
             raise FileNotFoundError(f"{self.folder} has no {file.name}{_WHY_ABSENT.get(name, '')}")
         return read_table(file)
+
+    def explain(self, flow: int | None = None, *, plugins: PathLike | Iterable[PathLike] = ()) -> dict[str, Any]:
+        """Where a flow's time went, by default the worst one's: what `fmsim explain --json` prints."""
+        self._require_unchanged()
+        options = [f"--plugin={file}" for file in plugin_files(plugins)] + ([] if flow is None else [f"--flow={flow}"])
+        outcome = execute(["explain", "--json", *options, str(self.folder)])
+        if outcome.status != 0:
+            raise outcome.exception()
+        # A plugin may have printed before it.
+        printed, start, rest = outcome.output.partition('{\n  "flow"')
+        print(printed, end="")
+        explanation: dict[str, Any] = json.JSONDecoder().raw_decode(start + rest)[0]
+        return explanation
 
     def _report(self) -> bytes:
         page = self.folder / "report.html"

@@ -134,6 +134,21 @@ function comparisonCards(report) {
   ];
 }
 
+function worstFlowsCard(run) {
+  const soFar = (flow, text) => (flow.finished ? text : `over ${text}`);
+  const columns = [
+    ["Flow", (flow) => `${flow.flow}${flow.finished ? "" : ", unfinished"}`],
+    ["Size", (flow) => quantity(flow.bytes, UNITS.bytes)],
+    ["Completion time", (flow) => soFar(flow, quantity(flow.takenNs, UNITS.time))],
+    ["Slowdown", (flow) => (flow.slowdown === null ? quantity(null) : soFar(flow, quantity(Math.max(1, flow.slowdown))))],
+    run.explain && ["To see why", (flow) => html("code", {}, `${run.explain} --flow ${flow.flow}`)],
+  ];
+  const remark =
+    "Unfinished transfers come first, and then those with the highest slowdown at the receiver." +
+    (run.explain ? " A command names the folder as it was given when this page was made." : "");
+  return run.worst.length > 0 && tableCard("Worst flows", columns.filter(Boolean), run.worst, { wide: true, remark });
+}
+
 function entriesCard(run) {
   const columns = [
     ["Entry", (entry) => entry.name],

@@ -20,7 +20,7 @@ function singleRunPage(report, run) {
     troubles(run),
     selectionNote(report),
     totals(run),
-    section("Flows", completionCards(report), entriesCard(run)),
+    section("Flows", completionCards(report), worstFlowsCard(run), entriesCard(run)),
     section("Network", networkCards(run)),
     seriesSection("Recorded series", [run]),
     section("How it ran", rankCards(run)),
@@ -35,7 +35,7 @@ function comparisonPage(report, runs) {
       provenance(run),
       troubles(run),
       totals(run),
-      section("Its traffic", entriesCard(run)),
+      section("Its traffic", worstFlowsCard(run), entriesCard(run)),
       section("Its network", networkCards(run)),
       section("How it ran", rankCards(run)),
     );

@@ -1,0 +1,6 @@
+target_sources(fmsim_scenarios PRIVATE
+  as_json.cc
+  as_text.cc
+  explanation.cc
+  stored_flow.cc
+)
