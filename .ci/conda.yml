@@ -15,3 +15,4 @@ dependencies:
   - openssl
   - pugixml
   - yaml-cpp
+  - zlib

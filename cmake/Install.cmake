@@ -26,7 +26,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # The libraries are static, so a program that links them links these too.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libmetis-dev, libpugixml-dev, libsodium-dev, libssl-dev, libyaml-cpp-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "libfmt-dev, libmetis-dev, libpugixml-dev, libsodium-dev, libssl-dev, libyaml-cpp-dev, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfabric1, libns3-dev, ns2, openmpi-bin, openssh-client")
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/DebianDepends.cmake)
 set(CPACK_FMSIM_COMMAND ${PROJECT_BINARY_DIR}/fmsim)

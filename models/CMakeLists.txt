@@ -40,6 +40,10 @@ fmsim_library(models
   program/patterns.cc
   program/program_order.cc
   program/programs.cc
+  program/schedule/description.cc
+  program/schedule/entry.cc
+  program/schedule/job.cc
+  program/schedule/replay.cc
   program/trigger_signals.cc
   program/training/model_shape.cc
   program/training/placement.cc

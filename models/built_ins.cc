@@ -3,6 +3,7 @@
 
 #include "models/program/collective/entry.h"
 #include "models/program/patterns.h"
+#include "models/program/schedule/entry.h"
 #include "models/program/training/training.h"
 #include "models/queues/droptail.h"
 #include "models/queues/fq_codel.h"
@@ -50,6 +51,7 @@ Registry built_in_models() {
     registry.add<Collective<CollectiveKind::reduce>>();
     registry.add<Collective<CollectiveKind::sendrecv>>();
     registry.add<Training>();
+    registry.add<ScheduleEntry>();
     registry.adds_built_ins_ = false;
     return registry;
 }

@@ -28,3 +28,5 @@ target_sources(fmsim_scenarios PRIVATE
   xml_file.cc
 )
 target_link_libraries(fmsim_scenarios PRIVATE pugixml::pugixml $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+add_subdirectory(schedule)

@@ -26,6 +26,7 @@ target_sources(fmsim_scenarios PRIVATE
   reach.cc
   record.cc
   scenario.cc
+  schedule_files.cc
   schema.cc
   servers.cc
   steering.cc

@@ -175,6 +175,14 @@ inline constexpr DeclaredKey job[]{
     {"after", "text|[text]", "Collectives and jobs that a host must finish first."},
     {"rows", "flag", "Whether its messages are flows, with rows in flows.csv."},
 };
+inline constexpr DeclaredKey schedule[]{
+    {"compute_scale", "number", "Multiplies the time of every computation."},
+    {"eager_limit", "size", "GOAL: the largest send that does not wait for its receive."},
+    {"groups", "text", "Chakra: a JSON file with the ranks of each group."},
+    {"flops", "number", "Chakra: the operations that a GPU does in a second."},
+    {"memory_bandwidth", "rate", "Chakra: the speed of a GPU's memory."},
+    {"dimensions", "[count]", "Chakra: the npus_count of ASTRA-sim's network."},
+};
 inline constexpr DeclaredKey trace[]{
     {"file", "text", "The flows."},
     {"format", "trace_format", "By default it is recognised."},

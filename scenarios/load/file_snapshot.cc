@@ -48,6 +48,22 @@ const InputFile& FileSnapshot::read(const fs::path& path, const Location& named_
     return found->second;
 }
 
+std::vector<std::string> list_folder(const fs::path& folder) {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder.empty() ? "." : folder, error);
+         !error && entry != fs::directory_iterator(); entry.increment(error)) {
+        names.push_back(entry->path().filename().string());
+    }
+    return names;
+}
+
+const std::vector<std::string>& FileSnapshot::list(const fs::path& folder) {
+    auto found = folders_.find(folder);
+    if (found == folders_.end()) found = folders_.emplace(folder, list_folder(folder)).first;
+    return found->second;
+}
+
 void FileSnapshot::supply(const fs::path& path, std::string text) {
     files_[path] = {{}, std::move(text), {group_and_others, group_and_others}};
 }

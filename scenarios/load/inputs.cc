@@ -15,8 +15,8 @@ namespace {
 std::string path_of(const InputFile& copy) { return "inputs/" + copy.name; }
 
 /// Keeps the words and the ending that tell an importer what a file holds.
-std::string plain_name(std::string_view name) {
-    constexpr std::size_t longest = 240;
+std::string plain_name(std::string_view name, std::size_t more_to_come) {
+    const std::size_t longest = 240 - more_to_come;
     std::string plain(name.substr(name.size() - std::min(name.size(), longest)));
     std::ranges::replace_if(
         plain, [](char c) { return !is_letter(c) && !is_digit(c) && c != '.' && c != '-'; }, '_');
@@ -39,23 +39,27 @@ Inputs Inputs::stored_with(const std::filesystem::path& scenario) {
     return inputs;
 }
 
-std::string Inputs::claim_name(std::string_view wanted) {
-    const std::string plain = plain_name(wanted);
+std::string Inputs::claim_name(std::string_view wanted, const std::vector<std::string>& endings) {
+    const std::string plain = plain_name(wanted, std::ranges::max(endings, {}, std::ranges::size).size());
     std::string name = plain;
     // A results folder may be copied to a file system that ignores letter case.
-    for (std::size_t n = copies_.size() + 1; !folded_names_.insert(lower_case(name)).second; ++n) {
+    const auto is_taken = [&](const std::string& ending) { return folded_names_.contains(lower_case(name + ending)); };
+    for (std::size_t n = copies_.size() + 1; std::ranges::any_of(endings, is_taken); ++n)
         name = fmt::format("{}-{}", n, plain);
-    }
+    for (const std::string& ending : endings) folded_names_.insert(lower_case(name + ending));
     return name;
 }
 
-void Inputs::add_copy(const std::filesystem::path& file, const Node& path) {
-    const bool in_inputs = std::filesystem::path(path.text).parent_path() == "inputs";
-    if (!folder_ || (only_within_ && !in_inputs)) path.refuse("is not among the scenario's inputs");
+bool Inputs::may_read_disk(const Node& path) const {
+    return folder_ && (!only_within_ || std::filesystem::path(path.text).parent_path() == "inputs");
+}
+
+void Inputs::add_copy(const std::filesystem::path& file, const Node& path, std::string name) {
+    if (!may_read_disk(path)) path.refuse("is not among the scenario's inputs");
     const Location where = path.position.location();
     if (only_within_) require_file_in(*only_within_, file, where);
     InputFile copy = snapshot_ ? snapshot_->read(file, where) : read_input(file, where);
-    copy.name = claim_name(file.filename().string());
+    copy.name = std::move(name);
     copy_of_.emplace(file.string(), copies_.size());
     copies_.push_back(std::move(copy));
 }
@@ -90,10 +94,58 @@ Readers Inputs::with_readers_of_parts(Readers readers) const {
 
 Inputs::File Inputs::open(Node& path) {
     const std::filesystem::path file = file_at(path);
-    if (!copy_of_.contains(file.string())) add_copy(file, path);
+    if (!copy_of_.contains(file.string())) {
+        add_copy(file, path, {});
+        copies_.back().name = claim_name(file.filename().string());
+    }
     const InputFile& copy = copies_[copy_of_.at(file.string())];
     path.text = path_of(copy);
     return {file.string(), copy.bytes};
+}
+
+std::vector<std::string> Inputs::endings_of(const Node& prefix) const {
+    const std::filesystem::path path = file_at(prefix), folder = path.parent_path();
+    std::vector<std::string> names, endings;
+    if (may_read_disk(prefix)) {
+        names = snapshot_ ? snapshot_->list(folder) : list_folder(folder);
+    } else if (!folder_ && folder == "inputs") {
+        for (const InputFile& copy : copies_) names.push_back(copy.name);
+    }
+    const std::string start = path.filename().string();
+    for (const std::string& name : names) {
+        if (name.starts_with(start)) endings.push_back(name.substr(start.size()));
+    }
+    return endings;
+}
+
+std::vector<Inputs::File> Inputs::open_family(Node& prefix, const std::vector<std::string>& endings,
+                                              const std::vector<std::string>& reserved, std::uint64_t limit_bytes) {
+    const std::filesystem::path path = file_at(prefix);
+    std::vector<File> files;
+    for (const std::string& ending : endings) files.push_back({path.string() + ending, {}});
+    if (!folder_) {
+        for (File& file : files) file.bytes = copies_[copy_of_.at(file.path)].bytes;
+        return files;
+    }
+    if (!families_.contains(path.string())) {
+        std::uint64_t total_bytes = 0;
+        for (const File& file : files) {
+            std::error_code unknown;  // Reading says why.
+            if (const auto bytes = std::filesystem::file_size(file.path, unknown); !unknown) total_bytes += bytes;
+        }
+        if (total_bytes > limit_bytes)
+            prefix.refuse(
+                fmt::format("names files that are larger together than the limit of {} GiB", limit_bytes >> 30));
+        std::vector<std::string> claimed = endings;
+        claimed.insert(claimed.end(), reserved.begin(), reserved.end());
+        const std::string name = claim_name(path.filename().string(), claimed);
+        for (std::size_t i = 0; i < files.size(); ++i) add_copy(files[i].path, prefix, name + endings[i]);
+        families_[path.string()] = {name, copies_.size() - files.size()};
+    }
+    const auto& [name, first] = families_.at(path.string());
+    for (std::size_t i = 0; i < files.size(); ++i) files[i].bytes = copies_.at(first + i).bytes;
+    prefix.text = path_of({.name = name});
+    return files;
 }
 
 std::string Inputs::add(InputFile file) {

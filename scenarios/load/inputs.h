@@ -42,6 +42,14 @@ public:
     /// Also points `path` at the copy.
     File open(Node& path);
 
+    /// A *family* of files is named by the path that all begin with, as a Chakra trace's are. This gives what follows
+    /// the `prefix` in the names that begin with it.
+    std::vector<std::string> endings_of(const Node& prefix) const;
+    /// Opens the files with these endings, which may have `limit_bytes` together, and points `prefix` at the copies.
+    /// No other input's copy will seem to be the one with a `reserved` ending.
+    std::vector<File> open_family(Node& prefix, const std::vector<std::string>& endings,
+                                  const std::vector<std::string>& reserved, std::uint64_t limit_bytes);
+
     /// One file gives the same object under any of its paths.
     const Part& open_part(const Node& path);
     /// Those of `readers` who may read all parts too.
@@ -58,14 +66,18 @@ public:
 private:
     /// A path that stands in a part leads from that part's folder.
     std::filesystem::path file_at(const Node& path) const;
-    void add_copy(const std::filesystem::path& file, const Node& path);
-    std::string claim_name(std::string_view wanted);
+    bool may_read_disk(const Node& path) const;
+    void add_copy(const std::filesystem::path& file, const Node& path, std::string name);
+    /// A name that is free with each of the `endings`.
+    std::string claim_name(std::string_view wanted, const std::vector<std::string>& endings = {""});
 
     std::optional<std::filesystem::path> folder_;
     FileSnapshot* snapshot_ = nullptr;
     std::optional<std::filesystem::path> only_within_;
     std::deque<InputFile> copies_;
     std::unordered_map<std::string, std::size_t> copy_of_;  ///< By path.
+    /// By the path of a family's prefix: the name of its copies' prefix, and the first of them.
+    std::map<std::string, std::pair<std::string, std::size_t>> families_;
     std::unordered_set<std::string> folded_names_;
     std::map<std::filesystem::path, Part> parts_;  ///< By their canonical paths.
     std::unordered_set<std::string> paths_of_parts_;

@@ -4,6 +4,7 @@
 
 #include "scenarios/load/model_keys.h"
 #include "scenarios/load/node_range.h"
+#include "scenarios/load/schedule_files.h"
 #include "scenarios/text/strings.h"
 
 namespace fmsim::scenarios {
@@ -29,6 +30,7 @@ public:
     explicit EntryValues(Entry& entry) : entry_(entry) {}
 
     Value read_one(Node& node, const Key& key) const override {
+        if (key.unit == Unit::schedule) return {.schedule = read_schedule(node, entry_)};
         Value value = key.unit == Unit::node    ? read_node(node, key)
                       : key.unit == Unit::sizes ? read_sizes(node, key)
                                                 : ValueReader::read_one(node, key);
@@ -99,6 +101,8 @@ std::vector<DeclaredKey> loaders_keys_for(const models::ProgramType& program) {
     std::vector<DeclaredKey> keys;
     if (std::ranges::count(program.keys, Unit::sizes, &Key::unit) > 0)
         std::ranges::copy(declared::distribution, std::back_inserter(keys));
+    if (std::ranges::count(program.keys, Unit::schedule, &Key::unit) > 0)
+        std::ranges::copy(declared::schedule, std::back_inserter(keys));
     if (program.has_job) std::ranges::copy(declared::job, std::back_inserter(keys));
     return keys;
 }

@@ -35,3 +35,8 @@ set_source_files_properties(releases_test.cc PROPERTIES COMPILE_DEFINITIONS FMSI
 add_dependencies(e2e_test closed_loop_plugin ndp_plugin)
 set_source_files_properties(example_plugins_test.cc explain_test.cc PROPERTIES COMPILE_DEFINITIONS
   "FMSIM_NDP=\"$<TARGET_FILE:ndp_plugin>\";FMSIM_CLOSED_LOOP=\"$<TARGET_FILE:closed_loop_plugin>\"")
+
+if(TARGET Protozero::Protozero)
+  target_link_libraries(e2e_test PRIVATE Protozero::Protozero)
+  set_source_files_properties(schedule_test.cc PROPERTIES COMPILE_DEFINITIONS FMSIM_HAS_CHAKRA)
+endif()

@@ -29,10 +29,19 @@ find_package(yaml-cpp REQUIRED)
 fmsim_fuzzer(text SOURCES ${text})
 fmsim_fuzzer(partition_file SOURCES ${text} scenarios/run/partition_file.cc)
 fmsim_fuzzer(importers SOURCES ${text} ${importers} LIBRARIES pugixml::pugixml nlohmann_json::nlohmann_json)
+get_target_property(schedules fmsim_scenarios SOURCES)
+list(FILTER schedules INCLUDE REGEX "/import/schedule/")
+list(TRANSFORM schedules REPLACE ".*/import/schedule/" "scenarios/import/schedule/")
+set(schedule_libraries nlohmann_json::nlohmann_json ZLIB::ZLIB $<TARGET_NAME_IF_EXISTS:Protozero::Protozero>)
+foreach(name IN ITEMS goal aicb chakra)
+  fmsim_fuzzer(${name}
+    SOURCES ${text} ${schedules} scenarios/import/line_reader.cc models/program/schedule/description.cc
+    LIBRARIES ${schedule_libraries})
+endforeach()
 foreach(name IN ITEMS scenario action_log)
   fmsim_fuzzer(${name}
-    SOURCES ${text} ${importers} ${loader}
-    LIBRARIES fmsim_models pugixml::pugixml nlohmann_json::nlohmann_json
+    SOURCES ${text} ${importers} ${schedules} ${loader}
+    LIBRARIES fmsim_models pugixml::pugixml ${schedule_libraries}
               $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
   target_compile_definitions(fuzz_${name} PRIVATE FMSIM_SMALL_LIMITS)
 endforeach()

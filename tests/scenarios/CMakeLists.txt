@@ -5,6 +5,11 @@ fmsim_test(load_test
   SOURCES inputs_test.cc limits_test.cc load_test.cc maps_test.cc migrate_inputs_test.cc servers_test.cc
           shorthand_test.cc switches_test.cc traffic_test.cc written_keys_test.cc
   LIBRARIES fmsim::scenarios)
+fmsim_test(schedule_test SOURCES import_schedule_test.cc LIBRARIES fmsim::scenarios ZLIB::ZLIB)
+if(TARGET Protozero::Protozero)
+  target_sources(schedule_test PRIVATE import_chakra_test.cc)
+  target_link_libraries(schedule_test PRIVATE Protozero::Protozero)
+endif()
 fmsim_test(report_test SOURCES report_test.cc results_test.cc LIBRARIES fmsim::scenarios)
 fmsim_test(collectives_test SOURCES collectives_test.cc LIBRARIES fmsim::scenarios fmsim_model_runs)
 add_dependencies(collectives_test ndp_plugin)
