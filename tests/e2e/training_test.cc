@@ -108,7 +108,7 @@ TEST_CASE("a training job sends what the formulas say, and the rows of its messa
 
 TEST_CASE("gradients are reduced during the backward pass, and a slow GPU holds up all") {
     const Sandbox box;
-    const Words data_only{"traffic.gpt.parallel={data: 4}", "traffic.gpt.global_batch=8", "defaults.link.rate=1Gbps",
+    const Words data_only{"traffic.gpt.parallel={tensor: 1, pipeline: 1}", "traffic.gpt.global_batch=8", "defaults.link.rate=1Gbps",
                           "defaults.rdma.mtu=1KB"};
     REQUIRE(run(box, job, data_only).status == 0);
     const double compute = 3 * (layers * layer_seconds + output_seconds);
@@ -154,7 +154,7 @@ TEST_CASE("jobs keep off each other's hosts, unless they are told to share") {
 TEST_CASE("a training job that does not add up is refused at its key") {
     const Sandbox box;
     const std::pair<const char*, const char*> mistakes[] = {{"model.layer=4", "did you mean \"layers\""},
-                                                            {"model={layers: 4, sequence: 8}", "hidden"},
+                                                            {"model.hidden=0", "at least 1"},
                                                             {"parallel.pipeline=9", "more than the 8 layers"},
                                                             {"parallel.expert=3", "does not divide"},
                                                             {"global_batch=50", "not a multiple"},
@@ -192,7 +192,7 @@ TEST_CASE("collectives.csv has nccl-tests' bandwidths, and flows.csv the connect
         CHECK(number(row, "bus_bandwidth_bps") == Approx(factor * number(row, "algorithm_bandwidth_bps")));
     }
     CHECK(number(box.summary("r"), "/jobs/0/collectives/0/bus_bandwidth_bps") ==
-          Approx(10e9 * 1000 / 1044).epsilon(0.01));
+          Approx(10e9 * 1000 / (1044 + 48)).epsilon(0.01));
 
     std::map<std::string, double> last_finish;
     for (const Row& flow : box.table("r/flows.csv")) {

@@ -1,4 +1,5 @@
 // Collectives from their scenario to their messages' rows.
+#include <fmsim/models/wire_time.h>
 #include <fmt/format.h>
 
 #include <set>
@@ -99,9 +100,12 @@ TEST_CASE_METHOD(Loader, "an undisturbed ring keeps its links full, and a host t
         hosts);
     const std::string text = on_rack(entries, "{rate: 400Gbps}", 17);
     const Outcome undisturbed = run_alone(load(text).spec);
-    CHECK(last_finish(undisturbed) == Approx(seconds_for(2 * (hosts - 1) * 16e6 / hosts)).epsilon(0.015));
+    // Each host's link also carries the acknowledgements of what it receives.
+    const double with_acks = (4044.0 + 48) / 4044;
+    const double latency = 2 * 2e-6;  // Of `late`, and of the last packet.
+    CHECK(last_finish(undisturbed) - latency == Approx(with_acks * seconds_for(2 * (hosts - 1) * 16e6 / hosts)).epsilon(0.002));
     for (const FlowResult& flow : std::span(undisturbed.flows).subspan(2))
-        CHECK(in_seconds(flow.finish - flow.start) < 1.01 * in_seconds(flow.ideal_fct));
+        CHECK(in_seconds(flow.finish - flow.start) < 1.002 * with_acks * in_seconds(flow.ideal_fct));
     const double late = last_finish(run_alone(load(text, {"traffic.late.start=500us"}).spec));
     CHECK(late - last_finish(undisturbed) == Approx(500e-6).epsilon(0.01));
 }
