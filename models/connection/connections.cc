@@ -67,11 +67,10 @@ void Connections::hold(FlowId flow, const Hold& hold) {
 
 Source& Connections::open(FlowIndex flow) {
     const FlowSpec& spec = flows.source(flow).spec;
-    Source& source = transports_[spec.transport]->make_source();
+    Source& source = transports_[spec.transport]->make_source(flows.persists(flow));
     flows.set_open_source(flow, &source);
     source.bytes_ = spec.bytes ? spec.bytes : std::numeric_limits<std::uint64_t>::max();
     source.packets_ = packets_in(spec.bytes, source.context().traits());
-    source.persists_ = flows.persists(flow);
     if (source.persists_) source.bytes_ = source.packets_ = 0;
     source.active_at_ = source.busy_since_ = rank_.now();
     source.connection_ = flows.connection_of(flow);
@@ -156,8 +155,9 @@ void Connections::deliver(const Packet& packet) {
 
 [[gnu::always_inline]] inline void Connections::deliver_to_sink(const Packet& packet) {
     const FlowIndex flow = flows.find_at_sink(packet);
-    if (flows.persists(flow)) return deliver_to_persistent_sink(flow, packet);
     SinkRecord& sink = flows.sink(flow);
+    if (!FlowTable::is_planned(flow) && sink.progress.packets == endless_packets)
+        return deliver_to_persistent_sink(flow, packet);
     if (packet.has_payload()) sink.count(packet);
     TransportHost& transport = *transports_[sink.progress.transport];
     transport.model().on_packet(transport, sink.progress, packet);
@@ -169,8 +169,11 @@ void Connections::deliver(const Packet& packet) {
     SinkRecord& sink = flows.sink(flow);
     sink.delivered_packets += packet.has_payload();
     TransportHost& transport = *transports_[sink.progress.transport];
+    const std::uint64_t before = sink.progress.received;
     transport.model().on_packet(transport, sink.progress, packet);
-    persistent.after_delivery(flow, packet.source);
+    // A chunk ends with a label, so a packet without one completes a chunk only by filling a hole.
+    if (packet.extension || sink.progress.received > before + (packet.sequence == before))
+        persistent.after_delivery(flow, packet.source);
 }
 
 [[gnu::always_inline]] inline void Connections::deliver_to_source(const Packet& packet) {

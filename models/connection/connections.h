@@ -46,8 +46,9 @@ public:
     void deliver(const Packet& packet);
     /// Starts to fetch what delivering `packet` will need.
     void prefetch(const Packet& packet) {
-        if (packet.connection & unplanned_bit) return;
-        const FlowIndex flow = flows.find(packet.connection, packet.target);
+        const FlowIndex flow =
+            flows.find_if_known(packet.connection, packet.is_reply() ? packet.target : packet.source);
+        if (flow == none) return;
         if (!packet.is_reply()) return flows.prefetch_sink(flow);
         constexpr std::size_t usual_sender_bytes = 384;
         const char* const block = reinterpret_cast<const char*>(flows.open_source(flow));
@@ -109,7 +110,7 @@ private:
     void on_receiver_timer(const Event& event);
     /// Does what a sender's hook has left to do.
     void settle(Source& source) {
-        if (source.persists_ && persistent.follow(source)) source.is_closed_ = true;
+        if (source.has_left_stretch() && persistent.follow(source)) source.is_closed_ = true;
         if (source.is_closed_) [[unlikely]]
             close(source);
         if (nic_to_serve_) serve(std::exchange(nic_to_serve_, 0));

@@ -58,18 +58,10 @@ FlowIndex FlowTable::look_up(std::uint32_t connection, NodeId from) const {
         const bool is_known = connection < list_.connections() && spec(list_.flow_on(connection)).from == from;
         return is_known ? list_.flow_on(connection) : none;
     }
-    const std::uint32_t position = unplanned_.position_of(from, connection ^ unplanned_bit);
-    return position == none ? none : unplanned_bit | position;
-}
-
-FlowIndex FlowTable::find_unplanned(std::uint32_t connection, NodeId from) const {
-    const FlowIndex flow = look_up(connection, from);
-    if (flow == none) Archive::refuse();
-    return flow;
+    return find_if_known(connection, from);
 }
 
 FlowIndex FlowTable::learn(const Packet& packet) {
-    if (const FlowIndex known = look_up(packet.connection, packet.source); known != none) return known;
     if (!packet.extension) Archive::refuse();
     const Introduction& news = rank_.extensions[packet.extension].introduction;
     const std::uint64_t bytes = news.bytes == Introduction::persists ? 0 : news.bytes;

@@ -8,9 +8,11 @@
 
 namespace fmsim::models {
 
-/// Of an endless flow, more than can ever be sent.
+/// More than can ever be sent.
+inline constexpr std::uint64_t endless_packets = std::numeric_limits<std::int64_t>::max();
+
 inline std::uint64_t packets_in(std::uint64_t bytes, const TransportTraits& traits) {
-    return bytes ? (bytes - 1) / traits.payload_bytes + 1 : std::numeric_limits<std::int64_t>::max();
+    return bytes ? (bytes - 1) / traits.payload_bytes + 1 : endless_packets;
 }
 
 /// What is kept of a flow at its source, beside its connection.
@@ -82,12 +84,22 @@ public:
     std::uint32_t connection_of(FlowIndex flow) const {
         return is_planned(flow) ? list_.connection_of(flow) : unplanned_bit | unplanned(flow).number;
     }
+    /// `none` for an unplanned message of which this rank has not heard.
+    FlowIndex find_if_known(std::uint32_t connection, NodeId from) const {
+        if (!(connection & unplanned_bit)) return list_.flow_on(connection);
+        // `none` has that bit too.
+        return unplanned_bit | unplanned_.position_of(from, connection ^ unplanned_bit);
+    }
     FlowIndex find(std::uint32_t connection, NodeId from) const {
-        return connection & unplanned_bit ? find_unplanned(connection, from) : list_.flow_on(connection);
+        const FlowIndex flow = find_if_known(connection, from);
+        if (flow == none) [[unlikely]]
+            Archive::refuse();
+        return flow;
     }
     /// For a packet from the flow's source, which may be the first news of an unplanned message.
     FlowIndex find_at_sink(const Packet& packet) {
-        return packet.connection & unplanned_bit ? learn(packet) : list_.flow_on(packet.connection);
+        const FlowIndex flow = find_if_known(packet.connection, packet.source);
+        return flow == none ? learn(packet) : flow;
     }
     /// For numbers from a checkpoint: `none` unless this rank knows such a connection from that node.
     FlowIndex look_up(std::uint32_t connection, NodeId from) const;
@@ -161,7 +173,6 @@ private:
 
     SinkRecord& make_sink(FlowIndex flow);
     FlowIndex add(const UnplannedMessage& message);
-    FlowIndex find_unplanned(std::uint32_t connection, NodeId from) const;
     FlowIndex learn(const Packet& packet);
     /// Whether TimedStarts has yet to start it.
     bool is_to_come(FlowIndex flow, const FlowSpec& spec) const {

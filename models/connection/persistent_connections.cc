@@ -62,6 +62,7 @@ void PersistentConnections::post(std::uint32_t program, const Posting& posting) 
         source.packets_ = label.first_packet + ready;
         source.bytes_ = label.first_byte + label.bytes_in(ready, payload_bytes);
     }
+    source.stretch().next_acked = 0;
     if (!has_more && !is_new) return;
     set_idle(source, ends, false);
     if (rank_.observer && label.first_packet <= source.sent_) announce(source, label);
@@ -150,9 +151,24 @@ bool PersistentConnections::follow(Source& source) {
             connections_.programs.signal_completion(name_of(source).program, posted.front().label.number, rank_.here,
                                                     rank_.now());
     }
+    set_stretch(source, posted);
     if (source.acked_ < source.packets_) return false;
     set_idle(source, ends, true);
     return ends.closes && posted.empty();
+}
+
+void PersistentConnections::set_stretch(Source& source, const SendQueue& posted) const {
+    source.stretch() = {};
+    if (posted.started().empty()) return;
+    const MessageLabel& label = posted.started().back().label;
+    const std::uint64_t sent = label.packets_below(source.sent_);
+    const std::uint64_t chunk_end = std::min(sent - sent % label.chunk_packets + label.chunk_packets, label.packets);
+    const bool labels_each = label.row != none || labels_all_;
+    source.stretch() = {.first = label.first_packet,
+                        .full_packets = label.packets - 1,
+                        .missing_bytes = label.first_packet * payload_bytes_of(source) - label.first_byte,
+                        .next_labelled = labels_each ? 0 : label.first_packet + chunk_end - 1,
+                        .next_acked = std::min(posted.started().front().label.end_packet(), source.packets_)};
 }
 
 void PersistentConnections::set_idle(Source& source, Ends& ends, bool is_idle) {

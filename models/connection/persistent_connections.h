@@ -32,7 +32,7 @@ public:
     /// Counts a packet that is about to leave, and labels it if it needs that.
     void label(const Source& source, Packet& packet);
     void note_timeout(const Source& source);
-    /// After any hook of the sender. Returns whether the connection should close.
+    /// After a hook of the sender that has left its stretch. Returns whether the connection should close.
     bool follow(Source& source);
     void on_close(Source& source);
 
@@ -94,6 +94,7 @@ private:
     [[gnu::cold]] void announce(const Source& source, const MessageLabel& label);
     void start_row(const Source& source, const MessageLabel& label);
     void end_row(const Source& source, const PostedMessage& message, Time ended);
+    void set_stretch(Source& source, const SendQueue& posted) const;
     void set_idle(Source& source, Ends& ends, bool is_idle);
 
     RankContext& rank_;

@@ -7,6 +7,10 @@ namespace {
 
 std::size_t control_offset(const TransportType& type) { return sizeof(Source) + (type.sender.bytes + 7) / 8 * 8; }
 
+std::size_t block_bytes(const ConfiguredTransport& transport) {
+    return control_offset(transport.type) + (transport.control ? (*transport.control)->state.bytes : 0);
+}
+
 }  // namespace
 
 TransportHost::TransportHost(Connections& connections, ConfiguredTransport transport, std::uint32_t number,
@@ -18,7 +22,8 @@ TransportHost::TransportHost(Connections& connections, ConfiguredTransport trans
       slot_(connections.forwarding_.queued.slots().slot_of(rank_.spec.transports[number].traffic_class)),
       labels_replies_(connections.persistent.labels_all()),
       for_control_(rank_, transport_.control ? rank_.counters.of(**transport_.control) : Counters::Range{}),
-      blocks_(control_offset(type()) + (transport_.control ? (*transport_.control)->state.bytes : 0)),
+      blocks_(block_bytes(transport_)),
+      persistent_blocks_(sizeof(Source::Stretch) + block_bytes(transport_)),
       hosts_(hosts) {
     const TransportSpec& spec = rank_.spec.transports[number];
     traits_ = spec.traits;
@@ -33,8 +38,10 @@ TransportHost::TransportHost(Connections& connections, ConfiguredTransport trans
     control_offset_ = control_offset(type());
 }
 
-Source& TransportHost::make_source() {
-    Source& source = *new (blocks_.take()) Source;
+Source& TransportHost::make_source(bool persists) {
+    void* const place = persists ? new (persistent_blocks_.take()) Source::Stretch + 1 : blocks_.take();
+    Source& source = *new (place) Source;
+    source.persists_ = persists;
     source.context_ = this;
     type().sender.copy(sender_of(source), nullptr);
     if (control_) control_->state.copy(control_of(source), transport_.control->prototype());
@@ -44,7 +51,7 @@ Source& TransportHost::make_source() {
 void TransportHost::free_source(Source& source) {
     type().sender.destroy(sender_of(source));
     if (control_) control_->state.destroy(control_of(source));
-    blocks_.give_back(&source);
+    source.persists_ ? persistent_blocks_.give_back(&source.stretch()) : blocks_.give_back(&source);
 }
 
 void TransportHost::archive_sender(Archive& archive, Source& source) {
@@ -175,7 +182,7 @@ Time TransportHost::send_in_turn(const Source& source, Packet packet) {
     packet.extension = 0;
     if (source.needs_introduction_) [[unlikely]]
         introduce(source, packet);
-    if (source.persists_) connections_.persistent.label(source, packet);
+    if (source.may_need_label(packet)) connections_.persistent.label(source, packet);
     return connections_.nics_.send(nic, packet);
 }
 

@@ -11,6 +11,7 @@ namespace fmsim::models {
 /// One configured transport on one rank: it keeps the transport's state, and does what the transport asks for.
 ///
 /// An open connection's sending end is one block: the Source, the transport's Sender, and the congestion control.
+/// That of a persistent one has a Source::Stretch before them.
 class TransportHost final : public ModelContext<TransportContext> {
 public:
     /// What the configurations of one transport share: its state at each node.
@@ -24,10 +25,13 @@ public:
     const TransportType& type() const { return transport_.type; }
     const AnyTransport& model() const { return *transport_.model; }
 
-    Source& make_source();
+    Source& make_source(bool persists);
     void free_source(Source& source);
-    std::size_t open_sources() const { return blocks_.in_use(); }
-    void shrink() { blocks_.shrink(); }
+    std::size_t open_sources() const { return blocks_.in_use() + persistent_blocks_.in_use(); }
+    void shrink() {
+        blocks_.shrink();
+        persistent_blocks_.shrink();
+    }
     /// The Sender and the congestion control.
     void archive_sender(Archive& archive, Source& source);
     void* receiver_state(SinkProgress& progress);
@@ -69,6 +73,7 @@ private:
     const bool labels_replies_;
     ModelContext<Context> for_control_;
     BlockPool blocks_;
+    BlockPool persistent_blocks_;
     Pool<OwnedState> receivers_;
     HostStates& hosts_;
 };

@@ -108,8 +108,8 @@ TEST_CASE("a training job sends what the formulas say, and the rows of its messa
 
 TEST_CASE("gradients are reduced during the backward pass, and a slow GPU holds up all") {
     const Sandbox box;
-    const Words data_only{"traffic.gpt.parallel={tensor: 1, pipeline: 1}", "traffic.gpt.global_batch=8", "defaults.link.rate=1Gbps",
-                          "defaults.rdma.mtu=1KB"};
+    const Words data_only{"traffic.gpt.parallel={tensor: 1, pipeline: 1}", "traffic.gpt.global_batch=8",
+                          "defaults.link.rate=1Gbps", "defaults.rdma.mtu=1KB"};
     REQUIRE(run(box, job, data_only).status == 0);
     const double compute = 3 * (layers * layer_seconds + output_seconds);
     // Only the first layer's are left when the pass ends.

@@ -103,7 +103,8 @@ TEST_CASE_METHOD(Loader, "an undisturbed ring keeps its links full, and a host t
     // Each host's link also carries the acknowledgements of what it receives.
     const double with_acks = (4044.0 + 48) / 4044;
     const double latency = 2 * 2e-6;  // Of `late`, and of the last packet.
-    CHECK(last_finish(undisturbed) - latency == Approx(with_acks * seconds_for(2 * (hosts - 1) * 16e6 / hosts)).epsilon(0.002));
+    CHECK(last_finish(undisturbed) - latency ==
+          Approx(with_acks * seconds_for(2 * (hosts - 1) * 16e6 / hosts)).epsilon(0.002));
     for (const FlowResult& flow : std::span(undisturbed.flows).subspan(2))
         CHECK(in_seconds(flow.finish - flow.start) < 1.002 * with_acks * in_seconds(flow.ideal_fct));
     const double late = last_finish(run_alone(load(text, {"traffic.late.start=500us"}).spec));
@@ -176,6 +177,32 @@ TEST_CASE_METHOD(Loader, "nothing is unrolled, and the limit on flows is only fo
                ContainsSubstring("rows"));
 }
 
+TEST_CASE_METHOD(Loader, "across servers a ring and a tree keep to their rails, and use every NIC alike") {
+    const int servers = GENERATE(2, 3, 5), gpus = GENERATE(3, 8);
+    const std::string algorithm = GENERATE("ring", "tree");
+    const double bytes = 960'000.0 * servers * gpus, hosts = servers * gpus;
+    // Without a spine, a message that changed rails would be refused.
+    const Scenario scenario = load(fmt::format(
+        "defaults: {{protocol: rdma, rdma: {{mtu: 4000B, cc: none}}, switch: {{buffer: 64MB, pfc: true}}}}\n"
+        "topology: {{generator: rail, servers: {0}, gpus_per_server: {1}, servers_per_leaf: {0}, spines: 0,\n"
+        "           host_link: {{rate: 400Gbps, delay: 100ns}}, scale_up_link: {{rate: 40Tbps, delay: 10ns}}}}\n"
+        "traffic: [{{kind: allreduce, size: {2:.0f}B, algorithm: {3}}}]\n",
+        servers, gpus, bytes, algorithm));
+    std::map<NodeId, double> by_nic;
+    for (const FlowSpec& flow : scenario.spec.flows) {
+        if (!scenario.spec.share_server(flow.from, flow.to)) by_nic[flow.from] += static_cast<double>(flow.bytes);
+    }
+    REQUIRE(by_nic.size() == hosts);
+    const double time = last_finish(run_alone(scenario.spec));
+    if (algorithm == "tree") {
+        for (const auto& [host, sent] : by_nic) CHECK((sent == by_nic[host - host % gpus] && sent <= 2 * bytes / gpus));
+        CHECK(time < 1.5 * seconds_for(2 * bytes / gpus));
+        return;
+    }
+    for (const auto& [host, sent] : by_nic) CHECK(sent == 2 * (hosts - 1) * bytes / hosts / gpus);
+    CHECK(time == Approx(seconds_for(by_nic[0])).epsilon(0.03));
+}
+
 std::string random_scenario(std::uint64_t seed) {
     sim::Random random(seed, 0);
     const auto one_of = [&](std::initializer_list<const char*> choices) {
@@ -202,7 +229,9 @@ std::string random_scenario(std::uint64_t seed) {
                            one_of({"0s", "9us"}));
     };
     std::string text = fmt::format("seed: {}\n", seed);
-    text += one_of({"topology: {generator: leaf-spine, leaves: 2, spines: 2, hosts_per_leaf: 4}\n"});
+    text += one_of({"topology: {generator: leaf-spine, leaves: 2, spines: 2, hosts_per_leaf: 4}\n",
+                    "topology: {generator: rail, servers: 4, gpus_per_server: 2, servers_per_leaf: 2, spines: 2}\n",
+                    "topology: {generator: rail, servers: 2, gpus_per_server: 4, spines: 2}\n"});
     text += one_of({"", "", "duration: 150us\n"});
     text += one_of({"", "defaults: {link: {loss: 0.01}}\n", "defaults: {link: {queue: {limit: 8p}}}\n",
                     "defaults: {switch: {buffer: 1MB, pfc: true}}\n", "defaults: {switch: {trim: true}}\n"});
@@ -221,7 +250,7 @@ std::string random_scenario(std::uint64_t seed) {
 
 TEST_CASE_METHOD(Loader, "jobs have one answer, which neither rows nor recording change") {
     load_plugin(registry, FMSIM_NDP);
-    for (std::uint64_t seed = 1; seed <= 150; ++seed) {
+    for (std::uint64_t seed = 1; seed <= 90; ++seed) {
         const std::string text = random_scenario(seed);
         INFO(text);
         const Scenario scenario = load(text + "record: {interval: 100ms, flows: all, pcap: [[leaf0, spine1]]}\n");

@@ -156,17 +156,17 @@ public:
     std::uint64_t acked() const { return acked_; }
     /// The payload of the first `count` packets.
     std::uint64_t bytes_in(std::uint64_t count) const {
-        if (persists_) return context_->bytes_in(*this, count);
+        if (persists_) {
+            if (count - stretch().first > stretch().full_packets) return context_->bytes_in(*this, count);
+            return std::min(count * context_->traits_.payload_bytes - stretch().missing_bytes, bytes_);
+        }
         return std::min(count * context_->traits_.payload_bytes, bytes_);
     }
 
     /// Makes a data packet, and counts it as sent. One below sent() is a retransmission.
     [[gnu::always_inline]] Packet data(std::uint64_t number) {
-        const TransportTraits& traits = context_->traits_;
-        const auto payload = persists_ ? context_->payload_of(*this, number)
-                                       : static_cast<std::uint32_t>(std::min<std::uint64_t>(
-                                             traits.payload_bytes, bytes_ - number * traits.payload_bytes));
-        Packet packet = context_->make_packet(connection_, from_, to_, 0, payload + traits.header_bytes);
+        const std::uint32_t bytes = payload_of(number) + context_->traits_.header_bytes;
+        Packet packet = context_->make_packet(connection_, from_, to_, 0, bytes);
         packet.sequence = number;
         packet.flags = context_->data_flags_;
         active_at_ = packet.sent_at;
@@ -188,7 +188,7 @@ public:
 
     /// Pushes a packet into the port's queue.
     void send(const Packet& packet) const {
-        if (needs_introduction_ || persists_) [[unlikely]]
+        if (needs_introduction_ || may_need_label(packet)) [[unlikely]]
             return context_->send_from(*this, packet, {});
         context_->send(packet);
     }
@@ -234,6 +234,33 @@ private:
     friend class Connections;
     friend class PersistentConnections;
     friend class TransportHost;
+
+    /// What lets a persistent connection pass most packets of the message that it is sending without a call. It lies
+    /// just before the Source, so that other connections do not pay for it.
+    struct Stretch {
+        /// The message's packets but its last.
+        std::uint64_t first = 0;
+        std::uint64_t full_packets = 0;
+        /// What the short packets before them lack.
+        std::uint64_t missing_bytes = 0;
+        /// fmsim has to look again at the packet of this number, and when so many are acknowledged.
+        std::uint64_t next_labelled = 0;
+        std::uint64_t next_acked = 0;
+    };
+    const Stretch& stretch() const { return reinterpret_cast<const Stretch*>(this)[-1]; }
+    Stretch& stretch() { return reinterpret_cast<Stretch*>(this)[-1]; }
+
+    std::uint32_t payload_of(std::uint64_t number) const {
+        const std::uint32_t full = context_->traits_.payload_bytes;
+        if (!persists_) return static_cast<std::uint32_t>(std::min<std::uint64_t>(full, bytes_ - number * full));
+        return number - stretch().first < stretch().full_packets ? full : context_->payload_of(*this, number);
+    }
+    bool may_need_label(const Packet& packet) const {
+        return persists_ && (packet.sequence >= stretch().next_labelled || packet.has(flag::retransmitted));
+    }
+    bool has_left_stretch() const {
+        return persists_ && (sent_ > stretch().next_labelled || acked_ >= stretch().next_acked);
+    }
 
     TransportContext* context_ = nullptr;
     std::uint64_t bytes_ = 0;
