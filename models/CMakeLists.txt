@@ -87,6 +87,7 @@ fmsim_library(models
   trace/charges.cc
   trace/flow_trace.cc
   trace/flow_tracer.cc
+  trace/holdup.cc
   trace/pause_origins.cc
   trace/port_waits.cc
   transport/rdma/rdma.cc

@@ -87,12 +87,13 @@ void add_blame(Json& json, const Scenario& scenario, const FlowTrace& trace) {
 }  // namespace
 
 std::string as_json(const Explanation& explanation) {
-    const auto& [scenario, id, measure, trace] = explanation;
+    const auto& [scenario, id, measure, trace, has_stored_row] = explanation;
     const models::FlowSpec flow = scenario.spec.flows[id];
     const models::FlowResult& result = trace.result;
     const Json explained = whole_ns(trace.until - result.start);
     Json json{{"flow", id},
               {"worst_by", measure.empty() ? Json() : Json(measure)},
+              {"has_row", has_stored_row},
               {"kind", scenario.spec.transports[flow.transport].model.name},
               {"from", scenario.node_names[flow.from]},
               {"to", scenario.node_names[flow.to]},

@@ -110,9 +110,10 @@ private:
                          rough_time(result_.start)));
         if (!explanation_.measure.empty()) line(fmt::format("It is the worst flow: {}.", explanation_.measure));
         line(outcome());
-        line(fmt::format("It sent {}, {} of them again, and had {}. The rerun gave its stored row.",
-                         counted(result_.sent_packets, "data packet"), grouped(result_.retransmits),
-                         counted(result_.timeouts, "timeout")));
+        line(fmt::format(
+            "It sent {}, {} of them again, and had {}. {}", counted(result_.sent_packets, "data packet"),
+            grouped(result_.retransmits), counted(result_.timeouts, "timeout"),
+            explanation_.has_stored_row ? "The rerun gave its stored row." : "Flows are numbered as with rows: true."));
     }
 
     void parts() {

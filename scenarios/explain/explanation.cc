@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "models/network.h"
+#include "scenarios/explain/slowest_span.h"
 #include "scenarios/explain/stored_flow.h"
 #include "scenarios/load/file_snapshot.h"
 #include "scenarios/results/file_names.h"
@@ -57,6 +58,22 @@ Time end_of(const StoredSummary& summary) {
     return Time(std::llround(std::clamp(nanoseconds, 0.0, 9e15) * 1000));
 }
 
+/// Gives the explanation a scenario in which the message is a flow.
+ChosenFlow choose_message(const SlowestSpan& slowest, const models::Holdup& holdup, Explanation& explanation,
+                          const models::Registry& registry) {
+    const auto program = [&]() -> const auto& { return explanation.scenario.spec.programs.at(slowest.span.program); };
+    explanation.has_stored_row = program().flows > 0;
+    // A driver's holds name flows by number.
+    if (!explanation.has_stored_row && explanation.scenario.spec.drive.holds.empty())
+        explanation.scenario = with_rows(explanation.scenario, registry);
+    if (program().flows == 0)
+        throw InputError("the messages of this driven run's job cannot be traced; drive it again with rows: true");
+    return {program().first_flow + static_cast<models::FlowId>(holdup.message),
+            holdup.is_critical
+                ? "the message that held up " + slowest.name
+                : fmt::format("the most delayed message of {}, though none in the fabric held it up", slowest.name)};
+}
+
 }  // namespace
 
 const CauseName& name_of(models::Cause cause) { return cause_names.at(static_cast<std::size_t>(cause)); }
@@ -68,14 +85,24 @@ Explanation explain(const fs::path& results, std::optional<std::uint64_t> flow, 
     const fs::path table = stored_file(results, file_names::flows);
     Explanation explanation{load_stored_run(results, build.registry)};
     models::NetworkSpec& spec = explanation.scenario.spec;
+    const auto does_not_repeat = [&](const std::string& difference) {
+        return std::runtime_error(fmt::format("the run does not repeat, so it cannot be explained: {}{}", difference,
+                                              why_it_may_differ(summary, build.provenance, explanation.scenario)));
+    };
     if (flow) require_flow(*flow, spec.flows);
-    const ChosenFlow chosen =
-        flow ? ChosenFlow{static_cast<models::FlowId>(*flow)} : worst_flow(table, spec, end_of(summary));
+    std::optional<ChosenFlow> found;
+    if (flow) found = {static_cast<models::FlowId>(*flow)};
+    if (const auto slowest = flow ? std::nullopt : slowest_span(results, explanation.scenario)) {
+        const auto [repeats, holdup] = models::find_holdup(spec, build.registry, slowest->span, on_round);
+        if (!repeats) throw does_not_repeat(slowest->name + ", ends at another time");
+        if (holdup) found = choose_message(*slowest, *holdup, explanation, build.registry);
+    }
+    const ChosenFlow chosen = found ? *found : worst_flow(table, spec, end_of(summary));
     explanation.flow = chosen.id;
     explanation.measure = chosen.measure;
 
-    const StoredFlow stored(table, chosen.id);
-    if (!stored.has_started(end_of(summary))) {
+    const auto stored = explanation.has_stored_row ? std::optional(StoredFlow(table, chosen.id)) : std::nullopt;
+    if (stored && !stored->has_started(end_of(summary))) {
         const bool waited = spec.flows[chosen.id].trigger != models::none;
         throw InputError(fmt::format(
             "flow {} never started: {}", chosen.id,
@@ -90,13 +117,12 @@ Explanation explain(const fs::path& results, std::optional<std::uint64_t> flow, 
     std::optional<std::string> difference;
     try {
         explanation.trace = models::trace_flow(spec, build.registry, chosen.id, on_round);
-        difference = stored.first_difference(explanation.trace.result);
+        if (stored) difference = stored->first_difference(explanation.trace.result);
     } catch (const models::RunFailure& failure) {
         difference = "it fails: " + describe(failure, explanation.scenario);
     }
     if (!difference) return explanation;
-    throw std::runtime_error(fmt::format("the run does not repeat, so it cannot be explained: {}{}", *difference,
-                                         why_it_may_differ(summary, build.provenance, explanation.scenario)));
+    throw does_not_repeat(*difference);
 }
 
 }  // namespace fmsim::scenarios

@@ -18,9 +18,12 @@ struct Explanation {
     /// By which it is the worst; empty for a flow that the user chose.
     std::string measure;
     models::FlowTrace trace;
+    /// If not, the flows are numbered as they would be if all jobs had rows.
+    bool has_stored_row = true;
 };
 
-/// Runs the folder's scenario again with a flow traced, by default the worst. The folder is only read. Throws
+/// Runs the folder's scenario again with a flow traced, by default the message that held up the slowest iteration, or
+/// else the worst flow. The folder is only read. Throws
 /// InputError, or std::runtime_error if that does not give the flow's stored row.
 Explanation explain(const std::filesystem::path& results, std::optional<std::uint64_t> flow, const Build& build,
                     const std::function<void(sim::Time reached)>& on_round = {});

@@ -173,3 +173,39 @@ TEST_CASE("the report's command for a flow works in a shell, whatever the folder
     CHECK_THAT(outcome.out, ContainsSubstring("Flow 2:"));
     CHECK_FALSE(box.has("made"));
 }
+
+TEST_CASE("without a flow, it takes the message that held up the slowest iteration, and not one that was hidden") {
+    const Sandbox box;
+    // Iterations take 61 ms, of which the backward pass is the last 40. Its first gradients leave after 30.
+    box.write("s.yaml", R"(
+defaults: {protocol: rdma, rdma: {cc: none}}
+topology: {generator: leaf-spine, leaves: 1, spines: 1, hosts_per_leaf: 4}
+traffic:
+  - {name: gpt, kind: training, model: {layers: 4, hidden: 64, sequence: 128}, parallel: {data: 4}, global_batch: 4,
+     flops: 3.3e9, iterations: 3}
+events:
+  - {at: 90ms, set_link: {between: [h1, leaf0], delay: 1ms}}
+  - {at: 100ms, set_link: {between: [h1, leaf0], delay: 1us}}
+  - {at: 120ms, set_link: {between: [h3, leaf0], delay: 300us}}
+  - {at: 130ms, set_link: {between: [h3, leaf0], delay: 1us}}
+)");
+    box.succeed({"run", "s.yaml", "--out", "bare"});
+    box.succeed({"run", "s.yaml", "--out", "rows", "--set", "traffic.gpt.rows=true"});
+    Json bare = explained(box, {"bare"}), rows = explained(box, {"rows"});
+    CHECK(bare.at("worst_by") == "the message that held up iteration 1 of \"gpt\", the slowest");
+    CHECK((bare.at("from") == "h3" || bare.at("to") == "h3"));
+    CHECK(bare.at("parts").at("propagation") == 301'000);
+    const std::vector<Row> flows = box.table("rows/flows.csv");
+    CHECK(std::ranges::any_of(flows, [](const Row& flow) { return std::stod(flow.at("fct_ns")) > 1e6; }));
+    CHECK((bare.at("has_row") == false && rows.at("has_row") == true));
+    bare["has_row"] = true;
+    CHECK(bare == rows);
+
+    CHECK(
+        box.fmsim({"run", "s.yaml", "--out", "hung", "--set", "events=[{at: 95ms, link_down: [h2, leaf0]}]"}).status ==
+        1);
+    const Json hung = Json::parse(box.succeed({"explain", "--json", "hung"}).out);
+    CHECK(hung.at("worst_by") == "the message that held up iteration 1 of \"gpt\", which did not end");
+    CHECK((hung.at("from") == "h2" || hung.at("to") == "h2"));
+    CHECK(hung.at("timeouts") > 0);
+}
