@@ -1,8 +1,8 @@
 # Two training jobs share a fabric. Each keeps its connections, so where ECMP hashes two onto one link, that lasts.
-# Try: fmsim sweep two-jobs.yaml --vary variant --seeds 1..4
+# Try: fmsim sweep two-jobs.yaml --vary variant --seeds 1..8
 name: two-jobs
 defaults: {protocol: rdma, rdma: {mtu: 4000B}, switch: {buffer: 64MB, pfc: true}}
-topology: {generator: rail, servers: 4, gpus_per_server: 4, servers_per_leaf: 2, spines: 2,
+topology: {generator: rail, servers: 4, gpus_per_server: 4, servers_per_leaf: 2, spines: 8,
            host_link: {rate: 200Gbps}, fabric_link: {rate: 200Gbps}}
 traffic:
   - &job

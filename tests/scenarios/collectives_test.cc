@@ -105,8 +105,9 @@ TEST_CASE_METHOD(Loader, "an undisturbed ring keeps its links full, and a host t
     const double latency = 2 * 2e-6;  // Of `late`, and of the last packet.
     CHECK(last_finish(undisturbed) - latency ==
           Approx(with_acks * seconds_for(2 * (hosts - 1) * 16e6 / hosts)).epsilon(0.002));
+    // A message's turn comes when the last packet before it begins to leave.
     for (const FlowResult& flow : std::span(undisturbed.flows).subspan(2))
-        CHECK(in_seconds(flow.finish - flow.start) < 1.002 * with_acks * in_seconds(flow.ideal_fct));
+        CHECK(in_seconds(flow.finish - flow.start) < with_acks * (in_seconds(flow.ideal_fct) + seconds_for(4000)));
     const double late = last_finish(run_alone(load(text, {"traffic.late.start=500us"}).spec));
     CHECK(late - last_finish(undisturbed) == Approx(500e-6).epsilon(0.01));
 }
@@ -192,7 +193,7 @@ TEST_CASE_METHOD(Loader, "across servers a ring and a tree keep to their rails, 
     for (const FlowSpec& flow : scenario.spec.flows) {
         if (!scenario.spec.share_server(flow.from, flow.to)) by_nic[flow.from] += static_cast<double>(flow.bytes);
     }
-    REQUIRE(by_nic.size() == hosts);
+    REQUIRE(by_nic.size() == scenario.spec.programs[0].hosts.size());
     const double time = last_finish(run_alone(scenario.spec));
     if (algorithm == "tree") {
         for (const auto& [host, sent] : by_nic) CHECK((sent == by_nic[host - host % gpus] && sent <= 2 * bytes / gpus));
