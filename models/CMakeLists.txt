@@ -36,15 +36,15 @@ fmsim_library(models
   program/collective/group_layout.cc
   program/collective/tree.cc
   program/common_keys.cc
-  program/job_log.cc
   program/patterns.cc
-  program/program_order.cc
-  program/programs.cc
+  program/runtime/job_log.cc
+  program/runtime/program_order.cc
+  program/runtime/programs.cc
+  program/runtime/trigger_signals.cc
   program/schedule/description.cc
   program/schedule/entry.cc
   program/schedule/job.cc
   program/schedule/replay.cc
-  program/trigger_signals.cc
   program/training/model_shape.cc
   program/training/placement.cc
   program/training/training.cc

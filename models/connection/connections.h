@@ -12,7 +12,7 @@
 #include "models/connection/timed_starts.h"
 #include "models/connection/transport_host.h"
 #include "models/nic/nics.h"
-#include "models/program/programs.h"
+#include "models/program/runtime/programs.h"
 #include "models/readings.h"
 #include "sim/prefetch.h"
 

@@ -197,10 +197,7 @@ TEST_CASE("published schedules load with their counts, and the small ones run to
         const std::string& file = sample.at("file");
         INFO(file);
         const int hosts = sample.at("ranks").empty() ? 16 : std::stoi(sample.at("ranks"));
-        write_scenario(box,
-                       fmt::format("file: '{}', rows: false{}", (*data / file).string(),
-                                   file.starts_with("chakra/stg") ? ", flops: 1e12" : ""),
-                       hosts, "400Gbps");
+        write_scenario(box, fmt::format("file: '{}', rows: false", (*data / file).string()), hosts, "400Gbps");
         const Row checked = flat_json(box.succeed({"check", "s.yaml", "--json"}).out);
         CHECK(checked.at("/messages") == sample.at("messages"));
         CHECK(checked.at("/message_bytes") == sample.at("bytes"));

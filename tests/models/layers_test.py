@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 MODELS = Path(__file__).resolve().parent.parent.parent / "models"
+# What runs the programs, and so is part of the core.
+RUNTIME = Path("program/runtime")
 NAMES = {"cbr": "cbr", "tcp": "tcp|dctcp|cubic|newreno", "rdma": "rdma|roce|dcqcn|hpcc"}
 # The constants by which a congestion control says which transports it is for are older than this rule, and released.
 RELEASED = re.compile("for_tcp|for_rdma")
@@ -14,10 +16,12 @@ faults = []
 assert {folder.name for folder in (MODELS / "transport").iterdir()} == NAMES.keys()
 
 for path, text in sources.items():
-    is_built_in = path.parts[0] in ("transport", "queues", "program") and path.stem != "programs"
+    is_built_in = path.parts[0] in ("transport", "queues", "program") and path.parent != RUNTIME
+    # Programs build on each other, as a training job does on the collectives.
+    own = Path("program") if path.parts[0] == "program" else path.parent
     if is_built_in or path.name == "choosers.h":
         for header in re.findall(r'#include "models/(.*)"', text):
-            if Path(header).parent != path.parent or Path(header).stem == "programs":
+            if not Path(header).is_relative_to(own) or Path(header).parent == RUNTIME:
                 faults.append(f"{path} includes {header}, which is not installed")
     for transport, names in NAMES.items():
         if path.parent == Path("transport", transport) or path.name == "built_ins.cc":

@@ -99,10 +99,11 @@ TEST_CASE("groups come from their file, from the trace, or from dimensions") {
     CHECK(group_of(read(alike(6, {confined}), {.dimensions = {2, 3}}), {3, 0}) == Ranks{1, 3, 5});
 }
 
-TEST_CASE("a trace without durations needs a GPU's speed") {
+TEST_CASE("a trace without durations runs at a GPU's speed") {
     const Files files = alike(1, {{1, compute, {{"num_ops", 4000}, {"tensor_size", 10}}},
                                   {2, compute, {{"num_ops", 10}, {"tensor_size", 3000}}}});
-    CHECK_THAT(refusal(files), ContainsSubstring("flops: 4e14 and memory_bandwidth: 2TB/s"));
+    const ImportedSchedule by_default = read(files);
+    CHECK(std::pair(by_default[{0, 0}].time.count(), by_default[{0, 1}].time.count()) == std::pair(10L, 1500L));
     const ImportedSchedule schedule = read(files, {.flops = 1e12, .memory_bandwidth = {{8'000'000'000'000}}});
     CHECK(schedule[{0, 0}].time == 4ns);
     CHECK(schedule[{0, 1}].time == 3ns);

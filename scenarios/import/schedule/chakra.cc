@@ -107,7 +107,7 @@ public:
             }
         };
         for_each_node([&](const ChakraNode& node) { groups_.read_listed(node); });
-        for_each_node([&](const ChakraNode& node) { add(node, file.path); });
+        for_each_node([&](const ChakraNode& node) { add(node); });
         const bool follows_ctrl_deps = !has_callers_as_ctrl_deps(content);
         for_each_node([&](const ChakraNode& node) {
             add_dependencies(nodes, node, node.data_deps);
@@ -119,10 +119,19 @@ public:
         ++rank_;
     }
 
+    /// The options with a GPU's speed, if the trace has only amounts of work and they have none.
+    std::optional<ScheduleOptions> with_default_speed() const {
+        ScheduleOptions options = builder_.options;
+        if (has_durations_ || options.flops || options.memory_bandwidth || !(has_num_ops_ || has_tensor_sizes_))
+            return {};
+        if (has_num_ops_) options.flops = 4e14;
+        if (has_tensor_sizes_) options.memory_bandwidth = {16'000'000'000'000};
+        return options;
+    }
+
     void finish() {
         require_all_members();
         const ScheduleOptions& options = builder_.options;
-        if (untimed_ && !has_durations_) throw InputError(*untimed_);
         if (options.flops && !has_num_ops_) throw models::KeyError("flops", "has no use, as no node has num_ops");
         if (options.memory_bandwidth && !has_tensor_sizes_)
             throw models::KeyError("memory_bandwidth", "has no use, as no node has a tensor_size");
@@ -137,7 +146,7 @@ private:
         std::uint32_t members = 1;
     };
 
-    void add(const ChakraNode& node, const std::string& file) {
+    void add(const ChakraNode& node) {
         const bool communicates =
             node.type == Type::send || node.type == Type::receive || node.type == Type::collective;
         // PyTorch's CPU launches a collective in a node of the same type, which says nothing of it.
@@ -146,7 +155,7 @@ private:
         if (node.type == Type::invalid || node.type == Type::metadata) {
             builder_.add({.place = node.id}, name_of(node));
         } else if (!communicates || only_launches) {
-            add_compute(node, file);
+            add_compute(node);
         } else {
             if (node.comm_size > max_size_bytes)
                 throw std::invalid_argument(fmt::format("has a comm_size above the limit of {}", max_size_bytes));
@@ -154,7 +163,7 @@ private:
         }
     }
 
-    void add_compute(const ChakraNode& node, const std::string& file) {
+    void add_compute(const ChakraNode& node) {
         const ScheduleOptions& options = builder_.options;
         has_durations_ |= node.duration_micros > 0;
         has_num_ops_ |= node.num_ops > 0;
@@ -168,12 +177,6 @@ private:
         const double picoseconds = seconds > 0 ? seconds * 1e12 : static_cast<double>(node.duration_micros) * 1e6;
         if (picoseconds >= static_cast<double>(sim::max_time.count()))
             throw std::invalid_argument("takes longer than the limit of 53 days");
-        if (!untimed_ && (node.num_ops > 0 || node.tensor_size > 0) && !options.flops && !options.memory_bandwidth) {
-            untimed_.emplace(Location{file},
-                             fmt::format("the trace has no durations, but amounts of work, as in node {}; say how fast "
-                                         "a GPU is, as with flops: 4e14 and memory_bandwidth: 2TB/s",
-                                         node.id));
-        }
         const bool moves_memory = node.type == Type::load || node.type == Type::store;
         builder_.add_compute({.is_overhead = node.is_cpu_op,
                               .processor = node.is_cpu_op ? cpu
@@ -333,7 +336,6 @@ private:
     bool has_durations_ = false;
     bool has_num_ops_ = false;
     bool has_tensor_sizes_ = false;
-    std::optional<InputError> untimed_;
 };
 
 }  // namespace
@@ -341,6 +343,7 @@ private:
 ImportedSchedule import_chakra(std::span<const ScheduleFile> files, const ScheduleOptions& options,
                                std::vector<std::string>& warnings) {
     if (options.eager_limit) throw models::KeyError("eager_limit", "applies only to GOAL");
+    const std::size_t earlier_warnings = warnings.size();
     ScheduleBuilder builder(options, warnings);
     builder.schedule.ranks = static_cast<std::uint32_t>(files.size());
     builder.schedule.serves_oldest_first = false;
@@ -357,6 +360,13 @@ ImportedSchedule import_chakra(std::span<const ScheduleFile> files, const Schedu
                                          max_trace_bytes >> 30));
         }
         reader.read_rank({file.path, bytes});
+    }
+    if (const std::optional<ScheduleOptions> timed = reader.with_default_speed()) {
+        warnings.resize(earlier_warnings);
+        warnings.push_back(located({files.front().path},
+                                   "the trace has amounts of work and no durations, so it runs on the default GPU; for "
+                                   "another, change flops: 4e14 and memory_bandwidth: 2TB/s"));
+        return import_chakra(files, *timed, warnings);
     }
     reader.finish();
     return std::move(builder.schedule);

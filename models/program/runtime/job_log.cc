@@ -1,4 +1,4 @@
-#include "models/program/job_log.h"
+#include "models/program/runtime/job_log.h"
 
 namespace fmsim::models {
 

@@ -1,4 +1,4 @@
-#include "models/program/trigger_signals.h"
+#include "models/program/runtime/trigger_signals.h"
 
 namespace fmsim::models {
 

@@ -1,4 +1,4 @@
-#include "models/program/programs.h"
+#include "models/program/runtime/programs.h"
 
 #include <fmt/format.h>
 

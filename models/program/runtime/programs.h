@@ -6,9 +6,9 @@
 
 #include "models/connection/flow_table.h"
 #include "models/core/configured.h"
-#include "models/program/job_log.h"
-#include "models/program/program_order.h"
-#include "models/program/trigger_signals.h"
+#include "models/program/runtime/job_log.h"
+#include "models/program/runtime/program_order.h"
+#include "models/program/runtime/trigger_signals.h"
 #include "models/stalls.h"
 
 namespace fmsim::models {

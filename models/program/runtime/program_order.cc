@@ -1,4 +1,4 @@
-#include "models/program/program_order.h"
+#include "models/program/runtime/program_order.h"
 
 #include <algorithm>
 
