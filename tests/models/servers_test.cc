@@ -134,6 +134,22 @@ TEST_CASE_METHOD(Runs, "a driver's transfer in a server calls back at its very t
     CHECK(times == std::vector<Time>{12us, 24us});
 }
 
+TEST_CASE_METHOD(Runs, "a driver reads and slows a link in a server, and a replay goes the same way") {
+    sim::Team alone;
+    scenarios::DrivenRun driven({write("s.yaml", server + "traffic: [{kind: tcp, from: a, to: b, size: 1MB}]")},
+                                std::nullopt, alone, nullptr, {.driver = Driver::steering});
+    while (driven.advance(5us) && driven.now() < 5us) continue;
+    CHECK(driven.read_port(0).sent_bytes == 500'000);
+    CHECK(driven.read_flow(0).acked_bytes == 256 << 10);
+    CHECK_THROWS_WITH(driven.hold_flow(0, {}), ContainsSubstring("within a server"));
+    CHECK_THROWS_WITH(driven.change_links(R"({"link_down": ["a", "nvswitch0"]})"), ContainsSubstring("never fail"));
+    driven.change_links(R"({"set_link": {"between": ["a", "nvswitch0"], "rate": "80Gbps"}})");
+    while (driven.advance(sim::never)) continue;
+    CHECK(driven.read_flow(0).finish == 5us + 50us + 2us);
+    CHECK(driven.read_flow(0).acked_bytes == 1'000'000);
+    CHECK(run_alone(driven.scenario().spec).totals.digest == driven.digest());
+}
+
 TEST_CASE_METHOD(Runs, "a trigger at another host takes the path's delay") {
     write("ring",
           "Nodes 2\nConnections 3\n0->1 id 1 start 0 size 100000 send_done_trigger 1\n"
