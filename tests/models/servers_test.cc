@@ -219,7 +219,7 @@ TEST_CASE_METHOD(Runs, "servers and signals have one answer, under any partition
                  "events: [{at: 4us, link_down: [h8, leaf5]}, {at: 60us, link_up: [h8, leaf5]}]"));
         INFO(text);
         const NetworkSpec spec = load(text).spec;
-        REQUIRE(fault_in(spec, seed, run_alone(spec)) == "");
+        REQUIRE(fault_in(spec, seed, run_alone(spec)).empty());
     }
 }
 
