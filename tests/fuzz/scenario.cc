@@ -34,7 +34,7 @@ void check_network(const models::NetworkSpec& spec) {
     for (const models::FlowSpec& flow : spec.flows) {
         require(are_ends(flow.from, flow.to) && is_time(flow.start) && flow.transport < spec.transports.size());
         require(flow.bytes <= models::max_flow_bytes && (flow.bytes > 0 || spec.duration != sim::never));
-        require(flow.trigger == models::none || spec.triggers.at(flow.trigger).node == flow.from);
+        require(flow.trigger == models::none || flow.is_posted() || spec.triggers.at(flow.trigger).node == flow.from);
     }
 }
 
