@@ -54,8 +54,8 @@ models::Identity Entry::identity(const models::Identity& shape) {
 
 void Entry::check_total(double total) const {
     if (!(total <= limits::flows)) {
-        keys.fail(fmt::format("brings the number of flows to {:.12g}, above the limit of {}", std::floor(total),
-                              limits::flows));
+        keys.fail(fmt::format("brings the number of flows to {:.12g}, above the limit of {}{}", std::floor(total),
+                              limits::flows, has_job ? "; with rows: false its messages are not flows" : ""));
     }
 }
 
@@ -148,12 +148,7 @@ void Entry::set_job(std::shared_ptr<const models::Job> job) {
         context.spans += spans;
     }
     if (!read_flag(keys.at("rows"))) return;
-    if (job_->messages() > limits::flows - next_flow()) {
-        keys.fail(
-            fmt::format("brings the number of flows to {}, above the limit of {}; with rows: false its messages "
-                        "are not flows",
-                        job_->messages() + next_flow(), limits::flows));
-    }
+    check_total(static_cast<double>(next_flow()) + static_cast<double>(job_->messages()));
     spec.flows.append(job_, transport_, start_, !keys.find("after"));
 }
 

@@ -112,12 +112,12 @@ FlowPlan plan_program(Entry& entry, const models::ProgramType& program) {
     fill_model_keys(entry.keys, program, choice);
     read_model_keys(entry.keys, program, choice, EntryValues(entry));
     entry.has_job = program.has_job;
-    if (program.has_job) read_flag(entry.keys.fill("rows", program.has_rows ? "true" : "false"));
+    const bool has_rows = !program.has_job || read_flag(entry.keys.fill("rows", program.has_rows ? "true" : "false"));
     const auto make = [&program](const models::ModelChoice& chosen) {
         return program.make(models::Settings(program.keys, chosen.values));
     };
     const double flows = refusing_at(entry.keys, [&] { return make(choice)->count_messages(entry); });
-    return {flows, [&entry, make, choice = std::move(choice)] {
+    return {has_rows ? flows : 0, [&entry, make, choice = std::move(choice)] {
                 refusing_at(entry.keys, [&] {
                     std::shared_ptr<models::AnyProgram> planned = make(choice);
                     planned->plan(entry);

@@ -70,13 +70,15 @@ TEST_CASE_METHOD(Loader, "flows are counted over all entries before any is made"
              "{kind: flows, sizes: 125B, load: 1, stop: 1s}",
              "{kind: incast, to: a, senders: 1, size: 125B, load: 1, stop: 2s}",
              "{kind: incast, to: random, senders: 1, size: 1, count: 2e7, stop: 1s}",
-             "{kind: allreduce, size: 1MB, repeat: 5e6}",
              "{kind: trace, file: t.txt}",
              "{kind: trace, file: t.cm}",
          }) {
         CHECK(refusal(first + entry) ==
               "s.yaml:11:5: traffic[2] brings the number of flows to 50000001, above the limit of 50000000");
     }
+    CHECK(refusal(first + "{kind: allreduce, size: 1MB, repeat: 5e6}") ==
+          "s.yaml:11:5: traffic[2] brings the number of flows to 50000001, above the limit of 50000000; with rows: "
+          "false its messages are not flows");
     CHECK_THAT(refusal(first + "{kind: permutation, size: 1}\nduration: 1h\nrecord: {interval: 1ns, flows: all}"),
                ContainsSubstring("more samples than the limit"));
 }

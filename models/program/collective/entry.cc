@@ -27,17 +27,22 @@ CollectiveEntry::CollectiveEntry(const Settings& settings, CollectiveKind kind)
     if (has_root(kind) && settings.has("root")) root_ = static_cast<NodeId>(settings.count("root"));
 }
 
-void CollectiveEntry::plan(Plan& plan) {
+std::shared_ptr<const Collectives> CollectiveEntry::make_job(const Plan& plan) const {
     if (gap_ > sim::max_time - plan.start()) throw std::invalid_argument("starts, with its gap, after the time limit");
     const std::vector<NodeId> hosts = hosts_.first_of(plan.hosts());
     const auto root = static_cast<Member>(root_ ? std::ranges::find(hosts, *root_) - hosts.begin() : 0);
     if (root_ && root == hosts.size()) throw KeyError("root", "is not one of the collective's hosts");
-    job_ = std::make_shared<Collectives>(plan, iterations_, gap_);
+    const auto job = std::make_shared<Collectives>(plan, iterations_, gap_);
     const std::uint32_t groups =
-        job_->add_groups(plan, {"", hosts, static_cast<std::uint32_t>(hosts.size()), keys_.channels});
-    job_->add_series(plan, {groups, kind_, bytes_, 1, keys_.algorithm, root, keys_.chunk_bytes});
+        job->add_groups(plan, {"", hosts, static_cast<std::uint32_t>(hosts.size()), keys_.channels});
+    job->add_series(plan, {groups, kind_, bytes_, 1, keys_.algorithm, root, keys_.chunk_bytes});
+    return job;
+}
+
+void CollectiveEntry::plan(Plan& plan) {
+    job_ = make_job(plan);
     plan.set_job(job_);
-    plan.run_on(hosts);
+    plan.run_on(hosts_.first_of(plan.hosts()));
 }
 
 void CollectiveEntry::go_on(Host& state, ProgramContext& host) const {

@@ -15,6 +15,7 @@ class CollectiveEntry : public Program<CollectiveHost> {
 public:
     static constexpr bool has_job = true;
 
+    double count_messages(Plan& plan) const { return static_cast<double>(make_job(plan)->messages()); }
     void plan(Plan& plan);
 
     void on_start(Host& state, ProgramContext& host) const { go_on(state, host); }
@@ -28,6 +29,7 @@ protected:
     CollectiveEntry(const Settings& settings, CollectiveKind kind);
 
 private:
+    std::shared_ptr<const Collectives> make_job(const Plan& plan) const;
     /// Begins `state.iteration`, after the gap.
     void go_on(Host& state, ProgramContext& host) const;
     void end_iteration(Host& state, ProgramContext& host) const;
@@ -39,7 +41,7 @@ private:
     std::optional<NodeId> root_;
     Time gap_;
     std::uint64_t iterations_;
-    std::shared_ptr<Collectives> job_;
+    std::shared_ptr<const Collectives> job_;
 };
 
 template <CollectiveKind kind>
