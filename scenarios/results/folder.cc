@@ -1,5 +1,6 @@
 #include "scenarios/results/folder.h"
 
+#include <fmsim/models/job.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,7 +23,17 @@ constexpr const char* replaced_summary_name = "replaced.json";
 /// No row is shorter than this, so a run is never refused that would have fitted.
 std::uint64_t least_table_bytes(const models::NetworkSpec& spec) {
     constexpr std::uint64_t flow_row = 30, link_row = 22, headers_and_summary = 1000;
-    return flow_row * spec.flows.size() + link_row * 2 * spec.links.size() + headers_and_summary;
+    std::uint64_t bytes = flow_row * spec.flows.size() + link_row * 2 * spec.links.size() + headers_and_summary;
+    // What a job has not begun when its run ends has no row.
+    if (spec.end() != sim::never) return bytes;
+    constexpr std::uint64_t collective_row = 24, iteration_row = 14, beyond_any_disk = 1ULL << 56;
+    for (const models::ProgramSpec& program : spec.programs) {
+        if (!program.job) continue;
+        bytes = std::min(bytes, beyond_any_disk) +
+                collective_row * std::min(program.job->collectives(), beyond_any_disk) +
+                iteration_row * std::min(program.job->iterations(), beyond_any_disk);
+    }
+    return bytes;
 }
 
 /// Removes from `folder` the files that `summary` names, and then that.

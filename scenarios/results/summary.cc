@@ -32,10 +32,24 @@ void add_collectives(Json& json, const CollectiveFigures& collectives) {
     json["bus_bandwidth_bps"] = rate_json(collectives.bus_bandwidth());
 }
 
-void add_jobs(Json& json, const JobFigures& jobs) {
+std::size_t count_unfinished(const Scenario& scenario, const JobFigures& jobs) {
+    std::size_t unfinished = 0, next = 0;
+    for (const TrafficEntry& entry : scenario.entries) {
+        if (entry.job == models::none) continue;
+        const models::Job& job = *scenario.spec.programs[entry.job].job;
+        const JobFigures::Entry& ended = jobs.entries.at(next++);
+        std::uint64_t runs = 0;
+        for (const JobFigures::Group& group : ended.groups) runs += group.figures.runs;
+        unfinished += job.iterations() > 0 ? ended.iterations.count < job.iterations() : runs < job.collectives();
+    }
+    return unfinished;
+}
+
+void add_jobs(Json& json, const Scenario& scenario, const JobFigures& jobs) {
     if (jobs.entries.empty()) return;
     add_iterations(json, jobs.iterations);
     add_collectives(json, jobs.collectives);
+    json["jobs_unfinished"] = count_unfinished(scenario, jobs);
     for (const JobFigures::Entry& entry : jobs.entries) {
         Json of_entry{{"entry", entry.name}};
         add_iterations(of_entry, entry.iterations);
@@ -109,7 +123,7 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct.value);
     json["mean_slowdown"] = ratio(summary.flows.mean_slowdown);
     json["p99_slowdown"] = ratio(summary.flows.p99_slowdown);
-    add_jobs(json, summary.jobs);
+    add_jobs(json, scenario, summary.jobs);
     json["counters"] = Json::object();
     for (const models::CounterResult& counter : summary.counters) {
         Json& total = json["counters"][counter.model + '.' + counter.name];
@@ -121,7 +135,7 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     if (!summary.error.empty()) json["error"] = summary.error;
     if (summary.partial) json["partial"] = true;
     json["files"] = summary.files;
-    for (const char* name : {file_names::link_series, file_names::flow_series}) {
+    for (const char* name : {file_names::link_series, file_names::flow_series, file_names::timeline}) {
         const std::filesystem::path series = path.parent_path() / name;
         if (exists(series)) json["series_bytes"][name] = file_size(series);
     }
