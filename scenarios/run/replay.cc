@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <limits>
 
@@ -25,9 +26,21 @@ bool same_bytes(const fs::path& a, const fs::path& b) {
     return std::equal(std::istreambuf_iterator<char>(first), {}, std::istreambuf_iterator<char>(second), {});
 }
 
-/// As in "flow 7", "link a -> b" or "flow 7 at 1000 ns".
-std::string subject_of(const CsvReader& table) {
+/// As in "flow 7", "link a -> b", "flow 7 at 1000 ns" or "iteration 2 of "gpt"".
+std::string subject_of(const CsvReader& table, const fs::path& file) {
     const auto cell = [&](std::string_view name) { return table.cell(table.find_column({name}).value()); };
+    const auto in_group = [&](std::string_view name) {
+        return fmt::format("{}{}{}", cell("group"), cell("group").empty() ? "" : " ", cell(name));
+    };
+    const auto iteration = [&] {
+        return fmt::format("iteration {} of {}", cell("iteration"), in_quotes(cell("entry")));
+    };
+    if (file == file_names::iterations) return iteration();
+    if (file == file_names::collectives) return fmt::format("the {} in {}", in_group("kind"), iteration());
+    if (file == file_names::timeline) {
+        return fmt::format("{} at {} ns on {} of {}", in_group("activity"), cell("start_ns"), cell("track"),
+                           in_quotes(cell("entry")));
+    }
     const std::string when = table.find_column({"time_ns"}) ? fmt::format(" at {} ns", cell("time_ns")) : "";
     if (table.find_column({"counter"})) return fmt::format("the counter {} at {}", cell("counter"), cell("node"));
     if (table.find_column({"flow"})) return fmt::format("flow {}{}", cell("flow"), when);
@@ -40,17 +53,19 @@ public:
     Comparison(const fs::path& results, const StoredSummary& stored, const fs::path& again)
         : results_(results), again_(again), stored_(stored), new_(read_summary(again / file_names::summary)) {}
 
-    /// The flows first, then the links, the summary and whatever else was written.
+    /// The flows and the jobs first, then the links, the summary and whatever else was written.
     Difference first_difference() const {
-        for (const char* table : {file_names::flows, file_names::links}) {
+        constexpr std::array first_tables{file_names::flows, file_names::collectives, file_names::iterations,
+                                          file_names::links};
+        for (const char* table : first_tables) {
+            if (!is_comparable(table)) continue;
             if (Difference difference = compare_files(table)) return difference;
         }
         if (Difference difference = compare_figures()) return difference;
         for (const std::string& name : new_.files) {
             const bool is_outcome = !name.starts_with(std::string(file_names::inputs) + '/') &&
-                                    name != file_names::scenario && name != file_names::flows &&
-                                    name != file_names::links;
-            if (!is_outcome || (!same_release() && std::ranges::count(stored_.files, name) == 0)) continue;
+                                    name != file_names::scenario && std::ranges::count(first_tables, name) == 0;
+            if (!is_outcome || !is_comparable(name)) continue;
             if (Difference difference = compare_files(name)) return difference;
         }
         return std::nullopt;
@@ -58,6 +73,12 @@ public:
 
 private:
     bool same_release() const { return stored_.provenance.release == new_.provenance.release; }
+
+    bool is_comparable(const std::string& name) const {
+        if (name == file_names::flows || name == file_names::links) return true;
+        return std::ranges::count(new_.files, name) > 0 &&
+               (same_release() || std::ranges::count(stored_.files, name) > 0);
+    }
 
     Difference compare_files(const std::string& name) const {
         if (!fs::exists(fs::symlink_status(results_ / name))) return (results_ / name).string() + " is missing";
@@ -75,7 +96,7 @@ private:
         constexpr auto no_limit = std::numeric_limits<std::uint64_t>::max();
         const std::string stored_text = read_file(stored_path, {}, no_limit);
         const std::string new_text = read_file(new_path, {}, no_limit);
-        const std::vector<CsvReader::Names> required = {{"flow", "from", "counter"}};
+        const std::vector<CsvReader::Names> required = {{"flow", "from", "counter", "entry"}};
         CsvReader stored(stored_path, stored_text, required);
         CsvReader again(new_path, new_text, required);
         std::vector<std::pair<std::size_t, std::size_t>> columns;
@@ -87,12 +108,13 @@ private:
             }
         }
         while (again.next_row()) {
-            if (!stored.next_row()) return fmt::format("{} has no row in {}", subject_of(again), stored_path.string());
+            if (!stored.next_row())
+                return fmt::format("{} has no row in {}", subject_of(again, new_path.filename()), stored_path.string());
             for (const auto& [then, now] : columns) {
                 if (stored.cell(then) == again.cell(now)) continue;
-                return fmt::format("{} has {} {} in {}:{}, and {} now", subject_of(again), again.header()[now],
-                                   in_quotes(stored.cell(then)), stored_path.string(), stored.line(),
-                                   in_quotes(again.cell(now)));
+                return fmt::format("{} has {} {} in {}:{}, and {} now", subject_of(again, new_path.filename()),
+                                   again.header()[now], in_quotes(stored.cell(then)), stored_path.string(),
+                                   stored.line(), in_quotes(again.cell(now)));
             }
         }
         if (stored.next_row()) return located(stored.where(), "the replay has no such row");
