@@ -80,6 +80,31 @@ class Frames(Case):
             self.assertEqual(list(results.links.link[::2]), names)
             self.assertEqual(set(results.link_series["from"]), {"s", *names})
 
+    def test_the_tables_of_jobs(self):
+        needs("pandas")
+        warnings.simplefilter("ignore", fmsim.ScenarioWarning)
+        scenario = {"topology": {"generator": "leaf-spine", "leaves": 1, "spines": 1, "hosts_per_leaf": 4},
+                    "traffic": [{"name": "=1", "kind": "training", "parallel": {"pipeline": 2, "data": 2},
+                                 "model": {"layers": 2, "hidden": 16, "sequence": 16}, "global_batch": 4,
+                                 "flops": 1e10, "iterations": 3}]}
+        whole = fmsim.run(scenario)
+        self.assertAlmostEqual(whole.iterations.time_ns.mean(), whole.summary["iteration_time_ns"], delta=0.001)
+        self.assertEqual(len(whole.collectives), whole.summary["collectives_completed"])
+        self.assertEqual(set(whole.timeline.track), {"stage 0", "stage 1"})
+        self.assertEqual(set(whole.timeline.group), {"", "data", "pipeline"})
+        self.assertEqual(set(whole.iterations.entry), {"=1"})
+        self.assertIn("3 iterations and", repr(whole))
+
+        durations = [f"{whole.collectives.start_ns.min() + 1}ns", "1s"]
+        sweep = fmsim.sweep(scenario, {"duration": durations})
+        self.assertEqual(list(sweep.table.jobs_unfinished), [1, 0])
+        self.assertEqual(str(sweep.table.bus_bandwidth_bps.dtype), "Int64")
+        cut = next(iter(sweep.runs.values()))
+        self.assertTrue(cut.collectives.bus_bandwidth_bps.isna().any())
+        for table in "collectives", "iterations", "timeline":
+            self.assertEqual(dict(cut.table(table).dtypes), dict(whole.table(table).dtypes))
+        self.assertRaisesRegex(FileNotFoundError, "training jobs", getattr, fmsim.run(two_hops()), "iterations")
+
     def test_counters(self):
         needs("pandas")
         results = fmsim.run(EXAMPLES / "ndp.yaml", plugins=plugin("ndp"))

@@ -22,9 +22,12 @@ if TYPE_CHECKING:
     import pandas
 
 _WHY_ABSENT = {
+    "collectives": "; the scenario has no collective or job, or fmsim 0.1 ran it",
     "counters": "; no model of this run has counters",
     "flow_series": "; the scenario's record.flows asks for it",
+    "iterations": "; only training jobs and schedules have iterations",
     "link_series": "; the scenario's record.links asks for it",
+    "timeline": "; only training jobs and schedules have a timeline",
 }
 
 
@@ -81,6 +84,21 @@ class Results(_Folder):
         return self.table("links")
 
     @cached_property
+    def collectives(self) -> pandas.DataFrame:
+        """A row for each run of a collective."""
+        return self.table("collectives")
+
+    @cached_property
+    def iterations(self) -> pandas.DataFrame:
+        """A row for each iteration of a training job or a schedule."""
+        return self.table("iterations")
+
+    @cached_property
+    def timeline(self) -> pandas.DataFrame:
+        """What some GPUs of each training job or schedule did when."""
+        return self.table("timeline")
+
+    @cached_property
     def flow_series(self) -> pandas.DataFrame:
         """The samples of the flows under `record`."""
         return self.table("flow_series")
@@ -121,8 +139,12 @@ class Results(_Folder):
         return page.read_bytes() if page.exists() else super()._report()
 
     def __repr__(self) -> str:
-        return (f"<fmsim.Results in {self.folder}: {self.summary['flows_completed']} of {self.summary['flows']} flows "
-                f"finished, digest {self.summary['digest']}>")
+        summary = self.summary
+        finished = [f"{count} {noun}" for noun in ("iterations", "collectives")
+                    if (count := summary.get(f"{noun}_completed"))]
+        if summary["flows"] or not finished:
+            finished.append(f"{summary['flows_completed']} of {summary['flows']} flows")
+        return f"<fmsim.Results in {self.folder}: {' and '.join(finished)} finished, digest {summary['digest']}>"
 
 
 class Sweep(_Folder):

@@ -13,19 +13,22 @@ if TYPE_CHECKING:
     import pandas
 
 _TEXT = {
-    "counter", "digest", "entry", "error", "folder", "from", "group", "kind", "link", "model", "node", "status", "to",
+    "activity", "counter", "digest", "entry", "error", "folder", "from", "group", "host", "kind", "link", "model",
+    "node", "status", "to", "track",
 }
 _FLOAT_ENDINGS = ("_ns", "_seconds", "slowdown", "utilization")
 _INTEGERS = {
     "acked_bytes", "bytes", "class", "connection", "delivered_bytes", "delivered_packets", "dropped_packets", "drops",
-    "flow", "marks", "max_queue_bytes", "packets", "pauses", "queue_bytes", "queue_packets", "rate_bps", "retransmits",
-    "sent_packets", "throughput_bps", "timeouts", "trims", "value",
+    "flow", "hosts", "iteration", "marks", "max_queue_bytes", "packets", "pauses", "queue_bytes", "queue_packets",
+    "rate_bps", "retransmits", "sent_packets", "throughput_bps", "timeouts", "trims", "value",
 }
 # Whole numbers whose cells can be empty, by file.
 _OPTIONAL_INTEGERS = {
+    "collectives.csv": {"algorithm_bandwidth_bps", "bus_bandwidth_bps"},
     "flows.csv": {"bytes"},
     "flow_series.csv": {"pacing_rate_bps", "window_bytes"},
-    "sweep.csv": {"events", "flows", "flows_completed", "flows_unfinished", "links", "nodes", "packet_hops",
+    "sweep.csv": {"bus_bandwidth_bps", "collectives_completed", "events", "flows", "flows_completed",
+                  "flows_unfinished", "iterations_completed", "jobs_unfinished", "links", "nodes", "packet_hops",
                   "packets_delivered", "packets_dropped", "packets_in_flight", "packets_sent", "ranks"},
 }
 # The apostrophe that keeps a spreadsheet from taking a name for a formula, as in scenarios/text/csv.cc.
