@@ -22,6 +22,7 @@ add_executable(fmsim
   served_network.cc
   stop_signals.cc
   sweep_command.cc
+  sweep_ranking.cc
 )
 fmsim_configure(fmsim)
 set_target_properties(fmsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

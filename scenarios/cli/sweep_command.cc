@@ -14,6 +14,7 @@
 #include "scenarios/cli/failure.h"
 #include "scenarios/cli/inputs.h"
 #include "scenarios/cli/stop_signals.h"
+#include "scenarios/cli/sweep_ranking.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/folder_contents.h"
 #include "scenarios/results/output_file.h"
@@ -131,6 +132,7 @@ private:
                             stopped ? "; the same command goes on from here" : ""));
             say(fmt::format("  table    {}", (folder_ / file_names::sweep).string()));
             if (done > 0) say(fmt::format("  compare  fmsim report {}", pasteable(folder_)));
+            for (const std::string& line : ranking_lines(table_.runs())) say(line);
         }
         if (stopped) return exit_stopped;
         if (failed == 0) return exit_done;

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 # page.html names its style sheet and scripts as @FILE@. The whole is compiled in, as one string literal.
-set(parts style.css format.js plot.js layout.js topology.js flows.js series.js run.js main.js)
+set(parts style.css format.js plot.js layout.js topology.js flows.js series.js run.js jobs.js timeline.js main.js)
 foreach(name IN LISTS parts ITEMS page.html)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
   file(READ page/${name} ${name})
@@ -14,12 +14,18 @@ target_sources(fmsim_scenarios PRIVATE
   comparison.cc
   events.cc
   flow_figures.cc
+  iterations.cc
+  job_report.cc
   link_figures.cc
   page.cc
   report.cc
   series.cc
+  standings.cc
+  stored_files.cc
+  stored_keys.cc
   stored_runs.cc
   table_reader.cc
+  timeline.cc
   worst_flows.cc
 )
 target_link_libraries(fmsim_scenarios PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

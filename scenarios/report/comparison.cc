@@ -50,6 +50,8 @@ Estimate estimate(std::span<const double> figures) {
     const auto count = static_cast<double>(known.size());
     const double mean = std::accumulate(known.begin(), known.end(), 0.0) / count;
     if (known.size() == 1) return {mean};
+    // Their sum would round, and leave a margin that is nothing but that.
+    if (std::ranges::count(known, known[0]) == std::ssize(known)) return {known[0], 0};
     double squares = 0;
     for (const double figure : known) squares += (figure - mean) * (figure - mean);
     return {mean, student_t(known.size() - 1) * std::sqrt(squares / (count - 1) / count)};

@@ -8,6 +8,7 @@
 
 #include "scenarios/report/events.h"
 #include "scenarios/report/flow_figures.h"
+#include "scenarios/report/job_report.h"
 #include "scenarios/report/link_figures.h"
 #include "scenarios/report/series.h"
 
@@ -18,9 +19,11 @@ struct RunDetails {
     std::string summary;  ///< The text of summary.json.
     std::string seed;     ///< As text, since it may have more digits than a browser's numbers.
     LinkReport links;
+    RecordWindow window;
     SeriesSet link_series;
     SeriesSet flow_series;
-    EventList events;  ///< Only for a run with series.
+    JobReport jobs;
+    EventList events;  ///< Only for a run with series or jobs.
     /// The command that explains its flows, but for `--flow`. Empty for a run that has not reached its end.
     std::string explain_command;
 };

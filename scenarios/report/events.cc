@@ -9,6 +9,7 @@
 #include "scenarios/load/inputs.h"
 #include "scenarios/load/values.h"
 #include "scenarios/load/yaml.h"
+#include "scenarios/report/stored_keys.h"
 #include "scenarios/results/file_names.h"
 
 namespace fmsim::scenarios {
@@ -16,25 +17,6 @@ namespace {
 
 constexpr std::size_t most_events = 200;
 constexpr std::size_t most_text_bytes = 200;
-
-std::string_view take_line(std::string_view& text) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
-    return line;
-}
-
-/// A stored scenario with all lines blank but those of `version`, `events` and `driver`, since its topology may take
-/// seconds to parse. fmsim writes each top-level key at the start of a line, and no alias.
-std::string only_events(std::string_view scenario) {
-    std::string kept;
-    for (bool is_wanted = false; !scenario.empty(); kept += '\n') {
-        const std::string_view line = take_line(scenario);
-        if (!line.empty() && line[0] >= 'a' && line[0] <= 'z')
-            is_wanted = line.starts_with("version:") || line.starts_with("events:") || line.starts_with("driver:");
-        if (is_wanted) kept += line;
-    }
-    return kept;
-}
 
 /// A list's items are joined by `between`, and a map's keys stand before their values.
 std::string words_of(const Node& node, std::string_view between) {
@@ -94,7 +76,7 @@ EventList read_stored_events(const std::filesystem::path& folder, sim::Time end)
     EventList list;
     try {
         Inputs inputs = Inputs::stored_with(file);
-        Node root = parse_yaml(file.string(), only_events(read_input(file).bytes));
+        Node root = parse_yaml(file.string(), stored_keys(file, {"version", "events", "driver"}));
         root.adopt_descendants();
         if (Node* events = root.find("events")) {
             for (Node& event : events->items()) {

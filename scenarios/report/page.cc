@@ -73,6 +73,38 @@ Json json_of(const RankedFlow& flow) {
             {"slowdown", flow.slowdown > 0 ? json_of(flow.slowdown) : nullptr}};
 }
 
+Json json_of(const IterationStep& step) {
+    return {{"first", step.first},
+            {"last", step.last},
+            {"startNs", json_of(step.start_ns)},
+            {"finishNs", json_of(step.finish_ns)},
+            {"meanNs", json_of(step.mean_ns)},
+            {"longestNs", json_of(step.longest_ns)},
+            {"exposedNs", json_of(step.exposed_ns)}};
+}
+
+Json json_of(const BinnedActivity& activity) {
+    return {{"track", activity.track},
+            {"activity", activity.activity},
+            {"group", activity.group},
+            {"totalNs", json_of(activity.total_ns)},
+            {"shares", activity.shares}};
+}
+
+Json json_of(const Standing& row) {
+    return {{"label", row.label},
+            {"place", row.place},
+            {"whyUnplaced", row.why_unplaced},
+            {"seeds", row.seeds},
+            {"iterationNs", json_of(row.iteration_ns)},
+            {"exposedNs", json_of(row.exposed_ns)},
+            {"collectiveNs", json_of(row.collective_ns)},
+            {"busBandwidth", json_of(row.bus_bandwidth_bps)}};
+}
+
+Json json_of(const JobSteps& job);
+Json json_of(const TimelinePeriod& period);
+Json json_of(const Timeline& timeline);
 Json json_of(const Series& series);
 Json json_of(const SizeRow& row);
 
@@ -82,6 +114,38 @@ Json list_of(const Range& items) {
     list.reserve(std::size(items));
     for (const auto& item : items) list.push_back(json_of(item));
     return list;
+}
+
+Json json_of(const JobSteps& job) { return {{"entry", job.entry}, {"steps", list_of(job.steps)}}; }
+
+Json json_of(const TimelinePeriod& period) {
+    return {{"name", period.name},
+            {"fromNs", period.from_ns},
+            {"toNs", period.to_ns},
+            {"activities", list_of(period.activities)}};
+}
+
+Json json_of(const Timeline& timeline) {
+    return {{"entry", timeline.entry},
+            {"tracks", timeline.tracks},
+            {"trackCount", timeline.track_count},
+            {"periods", list_of(timeline.periods)},
+            {"iterationsLeftOut", timeline.iterations_left_out}};
+}
+
+Json json_of(const JobReport& report) {
+    return {{"firstJobs", list_of(report.first_jobs)},
+            {"jobCount", report.jobs},
+            {"ofCollectives", report.of_collectives},
+            {"timelines", list_of(report.timelines)}};
+}
+
+Json json_of(const Standings& standings) {
+    const std::span rows(standings.best_first);
+    if (rows.empty()) return nullptr;
+    return {{"byIterationTime", standings.by_iteration_time},
+            {"count", rows.size()},
+            {"rows", list_of(rows.first(std::min(rows.size(), most_listed_groups)))}};
 }
 
 Json json_of(const Series& series) {
@@ -121,6 +185,8 @@ Json json_of(const RunDetails& details, const FlowReport& flows) {
     json["busiest"] = list_of(details.links.busiest);
     json["mostDrops"] = list_of(details.links.most_drops);
     json["utilizationBins"] = details.links.utilization_bins;
+    json["jobs"] = json_of(details.jobs);
+    json["windowNs"] = Json::array({details.window.from_ns, details.window.to_ns});
     json["linkSeries"] = json_of(details.link_series);
     json["flowSeries"] = json_of(details.flow_series);
     json["drawnAtFirst"] = series_drawn_at_first;
@@ -146,6 +212,7 @@ Json json_of(const Group& group, bool plotted) {
         }));
     };
     Json json{{"label", group.label}, {"seeds", group.runs.size()}, {"all", json_of(rows.back())}};
+    json["hasFlows"] = std::ranges::any_of(group.runs, [](const FlowReport& run) { return !run.entries.empty(); });
     json["deliveredBytes"] = total(&EntryTotals::delivered_bytes);
     json["droppedPackets"] = total(&EntryTotals::dropped_packets);
     if (!plotted) return json;
@@ -167,10 +234,11 @@ std::string script_text(const Json& json) {
     return text;
 }
 
-std::string data_of(std::span<const Group> groups, const FlowSelection& selection) {
+std::string data_of(std::span<const Group> groups, const FlowSelection& selection, const Standings& standings) {
     Json json{{"entry", selection.entry},
               {"warmupNs", json_of(selection.warmup)},
               {"senderSide", selection.sender_side},
+              {"standings", json_of(standings)},
               {"groupCount", groups.size()}};
     std::string details;
     bool full = false;
@@ -189,10 +257,10 @@ std::string data_of(std::span<const Group> groups, const FlowSelection& selectio
 
 std::string_view page_signature() { return "<!DOCTYPE html>\n<!-- fmsim report -->"; }
 
-std::string report_page(std::span<const Group> groups, const FlowSelection& selection) {
+std::string report_page(std::span<const Group> groups, const FlowSelection& selection, const Standings& standings) {
     std::string page = page_source;
     constexpr std::string_view slot = "FIGURES_AS_JSON";
-    return page.replace(page.find(slot), slot.size(), data_of(groups, selection));
+    return page.replace(page.find(slot), slot.size(), data_of(groups, selection, standings));
 }
 
 }  // namespace fmsim::scenarios

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "scenarios/report/comparison.h"
+#include "scenarios/report/standings.h"
 
 namespace fmsim::scenarios {
 
@@ -15,6 +16,6 @@ inline constexpr std::size_t most_plotted_groups = 24;
 std::string_view page_signature();
 
 /// The content of report.html: the sources under page/, with the figures as JSON.
-std::string report_page(std::span<const Group> groups, const FlowSelection& selection);
+std::string report_page(std::span<const Group> groups, const FlowSelection& selection, const Standings& standings = {});
 
 }  // namespace fmsim::scenarios

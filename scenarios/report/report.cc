@@ -85,7 +85,7 @@ void RunReport::write(const fs::path& folder) {
 
 ReportFiles write_report(const ReportRequest& request) {
     ReportFiles files;
-    const std::vector<Group> groups = read_groups(request, most_plotted_groups, files.warnings);
+    const auto [groups, standings] = read_groups(request, most_plotted_groups, files.warnings);
     if (!request.selection.entry.empty()) require_entry(groups, request.selection.entry);
     for (const std::string& name : request.series) require_series(groups, name);
     const fs::path folder = make_output_folder(request);
@@ -94,7 +94,7 @@ ReportFiles write_report(const ReportRequest& request) {
     require_absent_or_ours(files.page, page_signature());
     require_absent_or_ours(files.table, "run,seeds,");
     replace_file(files.table, fct_table(groups));
-    replace_file(files.page, report_page(groups, request.selection));
+    replace_file(files.page, report_page(groups, request.selection, standings));
     return files;
 }
 

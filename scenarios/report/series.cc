@@ -9,7 +9,10 @@
 #include <tuple>
 #include <utility>
 
+#include "scenarios/load/values.h"
+#include "scenarios/load/yaml.h"
 #include "scenarios/report/flow_figures.h"
+#include "scenarios/report/stored_keys.h"
 #include "scenarios/report/table_reader.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/text/name_index.h"
@@ -36,7 +39,7 @@ struct Bucket {
     double mean() const { return samples ? sum / static_cast<double>(samples) : no_figure; }
 };
 
-/// The samples in a thousandth of the run.
+/// The samples in a thousandth of the window.
 struct Point {
     Bucket time_ns;
     std::array<Bucket, 3> figures;
@@ -129,7 +132,7 @@ struct Tally {
 
 /// By the order in which the series first appear. `keeps` tells by that number whose points to keep.
 template <class Rows>
-std::vector<Tally> read_tallies(const std::filesystem::path& file, double simulated_ns, const SeriesChoice& choice,
+std::vector<Tally> read_tallies(const std::filesystem::path& file, RecordWindow window, const SeriesChoice& choice,
                                 std::set<std::string>& found, auto keeps) {
     std::vector<Tally> tallies;
     NameIndex keys;
@@ -153,7 +156,8 @@ std::vector<Tally> read_tallies(const std::filesystem::path& file, double simula
         const Figures figures = rows.figures(index, time_ns);
         for (std::size_t i = 0; i < figures.size(); ++i) tally.sums[i] += std::isfinite(figures[i]) ? figures[i] : 0;
         if (tally.points.empty()) continue;
-        const double place = std::round(time_ns / std::max(1.0, simulated_ns) * most_points);
+        const double place =
+            std::round((time_ns - window.from_ns) / std::max(1.0, window.to_ns - window.from_ns) * most_points);
         Point& point = tally.points[static_cast<std::size_t>(std::clamp(place, 0.0, double{most_points}))];
         point.time_ns.add(time_ns);
         for (std::size_t i = 0; i < figures.size(); ++i) point.figures[i].add(figures[i]);
@@ -180,16 +184,16 @@ std::vector<std::size_t> choose(const std::vector<Tally>& tallies, std::span<con
 }
 
 template <class Rows>
-SeriesSet read_series(const std::filesystem::path& file, double simulated_ns, const SeriesChoice& choice) {
+SeriesSet read_series(const std::filesystem::path& file, RecordWindow window, const SeriesChoice& choice) {
     if (!exists(file)) return {};
     SeriesSet set;
     // Most files have so few series that one reading keeps them all.
     std::vector<Tally> tallies =
-        read_tallies<Rows>(file, simulated_ns, choice, set.found, [&](std::size_t i) { return i < choice.most; });
+        read_tallies<Rows>(file, window, choice, set.found, [&](std::size_t i) { return i < choice.most; });
     const std::vector<std::size_t> chosen = choose(tallies, Rows::ranked, choice.most);
     set.recorded = tallies.size();
     if (chosen.size() < tallies.size()) {
-        tallies = read_tallies<Rows>(file, simulated_ns, choice, set.found,
+        tallies = read_tallies<Rows>(file, window, choice, set.found,
                                      [&](std::size_t i) { return std::ranges::count(chosen, i) > 0; });
     }
     for (const std::size_t index : chosen) {
@@ -209,12 +213,31 @@ SeriesSet read_series(const std::filesystem::path& file, double simulated_ns, co
 
 }  // namespace
 
-SeriesSet read_link_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice) {
-    return read_series<LinkRows>(folder / file_names::link_series, simulated_ns, choice);
+RecordWindow read_record_window(const std::filesystem::path& folder, double simulated_ns) {
+    const RecordWindow whole{0, simulated_ns};
+    if (!exists(folder / file_names::link_series) && !exists(folder / file_names::flow_series)) return whole;
+    const std::filesystem::path file = folder / file_names::scenario;
+    try {
+        Node root = parse_yaml(file.string(), stored_keys(file, {"version", "record"}));
+        root.adopt_descendants();
+        Node* record = root.find("record");
+        const auto time_ns = [&](std::string_view key, double otherwise) {
+            const Node* time = record ? record->find(key) : nullptr;
+            return time ? std::min(static_cast<double>(read_time(*time).count()) / 1000, simulated_ns) : otherwise;
+        };
+        const RecordWindow window{time_ns("start", 0), time_ns("stop", simulated_ns)};
+        return window.from_ns < window.to_ns ? window : whole;
+    } catch (const InputError&) {
+        return whole;
+    }
 }
 
-SeriesSet read_flow_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice) {
-    return read_series<FlowRows>(folder / file_names::flow_series, simulated_ns, choice);
+SeriesSet read_link_series(const std::filesystem::path& folder, RecordWindow window, const SeriesChoice& choice) {
+    return read_series<LinkRows>(folder / file_names::link_series, window, choice);
+}
+
+SeriesSet read_flow_series(const std::filesystem::path& folder, RecordWindow window, const SeriesChoice& choice) {
+    return read_series<FlowRows>(folder / file_names::flow_series, window, choice);
 }
 
 }  // namespace fmsim::scenarios

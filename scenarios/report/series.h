@@ -36,8 +36,17 @@ struct SeriesSet {
     std::set<std::string> found;  ///< Those of SeriesChoice::first that name a series of the file.
 };
 
-/// Empty where the folder has no such file. `simulated_ns` is the run's length.
-SeriesSet read_link_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice = {});
-SeriesSet read_flow_series(const std::filesystem::path& folder, double simulated_ns, const SeriesChoice& choice = {});
+/// The part of a run that its series cover.
+struct RecordWindow {
+    double from_ns = 0;
+    double to_ns = 0;
+};
+
+/// By the `record` of the folder's scenario, within the run's length. The whole run if that cannot be read.
+RecordWindow read_record_window(const std::filesystem::path& folder, double simulated_ns);
+
+/// Empty where the folder has no such file.
+SeriesSet read_link_series(const std::filesystem::path& folder, RecordWindow window, const SeriesChoice& choice = {});
+SeriesSet read_flow_series(const std::filesystem::path& folder, RecordWindow window, const SeriesChoice& choice = {});
 
 }  // namespace fmsim::scenarios

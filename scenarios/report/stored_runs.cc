@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <map>
 #include <set>
 
 #include "scenarios/load/file_snapshot.h"
+#include "scenarios/report/stored_files.h"
 #include "scenarios/report/table_reader.h"
 #include "scenarios/results/experiment.h"
 #include "scenarios/results/file_names.h"
@@ -29,22 +29,14 @@ struct StoredRun {
     fs::path named;       ///< The folder or sweep that the user gave.
 };
 
+struct FoundRuns {
+    std::vector<StoredRun> with_results;
+    /// Of sweeps. They count against their setting in the ranking.
+    std::vector<std::pair<StoredRun, JobOutcome::End>> without_results;
+};
+
 /// The runs of one group.
 using Repeats = std::vector<StoredRun>;
-
-void require_rows(const fs::path& file, std::size_t found, std::uint64_t expected) {
-    if (found == expected) return;
-    throw InputError({file.string()},
-                     fmt::format("the file has {}, but the run wrote {}", counted(found, "row"), expected));
-}
-
-std::uint64_t count_in(const StoredSummary::Figures& figures, std::string_view key) {
-    return static_cast<std::uint64_t>(std::clamp(to_number(figure(figures, key)).value_or(0), 0.0, 1e18));
-}
-
-double simulated_ns(const StoredSummary& summary) {
-    return std::clamp(to_number(figure(summary.outcome, "simulated_ns")).value_or(0), 0.0, 9e15);
-}
 
 FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, const FlowSelection& selection) {
     enum { entry, kind, bytes, start, finish, acked, ideal_fct, ideal_send, base_rtt, sent, delivered, dropped, again };
@@ -118,24 +110,6 @@ LinkReport read_links(const fs::path& folder, const StoredSummary& summary, std:
     return counter.finish();
 }
 
-/// A series that lacks its end would be drawn as if the run had ended there. Of a release that did not note the
-/// file's size, only a cut within a row shows.
-void require_whole_series(const fs::path& folder, const StoredSummary& summary, const char* name) {
-    const fs::path path = folder / name;
-    if (!fs::exists(path)) {
-        if (std::ranges::count(summary.files, name) == 0) return;
-        throw InputError({path.string()}, "the file is missing, but the run wrote it");
-    }
-    const std::uintmax_t size = fs::file_size(path);
-    if (const std::uint64_t written = count_in(summary.series_bytes, name); size < written) {
-        throw InputError({path.string()}, fmt::format("the file is cut short: it has {}, but the run wrote {}",
-                                                      counted(size, "byte"), counted(written, "byte")));
-    }
-    std::ifstream file(path, std::ios::binary);
-    if (file && file.seekg(-1, std::ios::end).get() != '\n')
-        throw InputError({path.string()}, "the file is cut short: its last row has no end");
-}
-
 std::string explain_command(const fs::path& folder, const StoredSummary& summary) {
     if (summary.partial) return "";
     std::string command = "fmsim explain " + pasteable(folder);
@@ -150,7 +124,7 @@ void prefer_series_of(const RunDetails& details, SeriesChoice& choice) {
     }
 }
 
-void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<std::string>& warnings) {
+void add_sweep(const fs::path& sweep, FoundRuns& runs, std::vector<std::string>& warnings) {
     const std::string file = (sweep / file_names::sweep).string();
     const std::string text = read_file(file);
     CsvReader rows(file, text, {{"seed"}, {"folder"}});
@@ -161,25 +135,24 @@ void add_sweep(const fs::path& sweep, std::vector<StoredRun>& runs, std::vector<
     std::size_t missing = 0;
     while (rows.next_row()) {
         const fs::path folder = sweep / fs::path(rows.cell(folder_column)).filename();
+        std::string setting;
+        for (std::size_t column = 0; column < varied; ++column) {
+            if (!rows.cell(column).empty()) append_to_label(setting, rows.header()[column], rows.cell(column));
+        }
+        const std::string_view state = status ? rows.cell(*status) : "";
         // A stopped run may have been resumed by hand since the table was written. What lies in the folder of a run
         // that is outdated, or failed without figures, is another experiment's.
-        const bool is_disowned = status && digest && rows.cell(*digest).empty() &&
-                                 (rows.cell(*status) == "outdated" || rows.cell(*status) == "failed");
+        const bool is_disowned = digest && rows.cell(*digest).empty() && (state == "outdated" || state == "failed");
         if (is_disowned || has_checkpoint(folder) || latest_results(folder) != folder ||
             !summary_unless_damaged(folder)) {
             ++missing;
+            const JobOutcome::End end = state == "failed" ? JobOutcome::End::failed : JobOutcome::End::unfinished;
+            if (state != "outdated") runs.without_results.push_back({{folder, setting, sweep}, end});
             continue;
-        }
-        std::string setting;
-        for (std::size_t column = 0; column < varied; ++column) {
-            const std::string& key = rows.header()[column];
-            if (rows.cell(column).empty()) continue;
-            setting += fmt::format("{}{}{}", setting.empty() ? "" : ", ", key == "variant" ? "" : key + '=',
-                                   rows.cell(column));
         }
         if (const std::string error = read_summary(folder / file_names::summary).error; !error.empty())
             warnings.push_back(located({folder.string()}, "the run failed: " + error));
-        runs.push_back({folder, setting, sweep});
+        runs.with_results.push_back({folder, setting, sweep});
     }
     if (missing > 0)
         warnings.push_back(located({file}, fmt::format("left out {} without results", counted(missing, "run"))));
@@ -200,19 +173,19 @@ void add_run(const fs::path& results, const fs::path& named, std::vector<StoredR
     runs.push_back({results, "", named});
 }
 
-std::vector<StoredRun> find_runs(const ReportRequest& request, std::vector<std::string>& warnings) {
-    std::vector<StoredRun> runs;
+FoundRuns find_runs(const ReportRequest& request, std::vector<std::string>& warnings) {
+    FoundRuns runs;
     for (const fs::path& folder : request.results) {
         if (!fs::is_directory(folder)) throw InputError({folder.string()}, "there is no such folder");
         if (const std::optional<fs::path> latest = latest_results(folder)) {
-            add_run(has_results(folder) ? folder : *latest, folder, runs, warnings);
+            add_run(has_results(folder) ? folder : *latest, folder, runs.with_results, warnings);
         } else if (fs::exists(folder / file_names::sweep)) {
             add_sweep(folder, runs, warnings);
         } else {
             throw InputError({folder.string()}, "the folder has neither a finished run's summary.json nor a sweep.csv");
         }
     }
-    if (runs.empty()) throw InputError("no run has results to report");
+    if (runs.with_results.empty()) throw InputError("no run has results to report");
     return runs;
 }
 
@@ -266,16 +239,32 @@ std::vector<std::string> labels_of(const std::vector<Repeats>& groups) {
     return labels;
 }
 
+/// `settings` has one for each of `groups`, and gets more for those of which no run has results.
+void add_missing_runs(const FoundRuns& found, const std::vector<Repeats>& groups, std::vector<Setting>& settings) {
+    std::map<std::pair<fs::path, std::string>, std::size_t> places;
+    for (std::size_t place = 0; place < groups.size(); ++place) {
+        for (const StoredRun& run : groups[place]) places.try_emplace({run.named, run.setting}, place);
+    }
+    for (const auto& [run, end] : found.without_results) {
+        const auto [place, is_new] = places.try_emplace({run.named, run.setting}, settings.size());
+        if (is_new) settings.push_back({run.setting.empty() ? folder_name(run.named) : run.setting});
+        settings[place->second].runs.push_back({end});
+    }
+}
+
 }  // namespace
 
-RunDetails read_details(const fs::path& folder, LinkReport links, const SeriesChoice& choice) {
+RunDetails read_details(const fs::path& folder, LinkReport links, const SeriesChoice& choice, std::size_t most_bins) {
     const StoredSummary summary = read_summary(folder / file_names::summary);
     require_whole_series(folder, summary, file_names::link_series);
     require_whole_series(folder, summary, file_names::flow_series);
     const double end_ns = simulated_ns(summary);
-    RunDetails details{read_file(folder / file_names::summary), figure(summary.outcome, "seed"), std::move(links),
-                       read_link_series(folder, end_ns, choice), read_flow_series(folder, end_ns, choice)};
-    if (details.link_series.recorded + details.flow_series.recorded > 0)
+    RunDetails details{read_file(folder / file_names::summary), figure(summary.outcome, "seed"), std::move(links)};
+    details.window = read_record_window(folder, end_ns);
+    details.link_series = read_link_series(folder, details.window, choice);
+    details.flow_series = read_flow_series(folder, details.window, choice);
+    details.jobs = read_job_report(folder, summary, most_bins);
+    if (details.link_series.recorded + details.flow_series.recorded + details.jobs.jobs > 0)
         details.events = read_stored_events(folder, Time(std::llround(end_ns * 1000)));
     details.explain_command = explain_command(folder, summary);
     return details;
@@ -284,31 +273,38 @@ RunDetails read_details(const fs::path& folder, LinkReport links, const SeriesCh
 Readers readers_of_runs(const ReportRequest& request) {
     std::vector<std::string> said_later;
     Readers all{fs::perms::all};
-    for (const StoredRun& run : find_runs(request, said_later))
+    for (const StoredRun& run : find_runs(request, said_later).with_results)
         all.of_file &= read_input(run.folder / file_names::summary).readers.of_file;
     return all;
 }
 
-std::vector<Group> read_groups(const ReportRequest& request, std::size_t detailed, std::vector<std::string>& warnings) {
-    const std::vector<Repeats> stored = group_by_scenario(find_runs(request, warnings));
+RankedGroups read_groups(const ReportRequest& request, std::size_t detailed, std::vector<std::string>& warnings) {
+    const FoundRuns found = find_runs(request, warnings);
+    const std::vector<Repeats> stored = group_by_scenario(found.with_results);
+    const std::size_t most_bins = most_timeline_bins / std::clamp<std::size_t>(detailed, 1, stored.size());
+    std::vector<Setting> settings;
     std::vector<Group> groups;
     SeriesChoice choice{request.series};
     if (stored.size() > 1) choice.most = series_drawn_at_first;
     for (std::string& label : labels_of(stored)) {
         const Repeats& runs = stored[groups.size()];
+        Setting& setting = settings.emplace_back(Setting{label});
         Group& group = groups.emplace_back(Group{std::move(label)});
         for (const StoredRun& run : runs) {
             const StoredSummary summary = read_summary(run.folder / file_names::summary);
+            setting.runs.push_back(outcome_of(summary));
             group.runs.push_back(read_flows(run.folder, summary, request.selection));
             if (group.details || groups.size() > detailed) continue;
-            RunDetails& details =
-                group.details.emplace(read_details(run.folder, read_links(run.folder, summary, warnings), choice));
+            RunDetails& details = group.details.emplace(
+                read_details(run.folder, read_links(run.folder, summary, warnings), choice, most_bins));
             if (std::ranges::count(request.temporary, run.named) > 0) details.explain_command.clear();
             if (!details.events.problem.empty()) warnings.push_back(details.events.problem);
             if (groups.size() == 1) prefer_series_of(details, choice);
         }
     }
-    return groups;
+    add_missing_runs(found, stored, settings);
+    const bool is_one_run = settings.size() == 1 && settings[0].runs.size() == 1;
+    return {std::move(groups), is_one_run ? Standings() : rank_settings(settings)};
 }
 
 }  // namespace fmsim::scenarios

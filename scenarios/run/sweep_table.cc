@@ -35,6 +35,10 @@ constexpr std::array outcome_columns = {"digest",
                                         "mean_slowdown",
                                         "p99_slowdown"};
 constexpr std::array run_columns = {"ranks", "events", "wall_seconds"};
+/// Columns are only ever added at the end, so these follow `error`.
+constexpr std::array later_outcome_columns = {"flows_unfinished",  "iteration_time_ns",     "max_iteration_time_ns",
+                                              "exposed_time_ns",   "iterations_completed",  "collective_time_ns",
+                                              "bus_bandwidth_bps", "collectives_completed", "jobs_unfinished"};
 constexpr std::array status_names = {"pending", "done", "failed", "stopped", "outdated"};
 
 bool is_unused(const fs::path& folder) {
@@ -89,11 +93,11 @@ StoredSummary::Figures cells_of(const SweepRun& run, const std::vector<std::stri
     cells.emplace_back("status", status_names.at(static_cast<std::size_t>(run.status)));
     cells.emplace_back("folder", run.folder);
     // The figures of part of a run would pass for those of a whole one.
-    for (const char* key : outcome_columns)
-        cells.emplace_back(key, run.summary.partial ? "" : figure(run.summary.outcome, key));
+    const auto outcome = [&](const char* key) { return run.summary.partial ? "" : figure(run.summary.outcome, key); };
+    for (const char* key : outcome_columns) cells.emplace_back(key, outcome(key));
     for (const char* key : run_columns) cells.emplace_back(key, figure(run.summary.run, key));
     cells.emplace_back("error", run.summary.error);
-    cells.emplace_back("flows_unfinished", run.summary.partial ? "" : figure(run.summary.outcome, "flows_unfinished"));
+    for (const char* key : later_outcome_columns) cells.emplace_back(key, outcome(key));
     return cells;
 }
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <fstream>
 #include <map>
 
@@ -13,12 +12,13 @@
 #include "scenarios/results/tables.h"
 #include "scenarios/text/csv.h"
 #include "scenarios/text/files.h"
+#include "tests/scenarios/browser.h"
 #include "tests/support/catch.h"
-#include "tests/support/skip.h"
 
 using namespace fmsim;
 using namespace fmsim::scenarios;
 using namespace std::chrono_literals;
+using test::shown_text;
 namespace fs = std::filesystem;
 
 namespace {
@@ -129,28 +129,6 @@ std::vector<Row> table_of(const ReportRequest& request) {
             row[rows.header()[column]] = rows.cell(column);
     }
     return table;
-}
-
-/// The text that Chromium shows for the page, after report_probe.html has tried it. Nothing without Chromium.
-std::optional<std::string> shown_text(const fs::path& page, const fs::path& scratch, int width_px = 1366) {
-    if (std::system("command -v chromium >/dev/null") != 0) {
-        test::skip("chromium is not on PATH");
-        return std::nullopt;
-    }
-    std::ofstream(scratch / "probed.html")
-        << read_file(page) << read_file(FMSIM_SOURCE_DIR "/tests/scenarios/report_probe.html");
-    ::setenv("SCRATCH", scratch.c_str(), 1);
-    const std::string command = fmt::format(
-        "cd \"$SCRATCH\" && timeout 200 chromium --headless --disable-gpu --disable-quic --no-first-run "
-        "--disable-background-networking --disable-component-update --disable-sync --user-data-dir=profile {} "
-        "--window-size={},900 --enable-logging=stderr --virtual-time-budget=10000 --dump-dom probed.html >dom 2>log",
-        ::geteuid() == 0 ? "--no-sandbox" : "", width_px);
-    const int status = std::system(command.c_str());
-    const std::string log = read_file(scratch / "log");
-    INFO(log);
-    REQUIRE(status == 0);
-    CHECK_THAT(log, !ContainsSubstring(":CONSOLE"));
-    return read_file(scratch / "dom");
 }
 
 }  // namespace
@@ -287,7 +265,7 @@ TEST_CASE("a narrow page has the events of the scenario and its driver, pauses, 
 TEST_CASE("the series that queue, pause or send most come first, unless others are asked for") {
     const Workspace scratch;
     make_run(scratch.path, {.hosts = 60, .recorded_links = 60});
-    const SeriesSet busiest = read_link_series(scratch.path, 3000);
+    const SeriesSet busiest = read_link_series(scratch.path, {0, 3000});
     CHECK(busiest.recorded == 60);
     REQUIRE(busiest.shown.size() == 48);
     for (std::size_t place = 0; const std::string host : {"h1", "h3", "h60", "h59"})
@@ -296,7 +274,7 @@ TEST_CASE("the series that queue, pause or send most come first, unless others a
     CHECK(busiest.shown[1].values[3].at(2) == 0.25);
     CHECK(busiest.shown[2].values[2].at(2) == 159 * 8e6);
 
-    CHECK(read_link_series(scratch.path, 3000, {{"h4"}}).shown.at(0).name.ends_with("→ h4"));
+    CHECK(read_link_series(scratch.path, {0, 3000}, {{"h4"}}).shown.at(0).name.ends_with("→ h4"));
     CHECK_THROWS_WITH(write_report({.results = {scratch.path}, .series = {"h99"}}), ContainsSubstring("\"h99\""));
 }
 
@@ -365,7 +343,7 @@ TEST_CASE("a large run's page is small, and the same from memory as from the fil
     const auto after_label = [](const std::string& page) { return page.substr(page.find("\"seeds\":")); };
     CHECK((after_label(read_file(write_report({{folder}}).page)) == after_label(written)));
     // Thinning keeps the one peak.
-    CHECK(std::ranges::max(read_link_series(folder, 5e7).shown.at(0).values[1]) == 9000);
+    CHECK(std::ranges::max(read_link_series(folder, {0, 5e7}).shown.at(0).values[1]) == 9000);
 }
 
 TEST_CASE("a run's page has its nodes' places from memory, and a stored run's from its map, or else a warning") {

@@ -40,6 +40,9 @@ function digits(value, significant = 3) {
   return String(Number(value.toPrecision(significant)));
 }
 
+/** With all its digits, for a time that has to be told from others close by. */
+const exactly = (value) => String(Number(value.toPrecision(12)));
+
 function withUnit(text, name) {
   return name === "" || name === "%" ? text + name : `${text} ${name}`;
 }
@@ -48,6 +51,11 @@ function quantity(value, units = UNITS.plain, margin = null) {
   if (value === null || value === undefined) return "–";
   const [size, name] = unitFor(value, units);
   return withUnit(digits(value / size) + (margin === null ? "" : ` ± ${digits(margin / size, 2)}`), name);
+}
+
+function instant(ns) {
+  const [size, name] = unitFor(ns, UNITS.time);
+  return withUnit(exactly(ns / size), name);
 }
 
 const estimated = ([mean, margin], units) => quantity(mean, units, margin);

@@ -8,11 +8,15 @@ function selectionNote(report) {
   ].filter(Boolean);
   return (
     parts.length > 0 &&
-    html("p", { class: "advice" }, `Flow figures: ${parts.join("; ")}. Totals, links and series cover the whole run.`)
+    html("p", { class: "advice" }, `Flow figures: ${parts.join("; ")}. Totals, jobs, links and series count all traffic.`)
   );
 }
 
 const provenance = (run) => note(`Seed ${run.seed} · digest ${run.summary.digest} · fmsim ${run.summary.version}`);
+
+/** Jobs whose messages have no rows leave no flows to show. */
+const hasOnlyJobs = (report, runs) =>
+  runs.some((run) => jobsOf(run).length > 0) && !report.groups.some((group) => group.hasFlows);
 
 function singleRunPage(report, run) {
   return [
@@ -20,7 +24,8 @@ function singleRunPage(report, run) {
     troubles(run),
     selectionNote(report),
     totals(run),
-    section("Flows", completionCards(report), worstFlowsCard(run), entriesCard(run)),
+    jobsSection("Jobs", run),
+    section("Flows", !hasOnlyJobs(report, [run]) && completionCards(report), worstFlowsCard(run), entriesCard(run)),
     section("Network", networkCards(run)),
     seriesSection("Recorded series", [run]),
     section("How it ran", rankCards(run)),
@@ -35,6 +40,7 @@ function comparisonPage(report, runs) {
       provenance(run),
       troubles(run),
       totals(run),
+      jobsSection("Its jobs", run),
       section("Its traffic", worstFlowsCard(run), entriesCard(run)),
       section("Its network", networkCards(run)),
       section("How it ran", rankCards(run)),
@@ -51,7 +57,8 @@ function comparisonPage(report, runs) {
       `${counted(report.groupCount, "scenario")}, with up to ${counted(most(report.groups.map((group) => group.seeds)), "seed")} each`,
     ),
     selectionNote(report),
-    section("Comparison", completionCards(report), comparisonCards(report)),
+    rankingSection(report),
+    !hasOnlyJobs(report, runs) && section("Comparison", completionCards(report), comparisonCards(report)),
     seriesSection(repeated ? "Recorded series, of each scenario's first seed" : "Recorded series", runs),
     html("h2", {}, "One run in detail ", choice),
     details,
@@ -67,7 +74,7 @@ function main() {
   }));
   const names = [...new Set(runs.map((run) => run.summary.name))];
   const title = names.length > 3 ? "Comparison" : names.join(", ");
-  const single = report.groupCount === 1 && report.groups[0].seeds === 1;
+  const single = report.groupCount === 1 && report.groups[0].seeds === 1 && !report.standings;
   document.title = `${title} – fmsim report`;
   filled(document.querySelector("main"), {}, [
     html("h1", {}, title),

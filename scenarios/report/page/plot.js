@@ -56,6 +56,13 @@ function linearTicks(high, whole) {
   return Array.from({ length: Math.ceil(high / step - 1e-9) + 1 }, (_, i) => i * step);
 }
 
+/** The round values from `low` to `high`, more of them on an axis that is longer than a plot's. */
+function ticksWithin([low, high], pixels) {
+  const step = linearTicks((high - low) * Math.min(1, PLOT.width / pixels))[1];
+  const first = Math.ceil(low / step - 1e-9);
+  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
+}
+
 function logTicks(low, high) {
   const first = Math.floor(Math.log10(low) + 1e-9);
   const decades = Math.ceil(Math.log10(high) - 1e-9) - first;
@@ -75,20 +82,21 @@ function logTicks(low, high) {
 /**
  * An axis for `values`, drawn between the pixels `from` and `to`. It starts at 0, unless `log` is set and the values
  * span so much that a logarithmic one reads better. `whole` says that they are counts, and what is above
- * `ceiling` is drawn at the end.
+ * `ceiling` is drawn at the end. With a `range`, it has exactly those two ends.
  */
-function axis({ title, units = UNITS.plain, log = false, whole = false, ceiling = Infinity }, values, from, to) {
-  const high = Math.min(ceiling, Math.max(most(values), 0)) || 1;
+function axis({ title, units = UNITS.plain, log = false, whole = false, ceiling = Infinity, range }, values, from, to) {
+  const high = range ? range[1] : Math.min(ceiling, Math.max(most(values), 0)) || 1;
   const low = least(values.filter((value) => value > 0));
   const logarithmic = log && high / low > 8;
-  const ticks = logarithmic ? logTicks(low, high) : linearTicks(high, whole);
+  const ticks = logarithmic ? logTicks(low, high) : range ? ticksWithin(range, to - from) : linearTicks(high, whole);
   const scale = logarithmic ? Math.log : (value) => value;
-  const [first, last] = [ticks[0], ticks.at(-1)];
+  const [first, last] = range ?? [ticks[0], ticks.at(-1)];
   const [size, name] = unitFor(high, units);
   return {
     ticks,
+    middle: (from + to) / 2,
     title: logarithmic ? `${title} (log scale)` : name ? `${title} (${name})` : title,
-    text: (tick) => (logarithmic ? quantity(tick, units) : digits(tick / size)),
+    text: (tick) => (logarithmic ? quantity(tick, units) : range ? exactly(tick / size) : digits(tick / size)),
     place: (value) =>
       from +
       ((to - from) * (scale(Math.min(last, Math.max(first, value))) - scale(first))) / (scale(last) - scale(first)),
@@ -96,9 +104,14 @@ function axis({ title, units = UNITS.plain, log = false, whole = false, ceiling 
 }
 
 function horizontalAxis(x, bottom) {
-  const middle = (x.place(x.ticks[0]) + x.place(x.ticks.at(-1))) / 2;
   const room = (x.place(x.ticks.at(-1)) - x.place(x.ticks[0])) / (x.ticks.length - 1);
   const stride = Math.ceil((LETTER_WIDTH * most(x.ticks.map((tick) => x.text(tick).length)) + 4) / room);
+  // A long number at either end would reach out of the picture.
+  const anchor = (tick) => {
+    const overhang = widest([x.text(tick)]) / 2 - PLOT.right;
+    const place = x.place(tick);
+    return place + overhang > x.place(Infinity) ? "end" : place - overhang < PLOT.right ? "start" : "middle";
+  };
   return [
     x.ticks.map((tick, index) => [
       svg("path", {
@@ -108,9 +121,10 @@ function horizontalAxis(x, bottom) {
         ]),
         stroke: GRID,
       }),
-      index % stride === 0 && label(x.place(tick), bottom + 16, x.text(tick), { "text-anchor": "middle", fill: FAINT }),
+      index % stride === 0 &&
+        label(x.place(tick), bottom + 16, x.text(tick), { "text-anchor": anchor(tick), fill: FAINT }),
     ]),
-    label(middle, bottom + 36, x.title, { "text-anchor": "middle" }),
+    label(x.middle, bottom + 36, x.title, { "text-anchor": "middle" }),
   ];
 }
 

@@ -29,10 +29,16 @@ function totals(run) {
   const { summary } = run;
   const dropped = summary.packets_dropped;
   const share = dropped ? ` (${quantity(dropped / summary.packets_sent, UNITS.share)})` : "";
+  const jobs = jobsOf(run).length;
+  const traffic = [
+    jobs > 0 && counted(jobs, "job"),
+    (summary.flows > 0 || jobs === 0) && counted(summary.flows, "flow"),
+  ].filter(Boolean);
   return [
+    jobTiles(run),
     run.transfers > 0 && completionTiles(run),
     tileRow([
-      [quantity(summary.simulated_ns, UNITS.time), `simulated, with ${counted(summary.flows, "flow")}`],
+      [quantity(summary.simulated_ns, UNITS.time), `simulated, with ${traffic.join(" and ")}`],
       [digits(summary.nodes), `nodes, with ${counted(summary.links, "link")}`],
       [digits(summary.packets_sent), "packets sent, data and ACKs"],
       [digits(dropped), `of those dropped${share}`],

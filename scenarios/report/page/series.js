@@ -43,11 +43,12 @@ function seriesPoints(series, value) {
   return points.filter((point) => point.y !== null);
 }
 
-/** A mark for each time at which a run has events. An event that only some runs have names them. */
-function eventMarks(runs) {
+/** A mark for each time in a range at which a run has events. An event that only some runs have names them. */
+function eventMarks(runs, [from, to] = [0, Infinity]) {
   const times = new Map();
   for (const run of runs) {
     for (const { atNs, text } of run.events) {
+      if (atNs < from || atNs > to) continue;
       const texts = times.get(atNs) ?? times.set(atNs, new Map()).get(atNs);
       texts.set(text, (texts.get(text) ?? new Set()).add(run));
     }
@@ -58,9 +59,16 @@ function eventMarks(runs) {
     .sort(([a], [b]) => a - b)
     .map(([x, texts], index) => ({
       x,
-      tip: `${quantity(x, UNITS.time)}: ${[...texts].map(described).join("; ")}`,
+      tip: `${instant(x)}: ${[...texts].map(described).join("; ")}`,
       flag: EVENT_FLAGS.charAt(index),
     }));
+}
+
+/** From the first start to the last stop of the runs' `record`. Undefined where that is the whole run. */
+function recordedRange(runs) {
+  const isPart = ({ windowNs: [from, to], summary }) => from > 0 || to < summary.simulated_ns;
+  const ends = runs.flatMap((run) => run.windowNs);
+  return runs.some(isPart) ? [least(ends), most(ends)] : undefined;
 }
 
 /** Of one run, the series whose names are `ticked`. Of several, one link or flow at a time, with a curve for each run. */
@@ -82,7 +90,8 @@ function seriesCard(plot, sets, runs, ticked) {
     title: "Time",
     units: UNITS.time,
     include: runs.map((run) => run.summary.simulated_ns),
-    marks: eventMarks(runs),
+    range: recordedRange(runs),
+    marks: eventMarks(runs, recordedRange(runs)),
   };
   const linesOfRuns = ({ name, value }) =>
     runs.map((run, i) => ({
@@ -149,18 +158,29 @@ function seriesCards({ set: key, noun, plots }, runs) {
   ];
 }
 
-function seriesSection(title, runs) {
+function eventsNote(runs) {
   const crowded = runs.find((run) => run.eventCount > run.events.length);
   const remark = [
-    runs.some((run) => SERIES_KINDS.some(({ set }) => run[set].averaged)) &&
-      "Each point stands for the samples in a thousandth of the run.",
     eventMarks(runs).length > EVENT_FLAGS.length && "Point at a dashed line, or press it, for its event.",
     crowded && `Only the first ${crowded.events.length} of ${counted(crowded.eventCount, "event")} are marked.`,
     ...runs.map((run) => run.eventProblem && `Warning: ${run.eventProblem}.`),
+  ].filter(Boolean);
+  return remark.length > 0 && html("p", { class: "note wide" }, remark.join(" "));
+}
+
+function seriesSection(title, runs) {
+  const sets = runs.flatMap((run) => SERIES_KINDS.map(({ set }) => run[set]));
+  if (sets.every((set) => set.recorded === 0)) return null;
+  const range = recordedRange(runs);
+  const remark = [
+    range && `Recorded from ${range[0] ? instant(range[0]) : "the start"} to ${instant(range[1])}.`,
+    sets.some((set) => set.averaged) &&
+      `Each point stands for the samples in a thousandth of ${range ? "that time" : "the run"}.`,
   ].filter(Boolean);
   return section(
     title,
     SERIES_KINDS.map((kind) => seriesCards(kind, runs)),
     remark.length > 0 && html("p", { class: "note wide" }, remark.join(" ")),
+    eventsNote(runs),
   );
 }
