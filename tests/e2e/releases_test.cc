@@ -133,6 +133,7 @@ TEST_CASE(
         {{"defaults.link.queue.limit=20KB"}, {"waits for room"}},
         {{"topology=null", "topology={file: shadow.gml}"}, {"Maps", "Shadow"}},
         {{"record={interval: 1us, links: all, flows: all}"}, {"link's series", "flow's series"}},
+        {{"traffic=[{kind: allgather, size: 2KB}]"}, {"share a connection"}},
         {{"duration=5us"}, {"did not finish"}},
         {{"traffic=[{kind: cbr, from: a, to: b, rate: 1Gbps, stop: 1ms}]"}, {"streams"}},
     }));
