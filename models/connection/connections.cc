@@ -58,10 +58,14 @@ void Connections::start(FlowIndex flow) {
 
 void Connections::hold(FlowId flow, const Hold& hold) {
     recall_hold(flow, hold);
-    Source* const source = flows.open_source(flow);
+    Source* const source = carrier_of(flow).first;
     if (!source) return;
     rank_.here = source->from_;
-    TransportHost::of(*source).model().on_hold(TransportHost::sender_of(*source), *source, hold);
+    if (source->persists_) {
+        persistent.renew_hold(*source);
+    } else {
+        TransportHost::of(*source).model().on_hold(TransportHost::sender_of(*source), *source, hold);
+    }
     settle(*source);
 }
 

@@ -73,6 +73,8 @@ public:
     void shrink();
     /// The shares of all flows that FlowTable::take_finished has not given, and would not give now.
     FlowShares unfinished();
+    /// At its sender, on this rank.
+    bool is_under_way(FlowId flow) { return carrier_of(flow).first || in_servers.arrived_bytes(flow); }
     /// Of a recorded flow from this rank that has started. One that has ended is then forgotten.
     FlowSample sample(FlowId flow);
     /// What the records and the connection of a flow hold now. Ends that are done add nothing.

@@ -49,6 +49,7 @@ void PersistentConnections::post(std::uint32_t program, const Posting& posting) 
     Ends& ends = ends_of(source.index_);
     if (source.packets_ == ends.posted.end_packet()) {
         append(source, program, posting);
+        if (!is_new && source.sent_ == source.packets_) keep_to_hold(source, ends.posted.back().label);
     } else {
         require_of_program(ends.posted.back().label.number == posting.number, "before the one in front is ready");
     }
@@ -63,12 +64,15 @@ void PersistentConnections::post(std::uint32_t program, const Posting& posting) 
         source.bytes_ = label.first_byte + label.bytes_in(ready, payload_bytes);
     }
     source.stretch().next_acked = 0;
-    if (!has_more && !is_new) return;
+    if (!has_more && !is_new) return connections_.settle(source);
     set_idle(source, ends, false);
     if (rank_.observer && label.first_packet <= source.sent_) announce(source, label);
     const AnyTransport& transport = TransportHost::of(source).model();
     if (is_new) {
-        transport.on_start(TransportHost::sender_of(source), source, connections_.ideal_times_.route_of(source.index_));
+        Route route = connections_.ideal_times_.route_of(source.index_);
+        route.hold = hold_of(label);
+        ends.is_held = route.hold != Hold{};
+        transport.on_start(TransportHost::sender_of(source), source, route);
     } else {
         transport.on_data(TransportHost::sender_of(source), source);
     }
@@ -144,7 +148,10 @@ void PersistentConnections::note_timeout(const Source& source) {
 bool PersistentConnections::follow(Source& source) {
     Ends& ends = ends_of(source.index_);
     SendQueue& posted = ends.posted;
-    while (const PostedMessage* message = posted.start_next(source.sent_)) start_row(source, message->label);
+    while (const PostedMessage* message = posted.start_next(source.sent_)) {
+        start_row(source, message->label);
+        keep_to_hold(source, message->label);
+    }
     for (; !posted.started().empty() && posted.front().label.end_packet() <= source.acked_; posted.pop()) {
         end_row(source, posted.front(), rank_.now());
         if (posted.front().is_signaled)
@@ -200,7 +207,7 @@ void PersistentConnections::release_sender(const Source& source) {
     Ends& ends = ends_of(source.index_);
     idle_ -= std::exchange(ends.is_idle, false);
     ends.posted = {};
-    ends.closes = false;
+    ends.closes = ends.is_held = false;
     open_.erase(name_of(source));
 }
 
@@ -208,6 +215,17 @@ void PersistentConnections::announce(const Source& source, const MessageLabel& l
     if (label.row == none || connections_.flows.has_source(label.row)) return;
     rank_.observer->on_start(label.row, source.connection_,
                              connections_.ideal_times_.route_of(source.index_).least_rate);
+}
+
+Hold PersistentConnections::hold_of(const MessageLabel& label) const {
+    const auto held = connections_.holds_.find(label.row);
+    return held == connections_.holds_.end() ? Hold{} : held->second;
+}
+
+void PersistentConnections::keep_to_hold(Source& source, const MessageLabel& label) {
+    const Hold hold = hold_of(label);
+    if (!std::exchange(ends_of(source.index_).is_held, hold != Hold{}) && hold == Hold{}) return;
+    TransportHost::of(source).model().on_hold(TransportHost::sender_of(source), source, hold);
 }
 
 void PersistentConnections::start_row(const Source& source, const MessageLabel& label) {

@@ -35,6 +35,8 @@ public:
     /// After a hook of the sender that has left its stretch. Returns whether the connection should close.
     bool follow(Source& source);
     void on_close(Source& source);
+    /// After a driver has set the hold of a message that has started.
+    void renew_hold(Source& source) { keep_to_hold(source, ends_of(source.index_).posted.started().back().label); }
 
     /// Before and after the receiver's hook. `label` is that of the packet, or null.
     void before_delivery(FlowIndex connection, const Packet& packet, const MessageLabel* label);
@@ -79,6 +81,7 @@ private:
         ReceiveQueue incoming;
         bool is_idle = false;
         bool closes = false;
+        bool is_held = false;
     };
 
     Ends& ends_of(FlowIndex connection) {
@@ -92,6 +95,9 @@ private:
     void append(Source& source, std::uint32_t program, const Posting& posting);
     /// For the observer, as soon as a message's turn has come: its first packets may leave before start_row.
     [[gnu::cold]] void announce(const Source& source, const MessageLabel& label);
+    Hold hold_of(const MessageLabel& label) const;
+    /// A message's hold is its connection's from its turn until that of the next.
+    void keep_to_hold(Source& source, const MessageLabel& label);
     void start_row(const Source& source, const MessageLabel& label);
     void end_row(const Source& source, const PostedMessage& message, Time ended);
     void set_stretch(Source& source, const SendQueue& posted) const;

@@ -9,6 +9,7 @@ void PersistentConnections::archive_sender(Archive& archive, Source& source) {
     archive("ready_bytes", source.bytes_);
     archive("is_idle", ends.is_idle);
     archive("closes", ends.closes);
+    archive("is_held", ends.is_held);
     ends.posted.archive(archive, source.context().traits().payload_bytes);
     if (!archive.reading()) return;
     const SendQueue& posted = ends.posted;

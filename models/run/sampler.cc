@@ -73,7 +73,7 @@ void Sampler::adopt_started_flows() {
 void Sampler::forget_ended_flows() {
     adopt_started_flows();
     own_.flows_done += std::erase_if(running_, [&](FlowId flow) {
-        const bool has_ended = !connections_.flows.open_source(flow);
+        const bool has_ended = !connections_.is_under_way(flow);
         if (has_ended) connections_.flows.remove_source(flow);
         return has_ended;
     });

@@ -94,10 +94,7 @@ Readers Inputs::with_readers_of_parts(Readers readers) const {
 
 Inputs::File Inputs::open(Node& path) {
     const std::filesystem::path file = file_at(path);
-    if (!copy_of_.contains(file.string())) {
-        add_copy(file, path, {});
-        copies_.back().name = claim_name(file.filename().string());
-    }
+    if (!copy_of_.contains(file.string())) add_copy(file, path, claim_name(file.filename().string()));
     const InputFile& copy = copies_[copy_of_.at(file.string())];
     path.text = path_of(copy);
     return {file.string(), copy.bytes};

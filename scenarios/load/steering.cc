@@ -113,8 +113,6 @@ void Steering::hold(const models::HoldChange& change) {
     const models::FlowSpec flow = spec_.flows[change.flow];
     if (spec_.share_server(flow.from, flow.to))
         throw ValueError("stays within a server, where it has no window or rate to set");
-    if (flow.is_posted())
-        throw ValueError("shares its connection with other messages, so it has no window or rate of its own to set");
     const models::ModelChoice& transport = spec_.transports[flow.transport].model;
     if (!models::find_model(loader_.registry.transports(), transport).can_be_held)
         throw ValueError(fmt::format("is carried by {}, whose window and rate cannot be set", transport.name));

@@ -204,6 +204,21 @@ TEST_CASE_METHOD(Loader, "across servers a ring and a tree keep to their rails, 
     CHECK(time == Approx(seconds_for(by_nic[0])).epsilon(0.03));
 }
 
+TEST_CASE_METHOD(Loader, "a hold of a message lasts until the next on its connection") {
+    Scenario scenario = load(on_rack("{kind: sendrecv, hosts: 2, size: 400KB, repeat: 4, gap: 1ms}"));
+    NetworkSpec& spec = scenario.spec;
+    spec.drive = {.driver = Driver::steering, .listed = spec.extent()};
+    // Before the first message, before a later one, and at the start of another.
+    spec.drive.holds = {
+        {0s, 0, {.rate = gbps(100)}}, {0s, 4, {.rate = gbps(200)}}, {1ms + 1ps, 1, {.rate = gbps(100)}}};
+    const Outcome outcome = run_alone(spec);
+    const auto sending = [&](FlowId flow) {
+        return (in_seconds(outcome.flows[flow].finish - outcome.flows[flow].start) - 2e-6) / seconds_for(400e3);
+    };
+    for (FlowId flow = 0; const double times : {4, 4, 1, 1, 2, 1, 1, 1})
+        CHECK(sending(flow++) == Approx(times).epsilon(0.03));
+}
+
 std::string random_scenario(std::uint64_t seed) {
     sim::Random random(seed, 0);
     const auto one_of = [&](std::initializer_list<const char*> choices) {
@@ -254,7 +269,9 @@ TEST_CASE_METHOD(Loader, "jobs have one answer, which neither rows nor recording
     for (std::uint64_t seed = 1; seed <= 90; ++seed) {
         const std::string text = random_scenario(seed);
         INFO(text);
-        const Scenario scenario = load(text + "record: {interval: 100ms, flows: all, pcap: [[leaf0, spine1]]}\n");
+        const Scenario scenario =
+            load(text + fmt::format("record: {{flows: all, pcap: [[leaf0, spine1]], {}}}\n",
+                                    seed % 2 ? "interval: 100ms" : "interval: 5us, start: 30us, stop: 90us"));
         const Outcome alone = run_alone(scenario.spec, registry);
         REQUIRE(fault_in(scenario.spec, seed, alone, registry) == "");
         for (FlowId id = 0; const FlowResult& flow : alone.flows) {

@@ -421,7 +421,7 @@ void load_every_scenario(const Loader& loader, const std::filesystem::path& fold
         if (file.path().extension() != ".yaml") continue;
         INFO(file.path().string());
         const Scenario scenario = loader.load_file(file.path());
-        CHECK(!scenario.spec.flows.empty());
+        CHECK((!scenario.spec.flows.empty() || scenario.spec.programs.at(0).job->messages() > 0));
         CHECK(scenario.warnings.empty());
         for (const std::string& variant : scenarios::variant_names(file.path())) {
             loader.load_file(file.path(), {"variant=" + variant});
