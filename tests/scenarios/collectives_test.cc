@@ -210,7 +210,7 @@ TEST_CASE_METHOD(Loader, "a hold of a message lasts until the next on its connec
     spec.drive = {.driver = Driver::steering, .listed = spec.extent()};
     // Before the first message, before a later one, and at the start of another.
     spec.drive.holds = {
-        {0s, 0, {.rate = gbps(100)}}, {0s, 4, {.rate = gbps(200)}}, {1ms + 1ps, 1, {.rate = gbps(100)}}};
+        {0s, 0, {.rate = gbps(100)}}, {0s, 4, {.rate = gbps(200)}}, {1ms + 1ns, 1, {.rate = gbps(100)}}};
     const Outcome outcome = run_alone(spec);
     const auto sending = [&](FlowId flow) {
         return (in_seconds(outcome.flows[flow].finish - outcome.flows[flow].start) - 2e-6) / seconds_for(400e3);
