@@ -205,7 +205,7 @@ TEST_CASE_METHOD(Loader, "across servers a ring and a tree keep to their rails, 
 }
 
 TEST_CASE_METHOD(Loader, "a hold of a message lasts until the next on its connection") {
-    Scenario scenario = load(on_rack("{kind: sendrecv, hosts: 2, size: 400KB, repeat: 4, gap: 1ms}"));
+    Scenario scenario = load(on_rack("{kind: sendrecv, hosts: 2, size: 400KB, repeat: 4, gap: 1ms, cc: none}"));
     NetworkSpec& spec = scenario.spec;
     spec.drive = {.driver = Driver::steering, .listed = spec.extent()};
     // Before the first message, before a later one, and at the start of another.
