@@ -8,7 +8,7 @@ std::uint32_t UnplannedMessages::add(const UnplannedMessage& message) {
     if (messages_.size() >= program_bit - 1) throw std::length_error("more transfers than the limit of 1,073,741,823");
     positions_.resize(2 * rank_.spec.nodes.size());
     std::vector<std::uint32_t>& known = positions_[list_of(message.spec.from, message.number)];
-    const std::uint32_t count = message.number & ~program_bit;
+    const std::uint32_t count = count_before(message.spec.from, message.number);
     if (known.size() <= count) known.resize(count + 1, none);
     known[count] = size();
     messages_.push_back(message);

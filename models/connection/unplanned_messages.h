@@ -12,9 +12,19 @@ struct UnplannedMessage {
     FlowSpec spec;
     std::uint64_t tag;
     std::uint32_t program;  ///< `none` for a transfer.
-    /// Counts those of its kind at its source. A program's has `program_bit` besides.
+    /// A transfer's counts those at its source. A program's has `program_bit`, and counts from first_number.
     std::uint32_t number;
 };
+
+/// Nodes count their programs' connections from numbers that lie far apart. If all began with the same, a node's
+/// replies would have the Packet::flow_key of its own data, and queues and load balancers would take the two for one
+/// flow.
+constexpr std::uint32_t first_number(NodeId from) { return from * 0x278dde6f; }
+
+/// How many of its kind the source had sent before.
+constexpr std::uint32_t count_before(NodeId from, std::uint32_t number) {
+    return number & program_bit ? (number - first_number(from)) % program_bit : number;
+}
 
 /// Those that this rank has come to know, each at a position that never changes. A rank knows all that are from its
 /// nodes.
@@ -26,13 +36,14 @@ public:
     const UnplannedMessage& operator[](std::uint32_t position) const { return messages_[position]; }
     /// `none` if it is not known.
     std::uint32_t position_of(NodeId from, std::uint32_t number) const {
-        const std::size_t list = list_of(from, number), count = number & ~program_bit;
+        const std::size_t list = list_of(from, number), count = count_before(from, number);
         return list < positions_.size() && count < positions_[list].size() ? positions_[list][count] : none;
     }
     /// The number of a node's next message of that program.
     std::uint32_t next_number(NodeId node, std::uint32_t program) const {
         const std::uint32_t kind = program == none ? 0 : program_bit;
-        return kind | (positions_.empty() ? 0 : static_cast<std::uint32_t>(positions_[list_of(node, kind)].size()));
+        const auto count = static_cast<std::uint32_t>(positions_.empty() ? 0 : positions_[list_of(node, kind)].size());
+        return kind ? kind | (first_number(node) + count) % program_bit : count;
     }
     /// Returns its position.
     std::uint32_t add(const UnplannedMessage& message);

@@ -204,6 +204,14 @@ TEST_CASE_METHOD(Loader, "across servers a ring and a tree keep to their rails, 
     CHECK(time == Approx(seconds_for(by_nic[0])).epsilon(0.03));
 }
 
+TEST_CASE_METHOD(Loader, "each direction of each connection is a flow of its own to a queue") {
+    const Scenario scenario = load(on_rack("{kind: alltoall, size: 8KB}") + "record: {pcap: all}\n");
+    std::set<std::uint64_t> keys;
+    for (const CapturedPacket& captured : run_alone(scenario.spec).observed.packets)
+        keys.insert(captured.packet.flow_key());
+    CHECK(keys.size() == 2 * 8 * 7);
+}
+
 TEST_CASE_METHOD(Loader, "a hold of a message lasts until the next on its connection") {
     Scenario scenario = load(on_rack("{kind: sendrecv, hosts: 2, size: 400KB, repeat: 4, gap: 1ms, cc: none}"));
     NetworkSpec& spec = scenario.spec;

@@ -246,8 +246,8 @@ void Programs::tell(FlowIndex flow, Hook hook) {
         const UnplannedMessage& message = flows_.unplanned(flow);
         const FlowSpec& spec = message.spec;
         if (Running* program = (message.program == none ? driver_ : running_.at(message.program)).get())
-            program->call(hook,
-                          Message{spec.from, spec.to, spec.bytes, message.number & ~program_bit, false, message.tag});
+            program->call(hook, Message{spec.from, spec.to, spec.bytes, count_before(spec.from, message.number), false,
+                                        message.tag});
         return;
     }
     const std::vector<ProgramSpec>& programs = rank_.spec.programs;
