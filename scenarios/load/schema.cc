@@ -117,7 +117,7 @@ public:
             map["properties"][key.name.substr(dot + 1)] = property_of(key);
             if (key.is_required) map["required"].push_back(key.name.substr(dot + 1));
         }
-        for (auto& [name, map] : inner_maps) add(name, property(std::move(map)));
+        for (const auto& [name, map] : inner_maps) add(name, property(map));
         return *this;
     }
     /// Two models that can stand here may have a key of one name.

@@ -281,7 +281,7 @@ TEST_CASE_METHOD(Loader, "jobs have one answer, which neither rows nor recording
             load(text + fmt::format("record: {{flows: all, pcap: [[leaf0, spine1]], {}}}\n",
                                     seed % 2 ? "interval: 100ms" : "interval: 5us, start: 30us, stop: 90us"));
         const Outcome alone = run_alone(scenario.spec, registry);
-        REQUIRE(fault_in(scenario.spec, seed, alone, registry) == "");
+        REQUIRE_THAT(fault_in(scenario.spec, seed, alone, registry), Catch::Equals(""));
         for (FlowId id = 0; const FlowResult& flow : alone.flows) {
             INFO("flow " << id);
             const FlowSpec spec = scenario.spec.flows[id++];
@@ -293,7 +293,7 @@ TEST_CASE_METHOD(Loader, "jobs have one answer, which neither rows nor recording
         const Outcome without = run_alone(bare.spec, registry);
         REQUIRE(without.flows.size() == 16);
         REQUIRE(without.totals.digest == alone.totals.digest);
-        REQUIRE(fault_in(bare.spec, seed, without, registry) == "");
+        REQUIRE_THAT(fault_in(bare.spec, seed, without, registry), Catch::Equals(""));
     }
 }
 

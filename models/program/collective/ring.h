@@ -25,7 +25,8 @@ public:
         return {order_.members[place], order_.members[(place + 1) % hosts_], bytes_of(step, place), step == 0};
     }
     double total_bytes() const {
-        return static_cast<double>(transfers() / blocks_) * static_cast<double>(std::max(bytes_, blocks_));
+        const std::uint64_t buffers = transfers() / blocks_;
+        return static_cast<double>(buffers) * static_cast<double>(std::max(bytes_, blocks_));
     }
     /// NCCL sends a step as two slices, of at most two slots each.
     std::uint64_t chunk_bytes() const { return std::clamp(bytes_ / blocks_ / 2, least_chunk_bytes, 2 * slot_bytes); }
