@@ -60,7 +60,7 @@ routing:
   metric: hops
   convergence: 0s
 traffic:
-  - {name: ring, kind: allreduce, size: 40MB, repeat: 3, gap: 100us, start: 0s, hosts: all, algorithm: ring}
+  - {name: ring, kind: allreduce, size: 40MB, repeat: 3, gap: 100us, start: 0s, hosts: all, algorithm: ring, channels: auto, chunk: auto, rows: true}
   - {name: background, kind: flows, sizes: inputs/sizes.cdf, count: 12, stop: 10ms, start: 0s, hosts: all}
 record:
   interval: 1ms
