@@ -101,9 +101,6 @@ public:
         return label ? label->row : none;
     }
 
-    /// A job may compute after its last packet.
-    void count_end_of_job() { totals_.simulated = std::max(totals_.simulated, now()); }
-
     /// Of this rank alone. `simulated` is the last delivery, drop or end of a job.
     const Totals& totals() const { return totals_; }
     /// How many of the pending events are senders' timers, which do nothing once their flow has ended.

@@ -122,6 +122,17 @@ TEST_CASE("gradients are reduced during the backward pass, and a slow GPU holds 
     CHECK(number(box.table("r/iterations.csv").at(0), "compute_ns") / 1e9 == Approx(1.5 * compute));
 }
 
+TEST_CASE("a training job's tables are the same on any ranks") {
+    const Sandbox box;
+    box.write("s.yaml", job);
+    const Words start = {
+        "run", "s.yaml", "--set", "defaults.link={rate: 10Gbps, delay: 1us}", "--set", "traffic.gpt.parallel.expert=2"};
+    box.succeed(start + Words{"-n", "1", "--out", "one"});
+    box.succeed(start + Words{"-n", "3", "--out", "three"});
+    CHECK(box.table("one/iterations.csv").size() == 3);
+    CHECK(box.differences("one", "three") == no_files);
+}
+
 TEST_CASE("jobs keep off each other's hosts, unless they are told to share") {
     const Sandbox box;
     const std::string small =

@@ -64,7 +64,7 @@ public:
         return static_cast<std::uint32_t>((message - first_message) % placed.channels);
     }
     std::uint64_t index_of(std::uint64_t message) const { return (message - first_message) / placed.channels; }
-    Member member(NodeId host) const { return groups.position_of(host) % groups.groups.size; }
+    Member member(NodeId host) const { return groups.positions.of(host) % groups.groups.size; }
 
     JobMessage message(std::uint32_t channel, const Transfer& transfer) const {
         const std::uint64_t connection = (std::uint64_t{placed.series.groups} * max_channels + channel) * 2;
@@ -111,13 +111,6 @@ private:
     std::uint64_t payload_bytes_;
 };
 
-std::uint32_t Collectives::PlacedGroups::position_of(NodeId host) const {
-    const auto found = std::ranges::lower_bound(positions, std::pair(host, std::uint32_t{0}));
-    if (found == positions.end() || found->first != host)
-        throw std::logic_error("a host takes part in a collective of groups that it is not in");
-    return found->second;
-}
-
 Collectives::Collectives(const Plan& plan, std::uint64_t iterations, Time opens_after)
     : iterations_(iterations), opens_after_(opens_after), payload_bytes_(plan.transport().payload_bytes) {}
 
@@ -130,9 +123,7 @@ std::uint32_t Collectives::add_groups(const Plan& plan, Groups groups) {
         if (placed.layouts.emplace_back(plan, group).servers() == 1) continue;
         for (const NodeId host : group) placed.nics = std::max(placed.nics, plan.seat_of(host).gpus);
     }
-    for (std::uint32_t position = 0; position < hosts.size(); ++position)
-        placed.positions.emplace_back(hosts[position], position);
-    std::ranges::sort(placed.positions);
+    placed.positions = HostPositions(hosts);
     return static_cast<std::uint32_t>(groups_.size() - 1);
 }
 
@@ -230,7 +221,7 @@ CollectiveRun Collectives::collective(std::uint64_t number) const {
 
 bool Collectives::begin(RunsUnderWay& runs, RunId id, ProgramContext& host) const {
     const PlacedGroups& groups = groups_[series_.at(id.series).series.groups];
-    const Run run(*this, id, groups.position_of(host.host()) / groups.groups.size);
+    const Run run(*this, id, groups.positions.of(host.host()) / groups.groups.size);
     const Member member = run.member(host.host());
     RunProgress& progress = run.progress_in(runs, member);
     run.begin(progress, host);

@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "models/program/collective/algorithm.h"
+#include "models/program/collective/host_order.h"
 
 namespace fmsim::models {
 
@@ -90,14 +91,12 @@ public:
 
 private:
     struct PlacedGroups {
-        std::uint32_t position_of(NodeId host) const;
-
         Groups groups;
         /// The most that a server has, of those whose group reaches beyond it.
         std::uint32_t nics = 1;
         std::vector<GroupLayout> layouts = {};
-        /// Each host with its position in `groups.hosts`, sorted.
-        std::vector<std::pair<NodeId, std::uint32_t>> positions = {};
+        /// In `groups.hosts`.
+        HostPositions positions = {};
         /// The series whose paths have been checked, by kind, algorithm, channels and root.
         std::set<std::tuple<CollectiveKind, Algorithm, std::uint32_t, Member>> checked = {};
     };

@@ -167,7 +167,8 @@ void Programs::start_program(std::uint32_t program) {
 }
 
 void Programs::finish(std::uint32_t program) {
-    rank_.count_end_of_job();
+    // A job may compute after its last packet.
+    rank_.lasts_until(rank_.now());
     persistent_.close_when_drained(program);
     for (const std::uint32_t next : order_.finish(program, rank_.here)) start_program(next);
 }

@@ -15,12 +15,11 @@ ScheduleJob::ScheduleJob(const Plan& plan, std::shared_ptr<const ImportedSchedul
                          std::uint64_t iterations, const CollectiveKeys& keys)
     : schedule_(std::move(schedule)),
       hosts_(std::move(hosts)),
+      ranks_(hosts_),
       iterations_(iterations),
       collectives_(plan, iterations) {
     if (static_cast<double>(iterations) * static_cast<double>(schedule_->messages.size()) > 0x1p62)
         throw std::invalid_argument("has more messages than the limit of 2^62");
-    for (std::uint32_t rank = 0; rank < hosts_.size(); ++rank) ranks_.emplace_back(hosts_[rank], rank);
-    std::ranges::sort(ranks_);
     for (const RankOperation at : schedule_->messages) {
         const Operation& send = (*schedule_)[at];
         plan.require_path(hosts_[at.rank], hosts_[send.peer]);
@@ -34,13 +33,7 @@ Groups ScheduleJob::place(const RankGroups& groups) const {
     const auto [tensor, pipeline, expert] = schedule_->parallelism;
     const std::uint32_t data = ranks / tensor / pipeline;
     const auto spaced = [&](const char* name, std::uint32_t size, std::uint32_t stride) {
-        Groups placed{name, {}, size};
-        for (std::uint32_t block = 0; block < ranks; block += size * stride) {
-            for (std::uint32_t first = block; first < block + stride; ++first) {
-                for (std::uint32_t i = 0; i < size; ++i) placed.hosts.push_back(hosts_[first + i * stride]);
-            }
-        }
-        return placed;
+        return Groups{name, in_spaced_groups(hosts_, size, stride), size};
     };
     switch (groups.kind) {
         case RankGroups::Kind::all:
@@ -100,12 +93,6 @@ std::vector<Track> ScheduleJob::tracks() const {
     for (std::size_t rank = 0; rank < std::min(hosts_.size(), most_tracks); ++rank)
         tracks.push_back({fmt::format("rank {}", rank), hosts_[rank]});
     return tracks;
-}
-
-std::uint32_t ScheduleJob::rank_of(NodeId host) const {
-    const auto found = std::ranges::lower_bound(ranks_, std::pair(host, std::uint32_t{0}));
-    if (found == ranks_.end() || found->first != host) throw std::logic_error("a host is in no rank of its schedule");
-    return found->second;
 }
 
 std::vector<std::uint32_t> ScheduleJob::senders_to(std::uint32_t rank, std::uint64_t tag) const {

@@ -33,7 +33,7 @@ public:
     const ImportedSchedule& schedule() const { return *schedule_; }
     const Collectives& runs() const { return collectives_; }
     NodeId host_of(std::uint32_t rank) const { return hosts_.at(rank); }
-    std::uint32_t rank_of(NodeId host) const;
+    std::uint32_t rank_of(NodeId host) const { return ranks_.of(host); }
     /// None for a collective within a group of one.
     std::optional<std::uint64_t> series_of(const Operation& collective) const { return series_.at(collective.number); }
     /// The ranks that send something for a rank's wildcard with the tag, which may be any.
@@ -50,7 +50,7 @@ private:
 
     std::shared_ptr<const ImportedSchedule> schedule_;
     std::vector<NodeId> hosts_;
-    std::vector<std::pair<NodeId, std::uint32_t>> ranks_;  ///< Sorted.
+    HostPositions ranks_;
     std::uint64_t iterations_;
     Collectives collectives_;
     std::vector<std::optional<std::uint64_t>> series_;

@@ -13,9 +13,8 @@ TrainingJob::TrainingJob(const Plan& plan, const ModelShape& shape, const Traini
       stages(shape.pipeline),
       shape_(shape),
       options_(options),
-      hosts_(std::move(hosts)) {
-    for (std::uint32_t rank = 0; rank < hosts_.size(); ++rank) ranks_.emplace_back(hosts_[rank], rank);
-    std::ranges::sort(ranks_);
+      hosts_(std::move(hosts)),
+      ranks_(hosts_) {
     for (std::uint64_t stage = 0; stage < stages.size(); ++stage) {
         add_passes(stage);
         add_collectives(plan, stage);
@@ -99,22 +98,14 @@ std::uint64_t TrainingJob::add_series(const Plan& plan, const char* name, Range 
                                       std::uint64_t stride, CollectiveKind kind, double bytes, std::uint64_t runs,
                                       Member root) {
     if (size == 1) return Stage::no_series;
-    Groups groups{name, {}, static_cast<std::uint32_t>(size), options_.collectives.channels};
-    for (std::uint64_t block = ranks.first; block < ranks.end; block += size * stride) {
-        for (std::uint64_t first = block; first < block + stride; ++first) {
-            for (std::uint64_t member = 0; member < size; ++member)
-                groups.hosts.push_back(hosts_[first + member * stride]);
-        }
-    }
+    const auto hosts = std::span(hosts_).subspan(ranks.first, ranks.end - ranks.first);
+    Groups groups{name, in_spaced_groups(hosts, size, stride), static_cast<std::uint32_t>(size),
+                  options_.collectives.channels};
     // Collectives refuses what is too large.
     const auto whole_bytes = static_cast<std::uint64_t>(std::min(std::ceil(bytes), 2.0 * max_flow_bytes));
     const auto algorithm = kind == CollectiveKind::allreduce ? options_.collectives.algorithm : std::nullopt;
     return all.add_series(plan, {all.add_groups(plan, std::move(groups)), kind, whole_bytes, runs, algorithm, root,
                                  options_.collectives.chunk_bytes});
-}
-
-std::uint64_t TrainingJob::rank_of(NodeId host) const {
-    return std::ranges::lower_bound(ranks_, std::pair(host, std::uint32_t{0}))->second;
 }
 
 NodeId TrainingJob::sender_to(NodeId host, std::size_t pass) const {

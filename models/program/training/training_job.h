@@ -77,7 +77,7 @@ public:
 
 private:
     std::uint64_t gpus_per_stage() const { return shape_.tensor * shape_.data; }
-    std::uint64_t rank_of(NodeId host) const;
+    std::uint64_t rank_of(NodeId host) const { return ranks_.of(host); }
     void add_passes(std::uint64_t stage);
     void add_collectives(const Plan& plan, std::uint64_t stage);
     /// Among the groups of `size` ranks, `stride` apart, into which `ranks` fall. `no_series` for groups of one.
@@ -87,8 +87,7 @@ private:
     ModelShape shape_;
     TrainingOptions options_;
     std::vector<NodeId> hosts_;
-    /// Each host with its rank, sorted.
-    std::vector<std::pair<NodeId, std::uint32_t>> ranks_;
+    HostPositions ranks_;
 };
 
 }  // namespace fmsim::models
