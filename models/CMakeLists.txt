@@ -99,7 +99,9 @@ fmsim_library(models
   transport/rdma/scoreboard.cc
   transport/rdma/selective_sender.cc
   transport/rdma/sender.cc
+  transport/tcp/bbr.cc
   transport/tcp/receiver.cc
+  transport/tcp/refinements.cc
   transport/tcp/sender.cc
   transport/tcp/tcp.cc
   transport/uet/credits.cc

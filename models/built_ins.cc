@@ -24,6 +24,7 @@
 #include "models/transport/rdma/rdma.h"
 #include "models/transport/rdma/swift.h"
 #include "models/transport/rdma/timely.h"
+#include "models/transport/tcp/bbr.h"
 #include "models/transport/tcp/cubic.h"
 #include "models/transport/tcp/dctcp.h"
 #include "models/transport/tcp/reno.h"
@@ -44,6 +45,7 @@ Registry built_in_models() {
     registry.add<NewReno>();
     registry.add<Cubic>();
     registry.add<Dctcp>();
+    registry.add<Bbr>();
     registry.add<Dcqcn>();
     registry.add<DcqcnNic>();
     registry.add<Hpcc>();

@@ -21,6 +21,7 @@ target_sources(fmsim_scenarios PRIVATE
   node.cc
   node_range.cc
   overrides.cc
+  presets.cc
   program_entry.cc
   queue_checks.cc
   reach.cc

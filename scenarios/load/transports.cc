@@ -6,10 +6,28 @@
 #include <set>
 
 #include "models/connection/configured_transport.h"
+#include "scenarios/load/presets.h"
 
 namespace fmsim::scenarios {
 
 using models::TransportType;
+
+namespace {
+
+/// The algorithm with its keys under `defaults`, where the missing ones are filled in.
+models::ModelChoice read_algorithm_defaults(Node& defaults, const TransportType& transport,
+                                            const models::CongestionControlType& type) {
+    models::ModelChoice model = default_model(type);
+    if (type.keys.empty() && !defaults.find(type.name)) return model;
+    Node& section = defaults.fill_map(type.name);
+    section.allow_keys(names_of(type.keys));
+    PresetKeys(transport, type).fill_others(section);
+    read_model_keys(section, type, model);
+    check_model(section, type, model);
+    return model;
+}
+
+}  // namespace
 
 Words TransportReader::sections(const models::Registry& registry) {
     Words names;
@@ -67,7 +85,7 @@ void TransportReader::read_defaults(Protocol& protocol) const {
     if (!protocol.type.default_control.empty())
         read_algorithm(defaults.fill("cc", protocol.type.default_control), protocol);
     defaults.allow_keys(protocol.keys);
-    fill_model_keys(defaults, protocol.type, protocol.transport.model);
+    PresetKeys(protocol.type, protocol.type).fill_others(defaults);
     protocol.transport = read_keys(defaults, protocol);
 }
 
@@ -113,18 +131,25 @@ models::TransportSpec TransportReader::read_keys(Node& map, const Protocol& prot
         transport.traffic_class = static_cast<std::uint8_t>(read_count(*number, 0, models::traffic_classes - 1));
     if (const Node* cc = map.find("cc")) {
         const models::CongestionControlType& type = read_algorithm(*cc, protocol);
-        if (type.name != transport.cc.name) transport.cc = read_model_section(*protocol.defaults, type);
+        if (type.name != transport.cc.name)
+            transport.cc = read_algorithm_defaults(*protocol.defaults, protocol.type, type);
     }
     // The parameters of an algorithm that is not in use are checked too: a variant or a sweep may choose it.
     for (const std::string_view name : protocol.algorithms) {
         Node* section = map.find(name);
         if (!section) continue;
         const models::CongestionControlType& type = *registry_.find_control(protocol.type, name);
-        models::ModelChoice model = read_model_section(*protocol.defaults, type);
+        models::ModelChoice model = read_algorithm_defaults(*protocol.defaults, protocol.type, type);
         section->allow_keys(names_of(type.keys));
         read_model_keys(*section, type, model);
         check_model(*section, type, model);
         if (name == transport.cc.name) transport.cc = std::move(model);
+    }
+    if (const std::string preset = chosen_preset(protocol.type, transport.model);
+        !preset.empty() && protocol.defaults) {
+        PresetKeys(protocol.type, protocol.type).apply(preset, *protocol.defaults, map, transport.model);
+        if (const auto* control = registry_.find_control(protocol.type, transport.cc.name))
+            PresetKeys(protocol.type, *control).apply(preset, *protocol.defaults, map, transport.cc);
     }
     try {
         return models::transport_spec(registry_, transport.model, transport.cc, transport.traffic_class);

@@ -8,7 +8,7 @@ MODELS = Path(__file__).resolve().parent.parent.parent / "models"
 # What runs the programs, and so is part of the core.
 RUNTIME = Path("program/runtime")
 BALANCERS = Path("routing/balancers")
-NAMES = {"cbr": "cbr", "tcp": "tcp|dctcp|cubic|newreno", "rdma": "rdma|roce|dcqcn|hpcc|timely|swift|dctcp",
+NAMES = {"cbr": "cbr", "tcp": "tcp|dctcp|cubic|newreno|bbr", "rdma": "rdma|roce|dcqcn|hpcc|timely|swift|dctcp",
          "uet": "uet|nscc|rccc"}
 # The constants by which a congestion control says which transports it is for are older than this rule, and released.
 RELEASED = re.compile("for_tcp|for_rdma")

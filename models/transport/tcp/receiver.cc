@@ -6,24 +6,27 @@ namespace {
 /// The least that Linux waits. It is shortened where it would outlast the sender's patience.
 constexpr Time ack_delay = std::chrono::milliseconds(40);
 
-using SackBlocks = std::array<Range, TcpReceiver::most_sacks>;
+/// As Linux, at the start, after a pause and after a duplicate.
+constexpr std::uint8_t most_quick_acks = 16;
+
+using SackBlocks = std::span<Range, TcpReceiver::most_sacks>;
 
 /// RFC 2018, section 4: first the block of the newest packet, then those reported most recently.
-std::span<const Range> report_early(TcpReceiver& receiver, std::uint64_t newest, SackBlocks& blocks) {
+std::span<const Range> report_early(TcpReceiver& receiver, std::uint64_t newest, SackBlocks blocks) {
     std::size_t count = 0;
     const auto earlier = std::exchange(receiver.reported, {});
     const auto report = [&](std::uint64_t number) {
         if (count == blocks.size()) return;
         const std::optional<Range> block = receiver.early.at_or_above(number);
         if (!block || block->first > number) return;
-        const auto so_far = std::span(blocks).first(count);
+        const auto so_far = blocks.first(count);
         if (std::ranges::find(so_far, block->first, &Range::first) != so_far.end()) return;
         receiver.reported[count] = number;
         blocks[count++] = *block;
     };
     report(newest);
     for (const std::uint64_t number : earlier) report(number);
-    return std::span(blocks).first(count);
+    return blocks.first(count);
 }
 
 void set_ack_timer(const Sink& sink, TcpReceiver& receiver) {
@@ -33,7 +36,8 @@ void set_ack_timer(const Sink& sink, TcpReceiver& receiver) {
 }  // namespace
 
 void Tcp::on_packet(Sink& sink, const Packet& packet) const {
-    if (packet.has_payload() && packet.sequence <= sink.received() && !sink.has_state() && !delayed_ack_) [[likely]] {
+    const bool needs_no_sack = packet.sequence == sink.received() || (packet.sequence < sink.received() && !uses_.undo);
+    if (packet.has_payload() && needs_no_sack && !sink.has_state() && !delayed_ack_) [[likely]] {
         Packet answer = sink.answer(packet, ack, header_bytes);
         sink.set_received(answer.sequence = sink.received() + (packet.sequence == sink.received()));
         return sink.reply(packet, answer);
@@ -54,6 +58,9 @@ void Tcp::on_packet(Sink& sink, const Packet& packet) const {
     const bool marked = packet.has(flag::marked);
     const bool is_routine = std::exchange(receiver.marked, marked) == marked && packet.sequence == sink.received() &&
                             receiver.early.empty() && receiver.trimmed.empty();
+    const bool is_duplicate =
+        !is_routine && (packet.sequence < sink.received() || receiver.early.contains(packet.sequence));
+    const bool is_quick = quick_ack_ && acknowledges_quickly(receiver, sink.now(), is_duplicate);
     if (receiver.ack_due != sim::never && !is_routine) send_delayed(sink, receiver);
     if (packet.sequence > sink.received()) {
         receiver.early.add({packet.sequence, packet.sequence + 1});
@@ -68,7 +75,7 @@ void Tcp::on_packet(Sink& sink, const Packet& packet) const {
     }
     answer.sequence = sink.received();
     // RFC 5681, section 4.2: every second packet is acknowledged, and at once any that makes or fills a hole.
-    if (delayed_ack_ && is_routine && !sink.ends_message(packet) && receiver.ack_due == sim::never) {
+    if (delayed_ack_ && is_routine && !is_quick && !sink.ends_message(packet) && receiver.ack_due == sim::never) {
         receiver.delayed_sent_at = answer.sent_at;
         receiver.delayed_tag = answer.tag;
         receiver.delayed_flags = answer.flags;
@@ -76,12 +83,24 @@ void Tcp::on_packet(Sink& sink, const Packet& packet) const {
         return set_ack_timer(sink, receiver);
     }
     receiver.ack_due = sim::never;
-    if (sack_ && !receiver.early.empty()) {
-        SackBlocks blocks;
-        return sink.reply(packet, answer, report_early(receiver, packet.sequence, blocks));
-    }
+    // RFC 2883, section 4: a duplicate is reported in a block before the others.
+    std::array<Range, 1 + TcpReceiver::most_sacks> blocks{{{packet.sequence, packet.sequence + 1}}};
+    const std::size_t duplicates = sack_ && uses_.undo && is_duplicate ? 1 : 0;
+    const std::size_t early = sack_ && !receiver.early.empty()
+                                  ? report_early(receiver, packet.sequence, std::span(blocks).subspan<1>()).size()
+                                  : 0;
     if (receiver.early.empty() && receiver.trimmed.empty() && (sink.is_complete() || !delayed_ack_)) sink.drop_state();
-    sink.reply(packet, answer);
+    if (duplicates + early == 0) return sink.reply(packet, answer);
+    sink.reply(packet, answer, std::span<const Range>(blocks).subspan(1 - duplicates, duplicates + early));
+}
+
+/// A sender that is likely to be in slow start should not have to wait.
+bool Tcp::acknowledges_quickly(Receiver& receiver, Time now, bool is_duplicate) const {
+    const Time before = std::exchange(receiver.heard_at, now);
+    if (before == sim::never || now - before > min_rto_ || is_duplicate) receiver.quick_acks = most_quick_acks;
+    if (receiver.quick_acks == 0) return false;
+    --receiver.quick_acks;
+    return true;
 }
 
 void Tcp::send_delayed(Sink& sink, Receiver& receiver) {
@@ -111,7 +130,9 @@ void TcpReceiver::fields(Fields& field) {
     field("delayed_flags", delayed_flags);
     field("timer_pending", timer_pending);
     field("marked", marked);
+    field("quick_acks", quick_acks);
     field.time("ack_due", ack_due);
+    field.time("heard_at", heard_at);
 }
 
 }  // namespace fmsim::models

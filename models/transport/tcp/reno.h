@@ -8,18 +8,35 @@ namespace fmsim::models {
 class NewReno : public WindowControl<NewReno> {
 public:
     static constexpr const char* name = "newreno";
-    static std::vector<Key> keys() { return {{"ecn", Unit::flag, {0}}}; }
+    static std::vector<Key> keys() { return {{"ecn", Unit::flag, {0}}, growth_key()}; }
 
-    using WindowControl::WindowControl;
+    explicit NewReno(const Settings& settings)
+        : WindowControl(settings), as_linux_(settings.word("growth") == "linux") {}
 
-    static void grow(Connection& connection, const Ack& ack, Context&) {
+    void grow(Connection& connection, const Ack& ack, Context&) {
+        if (as_linux_) {
+            if (connection.window < connection.threshold) return WholePacketGrowth::slow_start(connection, ack);
+            return whole_.avoid_congestion(connection, ack, std::max(WholePacketGrowth::packets(connection), 1.0));
+        }
         if (connection.window < connection.threshold) return slow_start(connection, ack, 1);
         // Equation 3.
         const double payload = connection.payload_bytes;
         connection.window += payload * payload / connection.window;
     }
 
-    static void reduce(Connection& connection) { connection.threshold = reduced_threshold(connection, 0.5); }
+    void reduce(Connection& connection) {
+        if (as_linux_) return whole_.reduce(connection, 0.5);
+        connection.threshold = reduced_threshold(connection, 0.5);
+    }
+
+    void fields(Fields& field) {
+        whole_.fields(field);
+        WindowControl::fields(field);
+    }
+
+private:
+    bool as_linux_;
+    WholePacketGrowth whole_;
 };
 
 }  // namespace fmsim::models

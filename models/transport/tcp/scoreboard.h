@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 
 namespace fmsim::models {
 
@@ -15,14 +16,27 @@ public:
 
     /// Of the packets below `sent`, those believed to be in the network.
     std::uint64_t pipe(std::uint64_t sent) const {
-        const std::uint64_t outstanding = sent - acked_ - sacked_.size() - to_resend_;
+        const std::uint64_t outstanding = sent - acked_ - sacked_.size() - to_resend_ - lost_again_.size();
         return outstanding - std::min(outstanding, duplicates_);
     }
     const RangeSet& sacked() const { return sacked_; }
     bool first_is_lost() const { return lost_below_ > acked_; }
     bool first_is_resent() const { return resend_from_ > acked_; }
-    bool has_resend() const { return to_resend_ > 0; }
+    /// Whether the packet has been resent, and is still missing.
+    bool is_resent(std::uint64_t number) const {
+        return number >= acked_ && number < resend_from_ && !sacked_.contains(number);
+    }
+    /// The first packet that has neither arrived nor been taken for lost.
+    std::uint64_t next_hole() const { return sacked_.empty() ? lost_below_ : sacked_.first_gap(lost_below_); }
+    /// One past the highest packet that has arrived.
+    std::uint64_t arrived_end() const { return sacked_.empty() ? acked_ : sacked_.lowest_of_top(1).value_or(0) + 1; }
+    bool has_resend() const { return to_resend_ > 0 || !lost_again_.empty(); }
     std::uint64_t take_resend() {
+        if (!lost_again_.empty()) [[unlikely]] {
+            const std::uint64_t number = *lost_again_.begin();
+            lost_again_.erase(lost_again_.begin());
+            return number;
+        }
         --to_resend_;
         resend_from_ = sacked_.first_gap(resend_from_) + 1;
         return resend_from_ - 1;
@@ -31,18 +45,25 @@ public:
     void acknowledge(std::uint64_t below) {
         if (to_resend_) to_resend_ -= sacked_.gaps_in({resend_from_, std::min(below, lost_below_)});
         if (!sacked_.empty()) sacked_.drop_below(below);
+        forget_lost_again({0, below});
         duplicates_ -= std::min(duplicates_, below - acked_ - 1);
         acked_ = below;
         resend_from_ = std::max(resend_from_, below);
         lost_below_ = std::max(lost_below_, below);
     }
 
-    void sack(Range range) {
+    /// Returns whether any of it lies above what is acknowledged.
+    bool sack(Range range) {
         range.first = std::max(range.first, acked_);
-        if (range.first >= range.end) return;
+        if (range.first >= range.end) return false;
         to_resend_ -= sacked_.gaps_in({std::max(range.first, resend_from_), std::min(range.end, lost_below_)});
         sacked_.add(range);
-        // IsLost: a packet is lost once enough later ones have arrived.
+        forget_lost_again(range);
+        return true;
+    }
+
+    /// IsLost: a packet is lost once enough later ones have arrived.
+    void apply_duplicate_threshold() {
         if (const auto arrived = sacked_.lowest_of_top(duplicate_threshold)) declare_lost_below(*arrived);
     }
 
@@ -53,6 +74,16 @@ public:
     void declare_lost_below(std::uint64_t end) {
         to_resend_ += sacked_.gaps_in({lost_below_, end});
         lost_below_ = std::max(lost_below_, end);
+    }
+
+    /// For a packet that is_resent.
+    void declare_lost_again(std::uint64_t number) { lost_again_.insert(number); }
+
+    /// Takes all that is missing to be on its way.
+    void forget_losses() {
+        lost_below_ = resend_from_ = acked_;
+        to_resend_ = 0;
+        lost_again_.clear();
     }
 
     /// NextSeg's rule 3: with nothing else to send, a hole below any SACK is worth resending. Returns whether there is
@@ -66,8 +97,8 @@ public:
 
     /// After a timeout. The receiver never discards what it has reported, so its SACKs still hold.
     void lose_all(std::uint64_t sent) {
-        lost_below_ = resend_from_ = acked_;
-        to_resend_ = duplicates_ = 0;
+        forget_losses();
+        duplicates_ = 0;
         declare_lost_below(sent);
     }
 
@@ -75,7 +106,8 @@ public:
     bool is_of(std::uint64_t acked, std::uint64_t sent) const {
         return acked_ == acked && acked <= resend_from_ && resend_from_ <= lost_below_ && lost_below_ <= sent &&
                sacked_.gaps_in({acked, sent}) + sacked_.size() == sent - acked &&
-               sacked_.gaps_in({resend_from_, lost_below_}) == to_resend_;
+               sacked_.gaps_in({resend_from_, lost_below_}) == to_resend_ &&
+               std::ranges::all_of(lost_again_, [this](std::uint64_t number) { return is_resent(number); });
     }
 
     void fields(Fields& field) {
@@ -85,9 +117,15 @@ public:
         field("to_resend", to_resend_);
         field("duplicates", duplicates_);
         field("sacked", sacked_);
+        field("lost_again", lost_again_);
     }
 
 private:
+    void forget_lost_again(Range arrived) {
+        if (!lost_again_.empty()) [[unlikely]]
+            lost_again_.erase(lost_again_.lower_bound(arrived.first), lost_again_.lower_bound(arrived.end));
+    }
+
     std::uint64_t acked_ = 0;
     /// Every gap below `lost_below_` is lost. Those below `resend_from_` have been resent; `to_resend_` counts the
     /// rest.
@@ -96,6 +134,8 @@ private:
     std::uint64_t to_resend_ = 0;
     std::uint64_t duplicates_ = 0;
     RangeSet sacked_;
+    /// Those whose resent copy is lost too, which only RACK can tell.
+    std::set<std::uint64_t> lost_again_;
 };
 
 }  // namespace fmsim::models

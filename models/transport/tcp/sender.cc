@@ -9,6 +9,24 @@ using namespace std::chrono_literals;
 constexpr Time first_timeout = 1s;
 constexpr Time timeout_after_lost_syn = 3s;
 constexpr Time clock_granularity = 1us;
+/// Linux resends a SYN so many more times before it doubles the wait.
+constexpr std::uint32_t linear_syn_timeouts = 4;
+
+std::uint64_t arrived(const TcpSender& sender, const Source& source) {
+    return source.acked() + sender.board.sacked().size() + sender.arrived_early;
+}
+
+/// Calls the control through `tell`, and notes whether it sets a pacing rate of its own.
+[[gnu::always_inline]] inline void watching_pace(TcpSender& sender, auto tell) {
+    const double rate = sender.connection.pacing_rate;
+    tell();
+    if (sender.is_refined() && sender.connection.pacing_rate != rate) sender.refined().control_paces = true;
+}
+
+[[gnu::always_inline]] inline void arm(TcpSender& sender, Source& source, Time also = sim::never) {
+    if (sender.is_refined()) also = std::min({also, sender.refined().rack.timer(), sender.refined().probe.due});
+    sender.arm(source, also);
+}
 
 /// Each acknowledgement tells of one packet's arrival. Those that it covers beyond that were told of by duplicates.
 void count_early_arrivals(TcpSender& sender, const Source& source, std::uint64_t acked) {
@@ -24,7 +42,8 @@ void count_early_arrivals(TcpSender& sender, const Source& source, std::uint64_t
 void Tcp::on_start(Sender& sender, Source& source, const Route& route) const {
     sender.open(source, route);
     sender.timeout = std::max(first_timeout, min_rto_);
-    sender.connection.window = static_cast<double>(initial_cwnd_) * traits_.payload_bytes;
+    sender.connection.window = first_window();
+    if (uses_ != Refinements{}) sender.refinements.emplace_back();
     if (traits_.has_handshake) return send_syn(sender, source);
     // The connection is taken to be open already, and so to know its round trip.
     if (sender.connection.base_rtt != Time{}) measure(sender, source, sender.connection.base_rtt);
@@ -34,23 +53,31 @@ void Tcp::on_start(Sender& sender, Source& source, const Route& route) const {
 void Tcp::on_data(Sender& sender, Source& source) const {
     if (!sender.established) return;
     sender.resume(source);
+    if (sender.is_refined()) refine_resumption(sender, source);
     send_what_fits(sender, source);
 }
 
-void Tcp::send_syn(Sender& sender, Source& source) {
+void Tcp::send_syn(Sender& sender, Source& source) const {
     sender.deadline = sim::never;
     if (!source.wait_for_room()) source.send(make_syn(sender, source));
     sender.arm(source);
 }
 
-Packet Tcp::make_syn(Sender& sender, Source& source) {
+Packet Tcp::make_syn(Sender& sender, Source& source) const {
+    const std::uint32_t undoubled = uses_.linux_timer ? std::min(sender.timeouts, linear_syn_timeouts) : 0;
+    sender.timeouts -= undoubled;
     sender.deadline = source.now() + sender.backed_off(sender.timeout);
+    sender.timeouts += undoubled;
     return source.packet(syn, header_bytes);
 }
 
 void Tcp::on_syn_ack(Sender& sender, Source& source, const Packet& packet) const {
     if (sender.established) return;
-    if (sender.timeouts == 0) {
+    if (uses_.linux_timer) {
+        measure_as_linux(sender, source, source.now() - packet.sent_at);
+        // RFC 6928, section 2: the first window outlasts one lost SYN.
+        if (std::exchange(sender.timeouts, 0) > 1) sender.connection.window = sender.connection.payload_bytes;
+    } else if (sender.timeouts == 0) {
         measure(sender, source, source.now() - packet.sent_at);
     } else {
         // RFC 5681, section 3.1: after a lost SYN the first window is one packet.
@@ -64,7 +91,11 @@ void Tcp::on_syn_ack(Sender& sender, Source& source, const Packet& packet) const
 void Tcp::establish(Sender& sender, Source& source) const {
     sender.established = true;
     sender.deadline = sim::never;
-    sender.tell_control(source, &CongestionControlType::on_start);
+    watching_pace(sender, [&] { sender.tell_control(source, &CongestionControlType::on_start); });
+    if (sender.is_refined()) {
+        sender.refined().use.restart(sender.refined().last_sent_at = source.now());
+        set_pacing_rate(sender);
+    }
     send_what_fits(sender, source);
 }
 
@@ -89,35 +120,50 @@ void Tcp::on_reply(Sender& sender, Source& source, const Packet& packet) const {
     if (!Sender::accepts(source, packet.sequence)) return;
     Scoreboard& board = sender.board;
     std::uint64_t newly_acked_bytes = 0;
+    const std::uint64_t arrived_before = arrived(sender, source);
+    AckNews news{.advances = packet.sequence > source.acked()};
+    news.fills_resent_hole = news.advances && board.first_is_resent();
     if (!sack_) count_early_arrivals(sender, source, packet.sequence);
-    if (packet.sequence > source.acked()) {
+    if (news.advances) {
         newly_acked_bytes = take_new_ack(sender, source, packet);
         if (source.is_done()) return source.close();
     } else if (!sack_ && source.sent() > source.acked() &&
                (sender.connection.recovering || source.acked() >= sender.recovery_point)) {
         if (board.count_duplicate() >= Scoreboard::duplicate_threshold) board.declare_lost_below(source.acked() + 1);
     }
-    for (const Range sack : source.context().options<Range>(packet))
-        board.sack({sack.first, std::min(sack.end, source.sent())});
+    for (const Range sack : source.context().options<Range>(packet)) {
+        if (board.sack({sack.first, std::min(sack.end, source.sent())}) && !uses_.rack)
+            board.apply_duplicate_threshold();
+    }
     if (packet.type() == ack_of_loss && source.acked() < source.sent()) [[unlikely]] {
         // Where the copy that was trimmed is a resent one, the scoreboard would leave it to the timer.
         if (board.first_is_resent() && packet.has(flag::retransmitted))
             source.send(make_data(sender, source, source.acked()));
         board.declare_lost_below(source.acked() + 1);
     }
+    if (sender.is_refined()) {
+        news.arrived = std::max(arrived(sender, source), arrived_before) - arrived_before;
+        refine_news(sender, source, packet, news);
+    }
     const bool recovered = sender.connection.recovering && source.acked() >= sender.recovery_point;
     // The acknowledgement that ends a recovery is still part of it, and must not grow the window by all that it covers.
-    sender.tell_control(source, packet, newly_acked_bytes, board.pipe(source.sent()),
-                        board.sacked().size() + sender.arrived_early);
-    if (recovered) sender.connection.recovering = false;
+    watching_pace(sender, [&] {
+        sender.tell_control(source, packet, newly_acked_bytes, board.pipe(source.sent()),
+                            board.sacked().size() + sender.arrived_early);
+    });
+    if (recovered) {
+        sender.connection.recovering = false;
+        if (sender.is_refined()) refine_recovery_end(sender);
+    }
     if (board.first_is_lost() && source.acked() >= sender.recovery_point) begin_recovery(sender, source);
+    if (sender.is_refined()) refine_window(sender, source, news);
     send_what_fits(sender, source);
 }
 
 [[gnu::always_inline]] inline std::uint64_t Tcp::take_new_ack(Sender& sender, Source& source,
                                                               const Packet& packet) const {
     // Karn's rule: the answer to a resent copy is not timed.
-    if (packet.sequence > sender.timed_from && !packet.has(flag::retransmitted))
+    if (packet.sequence > sender.timed_from && !packet.has(flag::retransmitted) && !uses_.linux_timer)
         measure(sender, source, source.now() - packet.sent_at);
     const std::uint64_t bytes = sender.acknowledge(source, packet.sequence);
     sender.board.acknowledge(packet.sequence);
@@ -135,9 +181,11 @@ void Tcp::on_reply(Sender& sender, Source& source, const Packet& packet) const {
     return bytes;
 }
 
-void Tcp::begin_recovery(Sender& sender, Source& source) {
+void Tcp::begin_recovery(Sender& sender, Source& source) const {
     Connection& connection = sender.connection;
+    const Connection before = connection;
     sender.tell_control(source, &CongestionControlType::on_loss);
+    if (sender.is_refined()) refine_recovery_start(sender, source, before);
     connection.window = std::min(connection.window, connection.threshold);
     connection.recovering = true;
     sender.partly_recovered = false;
@@ -152,7 +200,8 @@ void Tcp::begin_recovery(Sender& sender, Source& source) {
 }
 
 void Tcp::on_timer(Sender& sender, Source& source) const {
-    sender.run_control_timer(source);
+    watching_pace(sender, [&] { sender.run_control_timer(source); });
+    if (sender.is_refined()) run_refined_timers(sender, source);
     if (sender.deadline <= source.now()) {
         if (sender.count_timeout(source)) return source.close();
         if (!sender.established) return send_syn(sender, source);
@@ -166,6 +215,7 @@ void Tcp::on_timer(Sender& sender, Source& source) const {
 }
 
 void Tcp::time_out(Sender& sender, Source& source) const {
+    if (sender.is_refined()) refine_timeout(sender, source);
     if (sender.timeouts == 1) sender.tell_control(source, &CongestionControlType::on_timeout);
     sender.connection.window = sender.connection.payload_bytes;
     sender.connection.recovering = false;
@@ -181,20 +231,26 @@ void Tcp::time_out(Sender& sender, Source& source) const {
     Scoreboard& board = sender.board;
     connection.window_limited = !sender.window_allows(board.pipe(source.sent()));
     return !connection.window_limited && (board.has_resend() || Sender::has_new_data(source, most_outstanding_) ||
-                                          (connection.recovering && board.suspect_next_hole()));
+                                          (connection.recovering && !uses_.rack && board.suspect_next_hole()));
 }
 
 void Tcp::send_what_fits(Sender& sender, Source& source) const {
     sender.keep_to_hold();
+    Time next_send = sim::never;
     while (has_packet_to_send(sender, source)) {
         if (sender.paced_until > source.now()) {
             sender.connection.window_limited = true;
-            return sender.arm(source, sender.paced_until);
+            next_send = sender.paced_until;
+            break;
         }
-        if (source.wait_for_room()) break;
+        if (source.wait_for_room() || (uses_.small_queues && waits_for_small_queue(sender, source))) break;
         source.send(make_next(sender, source));
     }
-    sender.arm(source);
+    if (uses_.window_validation) {
+        note_window_use(sender, source);
+        sender.keep_to_hold();
+    }
+    arm(sender, source, next_send);
 }
 
 void Tcp::on_turn(Sender& sender, Source& source, const Turn&) const {
@@ -203,8 +259,13 @@ void Tcp::on_turn(Sender& sender, Source& source, const Turn&) const {
         return sender.arm(source);
     }
     const auto is_ready = [&] { return has_packet_to_send(sender, source) && sender.paced_until <= source.now(); };
-    if ((std::exchange(sender.resend_is_due, false) && sender.board.has_resend()) || is_ready())
+    const bool probes = sender.is_refined() && std::exchange(sender.refined().probe.waits_for_turn, false);
+    if ((std::exchange(sender.resend_is_due, false) && sender.board.has_resend()) || is_ready()) {
         source.send_in_turn(make_next(sender, source));
+    } else if (probes && source.acked() < source.sent()) {
+        source.send_in_turn(make_probe(sender, source));
+    }
+    if (sender.is_refined()) sender.refined().pushed = 0;
     if (is_ready()) source.request_turn(source.now());
     send_what_fits(sender, source);
 }
@@ -214,15 +275,24 @@ void Tcp::on_hold(Sender& sender, Source& source, const Hold& hold) const {
     if (sender.established) send_what_fits(sender, source);
 }
 
-[[gnu::always_inline]] inline Packet Tcp::make_next(Sender& sender, Source& source) {
+[[gnu::always_inline]] inline Packet Tcp::make_next(Sender& sender, Source& source) const {
     return make_data(sender, source, sender.board.has_resend() ? sender.board.take_resend() : source.sent());
 }
 
-[[gnu::always_inline]] inline Packet Tcp::make_data(Sender& sender, Source& source, std::uint64_t number) {
+[[gnu::always_inline]] inline Packet Tcp::make_data(Sender& sender, Source& source, std::uint64_t number) const {
     const Packet packet = sender.data(source, number);
     if (sender.connection.pacing_rate > 0) sender.pace(source.now(), packet.bytes);
     if (sender.deadline == sim::never) sender.deadline = source.now() + sender.backed_off(sender.timeout);
+    if (sender.is_refined()) refine_send(sender, source, packet);
     return packet;
+}
+
+/// RFC 8985, section 7.3: new data if there is any, and else the last packet again.
+Packet Tcp::make_probe(Sender& sender, Source& source) const {
+    const bool is_resend = !Sender::has_new_data(source, most_outstanding_);
+    const std::uint64_t number = source.sent() - is_resend;
+    sender.refined().probe = {.sent_at = source.now(), .end = number + 1, .is_resend = is_resend};
+    return make_data(sender, source, number);
 }
 
 SenderStatus Tcp::status(const Sender& sender, const Source& source) const {
@@ -237,6 +307,13 @@ SenderStatus Tcp::status(const Sender& sender, const Source& source) const {
 }
 
 bool Tcp::is_possible(const Sender& sender, const Source& source) const {
+    if (sender.refinements.size() != (uses_ == Refinements{} ? 0 : 1)) return false;
+    if (sender.is_refined()) {
+        const RefinedSender& refined = sender.refinements.front();
+        const bool may_probe = uses_.tail_loss_probe && source.acked() < source.sent();
+        if (uses_.rack ? !refined.rack.is_of(source) : refined.rack.timer() != sim::never) return false;
+        if (refined.probe.end > source.sent() || (refined.probe.due != sim::never && !may_probe)) return false;
+    }
     return sender.is_possible(source, most_outstanding_) && sender.timeout >= min_rto_ &&
            sender.timeout <= sim::max_time && sender.board.is_of(source.acked(), source.sent());
 }
@@ -252,6 +329,7 @@ void TcpSender::fields(Fields& field) {
     field("partly_recovered", partly_recovered);
     field("resend_is_due", resend_is_due);
     field("scoreboard", board);
+    field("refinements", refinements);
 }
 
 }  // namespace fmsim::models

@@ -1,6 +1,8 @@
 // TCP's keys, and its packets in a capture.
 #include "models/transport/tcp/tcp.h"
 
+#include <fmsim/models/presets.h>
+
 namespace fmsim::models {
 namespace {
 
@@ -11,6 +13,41 @@ bool is_ecn_capable_by_default(const CongestionControlType& type) {
     const bool capable = type.ecn_capable(state.data());
     type.state.destroy(state.data());
     return capable;
+}
+
+/// Linux with its default settings. It paces only a control that asks for it, unless the host's queue is `fq`.
+Preset linux_preset() {
+    const Value on{1}, as_linux = Value::word("linux");
+    return {"linux",
+            {{"rack", on},
+             {"tail_loss_probe", on},
+             {"prr", on},
+             {"undo", on},
+             {"delayed_ack", on},
+             {"quick_ack", on},
+             {"pacing", {0}},
+             {"pacing_bursts", on},
+             {"restart_after_idle", on},
+             {"window_validation", on},
+             {"small_queues", on},
+             {"timer", as_linux},
+             {"newreno.growth", as_linux},
+             {"cubic.growth", as_linux},
+             {"cubic.hystart", on}}};
+}
+
+Refinements read_refinements(const Settings& settings) {
+    // As in Linux, a connection without SACK falls back on NewReno's recovery.
+    return {.rack = settings.flag("rack") && settings.flag("sack"),
+            .tail_loss_probe = settings.flag("tail_loss_probe") && settings.flag("sack"),
+            .prr = settings.flag("prr"),
+            .undo = settings.flag("undo"),
+            .pacing = settings.flag("pacing"),
+            .pacing_bursts = settings.flag("pacing_bursts"),
+            .restart_after_idle = settings.flag("restart_after_idle"),
+            .window_validation = settings.flag("window_validation"),
+            .small_queues = settings.flag("small_queues"),
+            .linux_timer = settings.word("timer") == "linux"};
 }
 
 }  // namespace
@@ -24,7 +61,19 @@ std::vector<Key> Tcp::keys() {
             {"delayed_ack", Unit::flag, {0}},
             {"handshake", Unit::flag, {1}},
             {"window", Unit::size, {0}},
-            {"max_timeouts", Unit::integer, {15}, 1, most_counted}};
+            {"max_timeouts", Unit::integer, {15}, 1, most_counted},
+            preset_key({linux_preset()}),
+            {"rack", Unit::flag, {0}},
+            {"tail_loss_probe", Unit::flag, {0}},
+            {"prr", Unit::flag, {0}},
+            {"undo", Unit::flag, {0}},
+            {"quick_ack", Unit::flag, {0}},
+            {"pacing", Unit::flag, {0}},
+            {"pacing_bursts", Unit::flag, {0}},
+            {"restart_after_idle", Unit::flag, {0}},
+            {"window_validation", Unit::flag, {0}},
+            {"small_queues", Unit::flag, {0}},
+            Key::choice("timer", {"rfc", "linux"})};
 }
 
 Tcp::Tcp(const Settings& settings, const ChosenControl& control)
@@ -40,7 +89,9 @@ Tcp::Tcp(const Settings& settings, const ChosenControl& control)
       min_rto_(settings.time("min_rto")),
       initial_cwnd_(static_cast<std::uint32_t>(settings.count("initial_cwnd"))),
       sack_(settings.flag("sack")),
-      delayed_ack_(settings.flag("delayed_ack")) {
+      delayed_ack_(settings.flag("delayed_ack")),
+      quick_ack_(settings.flag("quick_ack")),
+      uses_(read_refinements(settings)) {
     if (traits_.ecn_capable && is_ecn_capable_by_default(control.type)) traits_.default_marks = DefaultMarks::threshold;
 }
 

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "models/transport/tcp/pacing.h"
+#include "models/transport/tcp/refinements.h"
 #include "models/transport/tcp/scoreboard.h"
 
 namespace fmsim::models {
@@ -23,7 +25,11 @@ struct TcpSender : ControlledSender {
     /// Without SACK: how many packets past a hole the duplicates have shown to have arrived.
     std::uint64_t arrived_early = 0;
     Scoreboard board;
+    /// None or one: a sender without refinements should not pay for their size.
+    std::vector<RefinedSender> refinements;
 
+    bool is_refined() const { return !refinements.empty(); }
+    RefinedSender& refined() { return refinements.front(); }
     void fields(Fields& field);
 };
 
@@ -43,7 +49,11 @@ struct TcpReceiver {
     bool timer_pending = false;
     /// The last packet was marked.
     bool marked = false;
+    /// So many more packets are acknowledged at once.
+    std::uint8_t quick_acks = 0;
     Time ack_due = sim::never;
+    /// When data last came, with `quick_ack`.
+    Time heard_at = sim::never;
 
     void fields(Fields& field);
 };
@@ -53,6 +63,8 @@ struct TcpReceiver {
 ///
 /// A sender pushes its packets into its host's queue. Once that is full, it takes turns at the NIC instead, for as long
 /// as it has packets to send.
+///
+/// Each of the Refinements replaces or adds to one of these steps.
 class Tcp : public Transport<TcpSender, TcpReceiver> {
 public:
     static constexpr const char* name = "tcp";
@@ -81,23 +93,45 @@ public:
     std::string capture(const Packet& packet, const CapturedMessage& message) const;
 
 private:
-    static constexpr std::uint32_t header_bytes = 40;
+    static constexpr std::uint32_t header_bytes = tcp_header_bytes;
     /// The types of packets. An `ack_of_loss` also says that the first packet that is missing was trimmed.
     static constexpr std::uint8_t syn = 1, ack = 0, syn_ack = 1, ack_of_loss = 2;
 
-    static void send_syn(Sender& sender, Source& source);
-    static Packet make_syn(Sender& sender, Source& source);
+    double first_window() const { return static_cast<double>(initial_cwnd_) * traits_.payload_bytes; }
+    void send_syn(Sender& sender, Source& source) const;
+    Packet make_syn(Sender& sender, Source& source) const;
     void on_syn_ack(Sender& sender, Source& source, const Packet& packet) const;
     void establish(Sender& sender, Source& source) const;
     void measure(Sender& sender, const Source& source, Time rtt) const;
     std::uint64_t take_new_ack(Sender& sender, Source& source, const Packet& packet) const;
-    static void begin_recovery(Sender& sender, Source& source);
+    void begin_recovery(Sender& sender, Source& source) const;
     void time_out(Sender& sender, Source& source) const;
     void send_what_fits(Sender& sender, Source& source) const;
     bool has_packet_to_send(Sender& sender, const Source& source) const;
-    static Packet make_next(Sender& sender, Source& source);
-    static Packet make_data(Sender& sender, Source& source, std::uint64_t number);
+    Packet make_next(Sender& sender, Source& source) const;
+    Packet make_data(Sender& sender, Source& source, std::uint64_t number) const;
+    Packet make_probe(Sender& sender, Source& source) const;
 
+    // refinements.cc
+    void measure_as_linux(Sender& sender, const Source& source, Time rtt) const;
+    /// These two come before and after the control hears of an acknowledgement.
+    void refine_news(Sender& sender, Source& source, const Packet& packet, AckNews& news) const;
+    void refine_window(Sender& sender, const Source& source, const AckNews& news) const;
+    /// `before` is the connection as it was until the control heard of the loss.
+    void refine_recovery_start(Sender& sender, const Source& source, const Connection& before) const;
+    static void refine_recovery_end(Sender& sender);
+    void refine_timeout(Sender& sender, const Source& source) const;
+    void refine_send(Sender& sender, const Source& source, const Packet& packet) const;
+    void refine_resumption(Sender& sender, const Source& source) const;
+    void run_refined_timers(Sender& sender, Source& source) const;
+    static bool detect_losses(Sender& sender, const Source& source);
+    void schedule_probe(Sender& sender, const Source& source) const;
+    void settle_probe(Sender& sender, Source& source, const Packet& packet, const AckNews& news) const;
+    void set_pacing_rate(Sender& sender) const;
+    static bool waits_for_small_queue(Sender& sender, Source& source);
+    void note_window_use(Sender& sender, const Source& source) const;
+
+    bool acknowledges_quickly(Receiver& receiver, Time now, bool is_duplicate) const;
     void receive_with_state(Sink& sink, const Packet& packet) const;
     static void send_delayed(Sink& sink, Receiver& receiver);
 
@@ -107,6 +141,8 @@ private:
     std::uint32_t initial_cwnd_;
     bool sack_;
     bool delayed_ack_;
+    bool quick_ack_;
+    Refinements uses_;
 };
 
 }  // namespace fmsim::models

@@ -28,6 +28,48 @@ inline double reduced_threshold(const Connection& connection, double factor) {
     return std::max(flight * factor, 2.0 * connection.payload_bytes);
 }
 
+/// The key by which a control grows and reduces its window as Linux does.
+inline Key growth_key() { return Key::choice("growth", {"rfc", "linux"}); }
+
+/// Linux's window is a whole number of packets, and grows by the packets acknowledged, so that delayed
+/// acknowledgements do not slow it.
+class WholePacketGrowth {
+public:
+    static double packets(const Connection& connection) {
+        return std::floor(connection.window / connection.payload_bytes);
+    }
+    static double acked_packets(const Connection& connection, const Ack& ack) {
+        return std::ceil(static_cast<double>(ack.newly_acked_bytes) / connection.payload_bytes);
+    }
+
+    /// After a timeout, an acknowledgement of more than two packets covers some that left the network long ago.
+    static void slow_start(Connection& connection, const Ack& ack) {
+        const double acked = acked_packets(connection, ack);
+        const double growth = std::isinf(connection.threshold) ? acked : std::min(acked, 2.0);
+        connection.window = std::min(connection.window + growth * connection.payload_bytes, connection.threshold);
+    }
+
+    /// Adds a packet for each `per_packet` that are acknowledged.
+    void avoid_congestion(Connection& connection, const Ack& ack, double per_packet) {
+        // What was saved up while growth was slower buys one packet only.
+        const bool has_saved_up = credit_ >= per_packet;
+        credit_ = (has_saved_up ? 0 : credit_) + acked_packets(connection, ack);
+        const double earned = std::floor(credit_ / per_packet);
+        credit_ -= earned * per_packet;
+        connection.window += (earned + has_saved_up) * connection.payload_bytes;
+    }
+
+    void reduce(Connection& connection, double factor) {
+        connection.threshold = std::max(std::floor(packets(connection) * factor), 2.0) * connection.payload_bytes;
+        credit_ = 0;
+    }
+
+    void fields(Fields& field) { field("credit", credit_); }
+
+private:
+    double credit_ = 0;
+};
+
 /// Lets a sender answer the marks and losses of a window of data once: RFC 3168, section 6.1.2.
 class ReductionGuard {
 public:
@@ -35,13 +77,23 @@ public:
     bool should_answer(const Connection& connection, const Ack& ack) const {
         return ack.marked && !connection.recovering && !is_reducing(connection);
     }
-    /// Whether the first packet that is missing was sent before the last reduction.
-    bool covers_loss(const Connection& connection) const { return connection.acked_bytes < until_; }
-    void begin(const Connection& connection) { until_ = connection.sent_bytes; }
-    void fields(Fields& field) { field("reducing_until", until_); }
+    /// Whether the first packet that is missing was sent before the last reduction, and that has not been undone.
+    bool covers_loss(const Connection& connection) const {
+        return connection.acked_bytes < until_ && connection.threshold <= threshold_;
+    }
+    /// After the threshold is set.
+    void begin(const Connection& connection) {
+        until_ = connection.sent_bytes;
+        threshold_ = connection.threshold;
+    }
+    void fields(Fields& field) {
+        field("reducing_until", until_);
+        field("reduced_to", threshold_);
+    }
 
 private:
     std::uint64_t until_ = 0;
+    double threshold_ = 0;
 };
 
 /// A control that answers a mark as it does a loss. `Control` has `grow`, and `reduce`, which sets the threshold.
