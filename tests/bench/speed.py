@@ -180,6 +180,11 @@ class Bench:
             self.judge(f"{name}: packet-hops/s over the fat-tree's", run.rate / tree.rate,
                        f"{run.rate / 1e6:.1f} against {tree.rate / 1e6:.1f} M/s", least=goal)
 
+    def linux_preset(self) -> None:
+        plain, linux = self.medians(partial(self.once, K8), partial(self.once, K8, defaults__tcp__preset="linux"))
+        self.judge("preset linux: packet-hops/s over plain TCP's", linux.rate / plain.rate,
+                   f"{linux.rate / 1e6:.1f} against {plain.rate / 1e6:.1f} M/s", least=0.7)
+
     def large(self) -> None:
         one = self.once(FAT_TREE, topology__k=96, traffic__all__size="15KB")
         self.judge("k=96: seconds on one rank", one.seconds, f"{one.hops / 1e6:.0f} M packet-hops", most=30)
@@ -231,7 +236,7 @@ def main() -> int:
     parser.add_argument("--python", default="/usr/bin/python3", help="a Python that has PyYAML")
     parser.add_argument("--htsim", type=absolute, help="htsim's htsim_roce")
     parser.add_argument("--ross", type=absolute, help="ROSS's phold")
-    return run_parts(Bench, ["fat_tree", "short_flows", "htsim", "phold", "ranks", "wire", "other_networks", "large",
+    return run_parts(Bench, ["fat_tree", "short_flows", "htsim", "phold", "ranks", "wire", "other_networks", "linux_preset", "large",
                              "growth", "chosen_ranks"], parser)
 
 

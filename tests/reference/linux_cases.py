@@ -34,7 +34,8 @@ def measure(check: dict[str, Any], flows: Rows) -> float:
     values = [float(flow[check["column"]] or math.inf) for flow in flows]
     if isinstance(check["flow"], int):
         return values[check["flow"]]
-    return {"sum": math.fsum(values), "mean": statistics.fmean(values), "median": statistics.median(values)}[check["flow"]]
+    overall = {"sum": math.fsum(values), "mean": statistics.fmean(values), "median": statistics.median(values)}
+    return overall[check["flow"]]
 
 
 def passes(fmsim: Path, expected: Path, sets: list[str]) -> bool:

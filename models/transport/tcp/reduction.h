@@ -66,7 +66,7 @@ public:
     }
     /// Whether a hole that a packet sent at that time has filled was never a loss.
     bool was_only_late(Time sent_at) const {
-        return window_ > 0 && !a_resend_came_first_ && sent_at <= first_resent_at_;
+        return window_ > 0 && !a_resend_came_first_ && sent_at < first_resent_at_;
     }
 
     void restore(Connection& connection) {

@@ -215,7 +215,8 @@ void Tcp::note_window_use(Sender& sender, const Source& source) const {
     Connection& connection = sender.connection;
     if (!std::exchange(refined.has_sent, false) && !connection.window_limited) return;
     refined.use.note(source, connection.window_limited);
-    if (refined.control_paces || is_repairing(sender, source)) return refined.use.restart(source.now());
+    const bool lacks_data = source.sent() == source.packets();
+    if (!lacks_data || refined.control_paces || is_repairing(sender, source)) return refined.use.restart(source.now());
     refined.use.decay(connection, source.now(), sender.timeout, first_window());
 }
 

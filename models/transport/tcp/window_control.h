@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace fmsim::models {
 
@@ -59,7 +60,9 @@ public:
         connection.window += (earned + has_saved_up) * connection.payload_bytes;
     }
 
+    /// A timeout in fast recovery takes nothing more.
     void reduce(Connection& connection, double factor) {
+        if (connection.recovering) return;
         connection.threshold = std::max(std::floor(packets(connection) * factor), 2.0) * connection.payload_bytes;
         credit_ = 0;
     }
@@ -93,7 +96,7 @@ public:
 
 private:
     std::uint64_t until_ = 0;
-    double threshold_ = 0;
+    double threshold_ = std::numeric_limits<double>::infinity();
 };
 
 /// A control that answers a mark as it does a loss. `Control` has `grow`, and `reduce`, which sets the threshold.

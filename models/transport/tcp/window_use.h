@@ -41,7 +41,8 @@ public:
                 connection.window < 2.0 * static_cast<double>(most_outstanding_) * connection.payload_bytes);
     }
 
-    /// A window that has had room for a timeout's length gives up half of that room.
+    /// For a sender that is short of data. A window that has had room for a timeout's length gives up half of that
+    /// room.
     void decay(Connection& connection, Time now, Time timeout, double first_window) {
         used_ = std::max(used_, most_outstanding_);
         if (!allows_growth(connection)) {
