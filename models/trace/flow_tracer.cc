@@ -147,6 +147,8 @@ Journey FlowTracer::take_or_begin(const Packet& packet) {
 
     const bool is_resent = packet.has(flag::retransmitted);
     const Cause held_by = is_resent ? Cause::recovery : work_.first_copies == Time{} ? Cause::handshake : Cause::window;
+    // A timer that resends without a timeout, as for a probe of the tail, has waited to tell a loss and not to pace.
+    if (is_resent && is_sender_timer_ && !turn_) last_action_.hold_sender(Cause::recovery, now(), work_);
     last_action_ = cause_at_sender();
     last_action_.end_round_trip(held_by, work_);
     turn_.reset();
