@@ -4,6 +4,7 @@
 name: abilene
 defaults:
   link: {rate: 10Gbps, loss: 0.00001, queue: {limit: 2000p}}
+  tcp: {preset: linux}
 topology:
   switches: [Seattle, Sunnyvale, LosAngeles, Denver, KansasCity, Houston, Chicago, Indianapolis, Atlanta, Washington, NewYork]
   hosts: [northwest, southwest, southeast, northeast]

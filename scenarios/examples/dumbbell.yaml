@@ -4,6 +4,7 @@ name: dumbbell
 duration: 10s
 defaults:
   link: {rate: 1Gbps, delay: 100us}
+  tcp: {preset: linux}
 topology:
   generator: dumbbell
   pairs: 3
@@ -16,4 +17,5 @@ record: {interval: 10ms, links: [[left, right]], flows: [first, second]}
 variants:
   newreno: {defaults.tcp.cc: newreno}
   cubic: {defaults.tcp.cc: cubic}
+  bbr: {defaults.tcp.cc: bbr}
   dctcp: {defaults.tcp.cc: dctcp, topology.bottleneck.queue.ecn_threshold: 20p}

@@ -3,7 +3,7 @@
 name: leaf-spine
 defaults:
   link: {rate: 25Gbps, delay: 2us, queue: {limit: 500p, ecn_threshold: 65p}}
-  tcp: {cc: dctcp, min_rto: 5ms}
+  tcp: {preset: linux, cc: dctcp, min_rto: 5ms}
 topology:
   generator: leaf-spine
   leaves: 4

@@ -3,6 +3,7 @@ name: link-failure
 duration: 4s
 defaults:
   link: {rate: 1Gbps, delay: 100us, queue: {limit: 200p}}
+  tcp: {preset: linux}
 topology:
   hosts: [a, b]
   switches: [west, north, east]

@@ -140,7 +140,7 @@ TEST_CASE("undo takes back the reduction for a packet that was only late, and no
         set(transport, "initial_cwnd", 40);
         Builder network = bottleneck(mbps(10), 1000);
         // Two packets come 10 ms late, or all of a window 300 ms.
-        delay_for_a_while(network, 1s, is_timeout ? 1350ms : 1002ms, is_timeout ? 300ms : 10ms);
+        delay_for_a_while(network, 1s, is_timeout ? 1300ms : 1002ms, is_timeout ? 300ms : 10ms);
         network.flow(0, 2, 0, transport);
         network.duration = 1450ms;
         record_flow(network, 10ms);
@@ -179,7 +179,7 @@ TEST_CASE("pacing spreads twice the window over a round trip, singly or in burst
     TransportSpec transport = tcp_with({"pacing"});
     set(transport, "initial_cwnd", 20);
     network.flow(0, 1, 20 * mss, transport);
-    const Time gap = (10ms + 2 * 32ns) / 40;
+    const Time gap = Time(10ms + 2 * 32ns) / 40;
     std::vector<Time> times = departures(network);
     CHECK(std::chrono::abs(times.at(19) - times.at(0) - 19 * gap) < 1ns);
 
@@ -265,7 +265,11 @@ TEST_CASE("BBR paces at the bottleneck's rate times its gains, and drains the qu
     Time probing_rtt{};
     for (const FlowSample& sample : outcome.observed.flows) {
         if (sample.time < 2s) continue;
-        percents.insert(std::lround(static_cast<double>(sample.pacing_rate.bits_per_second) / 0.99 / 12e4));
+        const double percent = static_cast<double>(sample.pacing_rate.bits_per_second) / 0.99 / 12e4;
+        const long nearest = 25 * std::lround(percent / 25);
+        percents.insert(nearest);
+        // With no queue, the estimate is of BBR's own pace, 1% under the link's.
+        CHECK(percent == Approx(nearest).epsilon(0.011));
         if (sample.window_bytes == 4 * mss) probing_rtt += 10ms;
         CHECK((sample.window_bytes > 4 * mss || sample.time > 10s));
     }

@@ -227,15 +227,29 @@ TEST_CASE_METHOD(Loader, "a hold of a message lasts until the next on its connec
         CHECK(sending(flow++) == Approx(times).epsilon(0.03));
 }
 
+TEST_CASE_METHOD(Loader, "a connection that has been idle for long starts slowly again, if its keys say so") {
+    const auto second_message = [&](const std::string& keys, const std::string& gap) {
+        const std::string entry = "{kind: sendrecv, hosts: 2, protocol: tcp, size: 219000B, repeat: 2, gap: " + gap;
+        const Outcome outcome = run_alone(load(on_rack(entry + ", " + keys + "}", by_delay)).spec);
+        const FlowResult& last = outcome.flows.back();
+        return std::lround(in_seconds(last.finish - last.start) * 1000);
+    };
+    // 150 packets take one trip of 1 ms in an open window, and three more round trips from a window of 10.
+    CHECK(second_message("restart_after_idle: true", "5s") == 7);
+    CHECK(second_message("preset: linux", "5s") == 7);
+    CHECK(second_message("preset: linux", "100ms") == 1);
+    CHECK(second_message("preset: linux, restart_after_idle: false", "5s") == 1);
+}
+
 std::string random_scenario(std::uint64_t seed) {
     sim::Random random(seed, 0);
     const auto one_of = [&](std::initializer_list<const char*> choices) {
         return choices.begin()[random.below(choices.size())];
     };
     const auto carrier = [&] {
-        return one_of({"protocol: tcp", "protocol: tcp, delayed_ack: true, cc: dctcp", "protocol: tcp, sack: false",
-                       "protocol: rdma", "protocol: rdma, cc: hpcc", "protocol: rdma, max_timeouts: 1",
-                       "protocol: ndp, mtu: 1400B"});
+        return one_of({"protocol: tcp", "protocol: tcp, preset: linux", "protocol: tcp, preset: linux, cc: bbr",
+                       "protocol: tcp, delayed_ack: true, cc: dctcp", "protocol: tcp, sack: false", "protocol: rdma",
+                       "protocol: rdma, cc: hpcc", "protocol: rdma, max_timeouts: 1", "protocol: ndp, mtu: 1400B"});
     };
     const auto job = [&]() -> std::string {
         if (random.chance(0.25)) {

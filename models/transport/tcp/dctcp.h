@@ -11,23 +11,26 @@ class Dctcp : public CongestionControl {
 public:
     static constexpr const char* name = "dctcp";
     static std::vector<Key> keys() {
-        return {{"g", Unit::number, {1.0 / 16}, 0, 1}, {"initial_alpha", Unit::number, {1}, 0, 1}};
+        return {{"g", Unit::number, {1.0 / 16}, 0, 1}, {"initial_alpha", Unit::number, {1}, 0, 1}, growth_key()};
     }
 
-    explicit Dctcp(const Settings& settings) : gain_(settings.number("g")), alpha_(settings.number("initial_alpha")) {}
+    explicit Dctcp(const Settings& settings)
+        : gain_(settings.number("g")),
+          alpha_(settings.number("initial_alpha")),
+          as_linux_(settings.word("growth") == "linux") {}
     bool ecn_capable() const { return true; }
 
     void on_ack(Connection& connection, const Ack& ack, Context&) {
         observe(connection, ack);
         if (guard_.should_answer(connection, ack)) {
-            threshold_for_loss_ = reduced_threshold(connection, 0.5);
+            threshold_for_loss_ = halved(connection);
             connection.window = connection.threshold =
                 std::max(connection.window * (1 - alpha_ / 2), 2.0 * connection.payload_bytes);
             guard_.begin(connection);
         } else if (!may_grow(connection, ack)) {
             return;
         } else if (connection.window < connection.threshold) {
-            slow_start(connection, ack, 2);
+            as_linux_ ? WholePacketGrowth::slow_start(connection, ack) : slow_start(connection, ack, 2);
         } else if (!guard_.is_reducing(connection)) {
             // RFC 5681, section 3.1: at most a packet, however much one acknowledgement covers.
             const double acked = std::min(static_cast<double>(ack.newly_acked_bytes), connection.window);
@@ -37,13 +40,13 @@ public:
 
     /// Section 3.5: a loss leaves what it would leave NewReno, so a mark in the same window takes nothing more.
     void on_loss(Connection& connection, Context&) {
-        connection.threshold = guard_.covers_loss(connection) ? std::min(connection.threshold, threshold_for_loss_)
-                                                              : reduced_threshold(connection, 0.5);
+        connection.threshold =
+            guard_.covers_loss(connection) ? std::min(connection.threshold, threshold_for_loss_) : halved(connection);
         guard_.begin(connection);
     }
 
     void on_timeout(Connection& connection, Context&) {
-        connection.threshold = reduced_threshold(connection, 0.5);
+        if (!as_linux_ || !connection.recovering) connection.threshold = halved(connection);
         guard_.begin(connection);
     }
 
@@ -57,6 +60,10 @@ public:
     }
 
 private:
+    double halved(const Connection& connection) const {
+        return as_linux_ ? WholePacketGrowth::reduced(connection, 0.5) : reduced_threshold(connection, 0.5);
+    }
+
     void observe(const Connection& connection, const Ack& ack) {
         acked_bytes_ += ack.newly_acked_bytes;
         marked_bytes_ += ack.marked ? ack.newly_acked_bytes : 0;
@@ -68,6 +75,7 @@ private:
 
     double gain_;
     double alpha_;
+    bool as_linux_;
     std::uint64_t window_end_ = 0;
     std::uint64_t acked_bytes_ = 0;
     std::uint64_t marked_bytes_ = 0;

@@ -250,6 +250,8 @@ void Tcp::send_what_fits(Sender& sender, Source& source) const {
         note_window_use(sender, source);
         sender.keep_to_hold();
     }
+    if (uses_.small_queues && source.waits_for_turn())
+        sender.connection.window_limited |= is_near_use(sender.connection, source.sent() - source.acked());
     arm(sender, source, next_send);
 }
 

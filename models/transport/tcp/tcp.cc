@@ -32,6 +32,7 @@ Preset linux_preset() {
              {"small_queues", on},
              {"timer", as_linux},
              {"newreno.growth", as_linux},
+             {"dctcp.growth", as_linux},
              {"cubic.growth", as_linux},
              {"cubic.hystart", on}}};
 }

@@ -60,10 +60,13 @@ public:
         connection.window += (earned + has_saved_up) * connection.payload_bytes;
     }
 
+    static double reduced(const Connection& connection, double factor) {
+        return std::max(std::floor(packets(connection) * factor), 2.0) * connection.payload_bytes;
+    }
     /// A timeout in fast recovery takes nothing more.
     void reduce(Connection& connection, double factor) {
         if (connection.recovering) return;
-        connection.threshold = std::max(std::floor(packets(connection) * factor), 2.0) * connection.payload_bytes;
+        connection.threshold = reduced(connection, factor);
         credit_ = 0;
     }
 

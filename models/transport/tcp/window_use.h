@@ -21,6 +21,12 @@ inline void restart_after_idle(Connection& connection, Time silence, Time timeou
                          std::max(connection.window / static_cast<double>(std::int64_t{1} << halvings), first_window));
 }
 
+/// Slow start may go on to twice what is used, as the next round trip can use that.
+inline bool is_near_use(const Connection& connection, std::uint64_t used_packets) {
+    return connection.window < connection.threshold &&
+           connection.window < 2.0 * static_cast<double>(used_packets) * connection.payload_bytes;
+}
+
 /// How much of its window a sender has used in its last round trip.
 class WindowUse {
 public:
@@ -34,11 +40,8 @@ public:
         }
     }
 
-    /// Slow start may go on to twice what is used.
     bool allows_growth(const Connection& connection) const {
-        return was_full_ ||
-               (connection.window < connection.threshold &&
-                connection.window < 2.0 * static_cast<double>(most_outstanding_) * connection.payload_bytes);
+        return was_full_ || is_near_use(connection, most_outstanding_);
     }
 
     /// For a sender that is short of data. A window that has had room for a timeout's length gives up half of that
