@@ -26,6 +26,7 @@ fmsim_library(models
   link/ports.cc
   link/ports_archive.cc
   link/rate_schedule.cc
+  link/rate_trace.cc
   link/round_trip.cc
   link/scale_up_links.cc
   network.cc
@@ -81,6 +82,7 @@ fmsim_library(models
   run/workload.cc
   switch/deadlock.cc
   switch/forwarding.cc
+  switch/irregular_links.cc
   switch/marking.cc
   switch/pause.cc
   switch/queued_ports.cc

@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 
+#include "models/link/rate_trace.h"
 #include "models/run/balancing.h"
 #include "models/run/callback_forecast.h"
 #include "models/run/collect.h"
@@ -231,9 +232,10 @@ PortState Network::read_port(PortId port) {
     bool is_paused = false;
     for (std::uint32_t slot = 0; slot < forwarding.queued.slots().size(); ++slot)
         is_paused |= forwarding.queued.is_paused(found, slot);
-    return {.rate = link.rate,
+    const BitRate rate = link.trace == none ? link.rate : state_->spec.rate_traces[link.trace]->rate_at(now());
+    return {.rate = link.in_outage ? BitRate{} : rate,
             .delay = link.delay,
-            .loss = link.loss,
+            .loss = link.mean_loss(),
             .is_up = driven.is_up,
             .is_paused = is_paused,
             .queue_packets = reading.waiting.packets,

@@ -90,6 +90,9 @@ struct PortSample {
     std::uint64_t marks;
     std::uint64_t unsent_picobits;  ///< Of `sent_bytes`: what is still to leave of the packet on the wire.
     Time paused;
+    BitRate capacity = {};  ///< The mean over the interval that ends here.
+    /// How long the link needs for all that the port has; `never` where that is not known.
+    Time queueing_delay = sim::never;
 };
 
 /// Taken at the sender, from a flow's start up to the first sample after its end.

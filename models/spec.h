@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,6 +19,7 @@
 namespace fmsim::models {
 
 class AnyProgram;
+class RateTrace;
 
 using LinkId = std::uint32_t;
 /// One direction of a link: 2 * link leaves its end `a`, and 2 * link + 1 its end `b`.
@@ -45,14 +47,37 @@ struct QueueSpec {
     friend bool operator==(const QueueSpec&, const QueueSpec&) = default;
 };
 
+/// Loss in bursts, by the model of Gilbert and Elliott. With each packet, a link may pass between a good state, in
+/// which it starts and has its ordinary loss, and a bad one.
+struct LossBursts {
+    double good_to_bad = 0;
+    double bad_to_good = 1;
+    double loss = 1;  ///< In the bad state.
+    friend bool operator==(const LossBursts&, const LossBursts&) = default;
+};
+
 /// One direction of a link. What links have in common is stored once: a fabric has a million links and a few profiles.
 struct LinkProfile {
+    /// Above 0: under a trace its mean, and in an outage the rate before. What is sized by a rate goes by this one.
     BitRate rate{10'000'000'000};
     Time delay{1'000'000};
     std::uint32_t overhead_bytes = 0;
     std::uint32_t queue = 0;  ///< Into NetworkSpec::queues.
     double loss = 0;
-    double weight = 1;  ///< For Metric::weight; positive.
+    double weight = 1;           ///< For Metric::weight; positive.
+    std::uint32_t trace = none;  ///< Into NetworkSpec::rate_traces.
+    bool in_outage = false;      ///< Nothing leaves. It then has no trace.
+    Time jitter{};               ///< Each packet's delay is up to this much longer.
+    LossBursts bursts = {};
+
+    /// Whether there are times at which nothing can leave.
+    bool may_stall() const { return trace != none || in_outage; }
+    bool has_bursts() const { return bursts.good_to_bad > 0; }
+    /// In the long run.
+    double mean_loss() const {
+        if (!has_bursts()) return loss;
+        return loss + (bursts.loss - loss) * bursts.good_to_bad / (bursts.good_to_bad + bursts.bad_to_good);
+    }
     friend bool operator==(const LinkProfile&, const LinkProfile&) = default;
 };
 
@@ -154,7 +179,7 @@ struct LinkChange {
     Time at;
     LinkId link;
     Kind kind;
-    ProfilePair profiles{none, none};  ///< For `set`: whole new profiles, of which rate, delay and loss differ.
+    ProfilePair profiles{none, none};  ///< For `set`: whole new profiles, with the same overhead, weight and queue.
 };
 
 /// How flows are carried. transport_spec() makes one.
@@ -264,6 +289,7 @@ struct NetworkSpec {
     std::vector<NodeBandwidth> bandwidths;  ///< By node, or empty.
     std::vector<QueueSpec> queues;
     std::vector<LinkProfile> profiles;
+    std::vector<std::shared_ptr<const RateTrace>> rate_traces;
     std::vector<LinkSpec> links;
     /// By node: a GPU's one port to its NVSwitch, or `none`. Empty where there are no servers.
     std::vector<PortId> scale_up_ports;

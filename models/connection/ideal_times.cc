@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmsim/models/wire_time.h>
+#include "models/link/rate_trace.h"
 
 namespace fmsim::models {
 namespace {
@@ -11,8 +11,8 @@ using Wide = sim::Uint128;
 
 Wide wide(Time time) { return static_cast<std::uint64_t>(time.count()); }
 Time narrow(Wide picoseconds) { return picoseconds > wide(sim::max_time) ? sim::never : clamped_time(picoseconds); }
-Wide time_on(const LinkProfile& link, std::uint32_t bytes) {
-    return wide(wire_time(bytes + link.overhead_bytes, link.rate));
+Wide time_on(const NetworkSpec& spec, const LinkProfile& link, std::uint32_t bytes) {
+    return wide(least_wire_time(spec, link, bytes));
 }
 
 /// A flow's packets, in bytes without a link's overhead: `full_count` full ones, and then the last.
@@ -43,14 +43,14 @@ struct OneWay {
 /// packet leaves when both it has arrived and they have gone.
 class OnePath {
 public:
-    explicit OnePath(const Packets& packets) : packets_(packets) {}
+    OnePath(const NetworkSpec& spec, const Packets& packets) : spec_(spec), packets_(packets) {}
 
     void add(const LinkProfile& link) {
-        const Wide full = time_on(link, packets_.full), last = time_on(link, packets_.last);
+        const Wide full = time_on(spec_, link, packets_.full), last = time_on(spec_, link, packets_.last);
         const std::uint64_t count = packets_.full_count;
         delay_ += wide(link.delay);
         sent_.full += full;
-        sent_.empty += time_on(link, packets_.header);
+        sent_.empty += time_on(spec_, link, packets_.header);
         slowest_full_ = std::max(slowest_full_, full);
         sent_.all = std::max(sent_.all, count ? sent_.full + (count - 1) * slowest_full_ : 0) + last;
         sent_.sending = std::max(sent_.sending, count * full + last);
@@ -58,9 +58,48 @@ public:
     OneWay times() const { return {delay_ + sent_.full, delay_ + sent_.empty, delay_ + sent_.all, sent_.sending}; }
 
 private:
+    const NetworkSpec& spec_;
     const Packets& packets_;
     Wide delay_ = 0, slowest_full_ = 0;
     OneWay sent_;
+};
+
+/// A trace carries less than its peak rate would. All packets have to cross its link, from when the first can be there,
+/// and the last to do so has the rest of the way before it.
+class AcrossTraces {
+public:
+    /// The first bit leaves no earlier than `start`.
+    AcrossTraces(const NetworkSpec& spec, const Packets& packets, Wide start)
+        : spec_(spec), packets_(packets), start_(start), first_(start) {}
+
+    void add(const LinkProfile& link) {
+        const Wide crossing = time_on(spec_, link, packets_.last);
+        last_ = std::max(last_, first_) + crossing;
+        if (link.trace != none && first_ <= wide(sim::max_time)) {
+            const Wide bytes =
+                Wide{packets_.full_count} * (packets_.full + link.overhead_bytes) + packets_.last + link.overhead_bytes;
+            // A packet may use what the one before it has left of a picosecond.
+            const Time from = std::max(clamped_time(first_) - Time{1}, Time{});
+            const RateTrace& trace = *spec_.rate_traces[link.trace];
+            const Time end = trace.time_of(trace.picobits_until(from) + bytes * picobits_per_byte, from);
+            last_ = std::max(last_, wide(end));
+            sending_ = std::max(sending_, wide(end) - first_);
+        }
+        first_ += crossing + wide(link.delay);
+        last_ += wide(link.delay);
+    }
+    void raise(OneWay& way) const {
+        way.all = std::max(way.all, last_ - start_);
+        way.sending = std::max(way.sending, sending_);
+    }
+
+private:
+    const NetworkSpec& spec_;
+    const Packets& packets_;
+    const Wide start_;
+    /// The earliest that any packet has come so far, and that all have.
+    Wide first_, last_ = 0;
+    Wide sending_ = 0;
 };
 
 /// However packets are spread, one link of each cut has to send its share of them, of which only the first need not
@@ -119,12 +158,14 @@ Ideal IdealTimes::of(FlowIndex index) {
     const Packets packets(flow, transport);
 
     Ideal ideal;
-    OnePath path(packets);
+    OnePath path(topology.spec(), packets);
+    bool has_trace = false;
     const bool arrives = walk_(flow.from, flow.to, connection, [&](const Topology::Edge& edge) {
         const LinkProfile& link = topology.profile_of(edge.port);
         if (ideal.route.line_rate == BitRate{}) ideal.route.line_rate = ideal.route.least_rate = link.rate;
         if (link.rate.bits_per_second < ideal.route.least_rate.bits_per_second) ideal.route.least_rate = link.rate;
         path.add(link);
+        has_trace |= link.trace != none;
     });
     if (!arrives) {
         if (topology.edges(flow.from).empty())
@@ -138,22 +179,31 @@ Ideal IdealTimes::of(FlowIndex index) {
     if (transport.ack_bytes > 0) {
         walk_(flow.to, flow.from, connection, [&](const Topology::Edge& edge) {
             const LinkProfile& link = topology.profile_of(edge.port);
-            back += wide(link.delay) + time_on(link, packets.ack);
+            back += wide(link.delay) + time_on(topology.spec(), link, packets.ack);
         });
         ideal.route.base_rtt = narrow(there.full + back);
     }
     if (flow.bytes == 0) return ideal;
 
+    bool is_one_path = true;
     if (switches_spray_ || transport.varies_entropy) {
         const AllPaths::Sizes sizes{packets.full, packets.last, packets.header};
         const AllPaths::Bounds* paths = all_paths_.between(flow.from, flow.to, sizes);
-        if (paths && !paths->is_one_path) there = over_all(*paths, packets);
+        is_one_path = !paths || paths->is_one_path;
+        if (!is_one_path) there = over_all(*paths, packets);
         if (transport.has_handshake && (paths = all_paths_.between(flow.to, flow.from, sizes)))
             back = paths->latency[2];
     }
+    const Wide handshake = transport.has_handshake && !record.follows_another ? there.empty + back : 0;
+    if (has_trace && is_one_path) {
+        AcrossTraces traces(topology.spec(), packets, wide(record.start) + handshake);
+        walk_(flow.from, flow.to, connection,
+              [&](const Topology::Edge& edge) { traces.add(topology.profile_of(edge.port)); });
+        traces.raise(there);
+    }
     if (transport.is_stream())
         there.all = std::max(there.all, wide(stream_offset(transport, packets.full_count)) + there.full);
-    ideal.fct = narrow((transport.has_handshake && !record.follows_another ? there.empty + back : 0) + there.all);
+    ideal.fct = narrow(handshake + there.all);
     ideal.send = narrow(there.sending);
     return ideal;
 }

@@ -36,6 +36,7 @@ public:
             length_from_[i] = length_from_[i + 1] + periods_[i].to - periods_[i].from;
     }
 
+    const std::vector<Period>& all() const { return periods_; }
     /// How much of it lies after `time`.
     Time length_after(Time time) const {
         const auto next = std::ranges::upper_bound(periods_, time, {}, &Period::to);

@@ -101,6 +101,14 @@ struct PortLedger {
     Backlog lost;
     /// Of a queued port that is watched: when the last packet that counts as sent has left.
     Time sending_until{};
+
+    // The rest is for irregular links.
+    /// Unless this is `never`, it is when the last packet left, and Port::free_at is when the link has a rate again.
+    Time stalled_since = sim::never;
+    /// Of the last packet: see RateSchedule::End.
+    std::uint64_t spare_picobits = 0;
+    Time last_arrival{};
+    bool in_burst = false;
 };
 
 /// A port's traffic just before some time.

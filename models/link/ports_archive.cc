@@ -21,16 +21,21 @@ void archive_ledger(Archive& archive, PortLedger& ledger) {
     archive("lost_packets", ledger.lost.packets);
     archive("lost_bytes", ledger.lost.bytes);
     archive.finite("sending_until", ledger.sending_until);
+    archive("stalled_since", ledger.stalled_since);
+    archive("spare_picobits", ledger.spare_picobits);
+    archive.finite("last_arrival", ledger.last_arrival);
+    archive("in_burst", ledger.in_burst);
 }
 
 }  // namespace
 
 void Ports::archive_port(Archive& archive, Port& port) {
-    archive.finite("free_at", port.free_at);
+    archive("free_at", port.free_at);
     archive("packets", port.packets);
     archive("bytes", port.bytes);
     if (archive.reading() || labels_[index_of(port)].ledger)
         archive.group("ledger", [&] { archive_ledger(archive, ledger(port)); });
+    archive.require(port.free_at != sim::never || (port.queued && counts(port).stalled_since != sim::never));
     if (port.queued) return;
     bool sending_lost = port.sending_lost;
     archive("sending_lost", sending_lost);

@@ -21,7 +21,8 @@ void Nics::leave(Number nic, std::uint32_t connection) {
 void Nics::wait_until_drained(Number number) {
     Nic& nic = nics_[number];
     // With classes the port's backlog is also that of others, so the NIC's next packet waits in the queue.
-    const Time drained = forwarding_.queued.releases_nics() ? nic.port->free_at : forwarding_.drained_at(*nic.port);
+    const QueuedPorts& queued = forwarding_.queued;
+    const Time drained = queued.releases_nics() ? queued.busy_until(*nic.port) : forwarding_.drained_at(*nic.port);
     nic.free_at = std::max(nic.free_at, drained);
 }
 

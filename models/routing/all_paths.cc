@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmsim/models/wire_time.h>
+#include "models/link/rate_trace.h"
 
 namespace fmsim::models {
 namespace {
@@ -17,7 +17,7 @@ public:
         if (std::exchange(profile_, topology_.profile_number(port)) == topology_.profile_number(port)) return;
         const LinkProfile& link = topology_.profile_of(port);
         for (std::size_t i = 0; i < sizes_.size(); ++i)
-            picoseconds[i] = (wire_time(sizes_[i] + link.overhead_bytes, link.rate) + link.delay).count();
+            picoseconds[i] = (least_wire_time(topology_.spec(), link, sizes_[i]) + link.delay).count();
         per_picosecond_ = 1 / static_cast<double>(picoseconds[0] - link.delay.count());
     }
     void add_to(AllPaths::Cut& cut) const { cut = {cut.links + 1, cut.full_packets_per_picosecond + per_picosecond_}; }

@@ -13,17 +13,29 @@ class Utilization {
 public:
     explicit Utilization(std::vector<Period> during) : during_(std::move(during)), length_(during_.length_after({})) {}
 
-    double operator()(std::uint64_t bytes, BitRate rate, std::span<const RateSchedule::Step> changes) const {
-        double capacity = bytes_in(length_, rate);
-        for (const RateSchedule::Step& change : changes) {
-            capacity -= bytes_in(during_.length_after(change.at), std::exchange(rate, change.rate));
-            capacity += bytes_in(during_.length_after(change.at), rate);
-        }
+    double operator()(std::uint64_t bytes, PortId port, BitRate first_rate, const RateSchedule& rates) const {
+        const double capacity =
+            rates.may_stall(port) ? bytes_by_periods(port, rates) : bytes_by_steps(first_rate, rates.steps_of(port));
         // The last packet counts whole, though the end may cut it.
         return capacity > 0 ? std::min(static_cast<double>(bytes) / capacity, 1.0) : 0;
     }
 
 private:
+    double bytes_by_periods(PortId port, const RateSchedule& rates) const {
+        sim::Uint128 picobits = 0;
+        for (const auto& [from, to] : during_.all()) picobits += rates.picobits_between(port, from, to);
+        return static_cast<double>(picobits) / picobits_per_byte;
+    }
+    /// For plain rates, and without a look at each period.
+    double bytes_by_steps(BitRate rate, std::span<const RateSchedule::Step> changes) const {
+        double capacity = bytes_in(length_, rate);
+        for (const RateSchedule::Step& change : changes) {
+            capacity -= bytes_in(during_.length_after(change.at), std::exchange(rate, change.rate));
+            capacity += bytes_in(during_.length_after(change.at), rate);
+        }
+        return capacity;
+    }
+
     Periods during_;
     Time length_;
 };
@@ -156,10 +168,9 @@ void Collector::gather_ports(const TakePorts& take) {
         gather_each(team_, own, [&](const Numbered& port) { ports[port.place] = port.result; });
         if (team_.rank() != 0) continue;
         for (PortId id = first; PortResult & port : ports) {
-            const auto changes = forwarding.queued.rates().steps_of(id);
-            const BitRate rate = spec.profile_of(id++).rate;
-            port.utilization = of_whole(port.bytes, rate, changes);
-            port.loaded_utilization = of_loaded(port.bytes, rate, changes);
+            const BitRate rate = spec.profile_of(id).rate;
+            port.utilization = of_whole(port.bytes, id, rate, forwarding.queued.rates());
+            port.loaded_utilization = of_loaded(port.bytes, id++, rate, forwarding.queued.rates());
         }
         take(first, ports);
     }

@@ -5,6 +5,21 @@
 #include "sim/plain_bytes.h"
 
 namespace fmsim::models {
+namespace {
+
+/// How long the link needs from `now` on for all that the port has, if nothing pauses it.
+Time queueing_delay(Forwarding& forwarding, const Port& port, Time now) {
+    QueuedPorts& queued = forwarding.queued;
+    const Time from = std::max(queued.busy_until(port), now);
+    const std::uint64_t bytes = port.queued ? queued.backlog(port).bytes : 0;
+    if (bytes == 0) return from - now;
+    if (queued.rates().resumes_at(forwarding.ports.id_of(port), from) == sim::never) return sim::never;
+    const Time at_present_rate =
+        sim::saturating_add(from, sending_time(bytes, forwarding.ports.profile(port.profile).rate));
+    return queued.sent_by(port, from, bytes, at_present_rate) - now;
+}
+
+}  // namespace
 
 Sampler::Sampler(RankContext& rank, Forwarding& forwarding, Connections& connections)
     : rank_(rank),
@@ -35,21 +50,27 @@ void Sampler::take() {
     const Time now = due_;
     for (const PortId id : record_.ports) {
         if (!rank_.owns(rank_.spec.source_of(id))) continue;
+        const sim::Uint128 could_leave =
+            forwarding_.queued.rates().picobits_while_up(id, std::max(now - record_.interval, Time{}), now);
+        const BitRate capacity{static_cast<std::uint64_t>(could_leave / record_.interval.count())};
         if (rank_.spec.is_scale_up(id / 2)) {
             const ScaleUpLinks::Sent sent = forwarding_.scale_up.sent_by(id, now);
-            samples_.ports.push_back(
-                {.time = now, .port = id, .sent_bytes = sent.bytes, .unsent_picobits = sent.unsent_picobits});
+            samples_.ports.push_back({.time = now,
+                                      .port = id,
+                                      .sent_bytes = sent.bytes,
+                                      .unsent_picobits = sent.unsent_picobits,
+                                      .capacity = capacity});
             continue;
         }
         const Port& port = forwarding_.ports.find(id);
         const auto [sent, waiting, sending_until] = forwarding_.read(port, now);
         const PortLedger& ledger = forwarding_.ports.counts(port);
-        const sim::Uint128 unsent =
-            sending_until > now ? forwarding_.queued.rates().picobits_between(id, now, sending_until) : 0;
+        const sim::Uint128 unsent = forwarding_.queued.unsent_picobits(port, now, sending_until);
         PortResult so_far;
         if (port.queued) forwarding_.queued.complete(port, now, so_far);
         samples_.ports.push_back({now, id, waiting.packets, waiting.bytes, sent.bytes, ledger.drops, ledger.marks,
-                                  static_cast<std::uint64_t>(unsent), so_far.paused});
+                                  static_cast<std::uint64_t>(unsent), so_far.paused, capacity,
+                                  queueing_delay(forwarding_, port, now)});
     }
     const bool is_baseline = now == times_->baseline();
     if (is_baseline) forget_ended_flows();

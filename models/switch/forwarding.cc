@@ -148,7 +148,8 @@ void* Forwarding::chooser_state(NodeId node) {
 
 Time Forwarding::drained_at(const Port& port) const {
     const std::uint64_t bytes = port.queued ? queued.backlog(port).bytes : 0;
-    if (bytes == 0) return port.free_at;
+    if (bytes == 0) return port.queued ? queued.busy_until(port) : port.free_at;
+    if (port.free_at == sim::never) return sim::never;
     return queued.sent_by(port, port.free_at, bytes,
                           port.free_at + sending_time(bytes, ports.profile(port.profile).rate));
 }

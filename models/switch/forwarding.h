@@ -78,7 +78,7 @@ public:
         const Time at_present_rate = rank_.now() + ports.profile(port.profile).time_to_send(bytes);
         return port.queued ? queued.sent_by(port, rank_.now(), bytes, at_present_rate) : at_present_rate;
     }
-    /// When all that the port has now will have left, if nothing pauses it.
+    /// When all that the port has now will have left, if nothing pauses it; `never` in an outage with no known end.
     Time drained_at(const Port& port) const;
     PortReading read(const Port& port, Time time);
     /// All but the utilization.

@@ -6,19 +6,22 @@
 namespace fmsim::models {
 
 /// Tells the neighbour the opposite of what it was told last. The frame follows the packet being sent, ahead of all
-/// that wait, and is never lost by chance.
+/// that wait, and is never lost by chance. On a link that may stall it goes beside the packets: no headroom could hold
+/// what comes in while a frame waits for the end of an outage.
 void QueuedPorts::send_frame(QueuedPort& ingress, std::uint32_t slot) {
     if (ingress.down) return;
     Port& port = *ingress.port;
     const PortProfile& link = ports_.profile(port.profile);
     bool& pausing = queue_of(ingress, slot).ingress.pausing;
     pausing = !pausing;
-    const Time from = std::max(port.free_at, rank_.now());
-    port.free_at = sent_by(ingress, from, pause_frame_bytes, from + link.time_to_send(pause_frame_bytes));
+    const Time from = ingress.may_stall ? rank_.now() : std::max(port.free_at, rank_.now());
+    Time sent = from + link.time_to_send(pause_frame_bytes);
+    if (!ingress.may_stall) sent = port.free_at = sent_by(ingress, from, pause_frame_bytes, sent);
     // Frames keep their order even if the link's delay has just been lowered.
-    const Time arrival = std::max(port.free_at + link.delay, ingress.last_frame_arrives);
+    const Time arrival = std::max(sent + link.delay, ingress.last_frame_arrives);
     if (rank_.observer) {
-        Departure departure = ports_.departure_from(port, from, port.free_at);
+        Departure departure = ports_.departure_from(port, from, sent);
+        if (ingress.may_stall) departure.free_at = from;
         departure.arrival = arrival;
         rank_.observer->on_frame(departure, slots_.class_in(slot), pausing);
     }
@@ -61,7 +64,8 @@ std::vector<PauseFact> QueuedPorts::pause_facts() {
         std::map<QueuedPort*, std::map<PortId, std::uint64_t>> stuck;
         for (QueuedPort& queued : queued_) {
             if (!(queued.paused & only(slot))) continue;
-            if (queued.port->free_at + ports_.profile(queued.port->profile).delay < now)
+            const Port& port = *queued.port;
+            if (std::max(busy_until(port) + ports_.profile(port.profile).delay, ports_.counts(port).last_arrival) < now)
                 facts.push_back({PauseFact::silent, slot, queued.id});
             for_lanes(queue_of(queued, slot), [&](std::uint32_t, const Lane& lane) {
                 for (const Cell* cell = lane.first; cell; cell = cell->next()) {

@@ -37,8 +37,12 @@ struct alignas(64) QueuedPort {
     SlotSet waiting = 0;
     SlotSet lossless = 0;
     bool at_switch = false;
-    bool down = false;
     bool has_model = false;
+    bool down : 1 = false;
+    /// It may stall, or its link has jitter or bursts of loss now.
+    bool is_irregular : 1 = false;
+    /// See RateSchedule::may_stall.
+    bool may_stall : 1 = false;
 
     Time rate_changes_at = sim::never;
     PortId id = none;

@@ -29,7 +29,7 @@ public:
         return entry ? entry->lane.backlog : Backlog{};
     }
     BitRate rate() const override { return ports_.ports_.profile(queued_.port->profile).rate; }
-    Time busy_until() const override { return queued_.port->free_at; }
+    Time busy_until() const override { return ports_.busy_until(*queued_.port); }
 
     Lane& lane(std::uint32_t number) const { return entry(number).lane; }
     Lane& occupied_lane(std::uint32_t number) const {
@@ -85,7 +85,7 @@ const QueueModel& QueuedPorts::model_of(QueuedPort& queued, ClassQueue& queue) {
 template <bool classed>
 void QueuedPorts::arrive(QueuedPort& queued, Port& port, const Packet& arriving) {
     const bool may_wait = (port.free_at > rank_.now()) | (queued.backlog.packets != 0) | (queued.paused != 0) |
-                          queued.down | queued.has_model;
+                          queued.has_model | queued.down | queued.is_irregular;
     if (may_wait) return admit<classed>(queued, port, arriving);
     transmit<classed>(queued, port, arriving);
 }
@@ -317,6 +317,8 @@ void QueuedPorts::serve(QueuedPort& queued) {
 /// More than one packet only where a queue model drops some.
 template <bool classed>
 void QueuedPorts::send_due(QueuedPort& queued) {
+    if (queued.may_stall && stalls(queued)) [[unlikely]]
+        return;
     while (can_send<classed>(queued)) {
         send_next<classed>(queued);
         if (queued.port->free_at > rank_.now()) return;
@@ -378,6 +380,8 @@ std::uint32_t QueuedPorts::send_by_model(QueuedPort& queued, std::uint32_t slot)
 
 template <bool classed>
 void QueuedPorts::transmit(QueuedPort& queued, Port& port, const Packet& packet) {
+    if (queued.is_irregular) [[unlikely]]
+        return transmit_irregularly(queued, packet);
     const PortProfile& link = ports_.profile(port.profile);
     const Time now = rank_.now();
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
@@ -435,6 +439,8 @@ void QueuedPorts::on_link_change(Port& port, std::size_t next_change) {
     const LinkId link = queued.id / 2;
     ports_.update_profile(port);
     queued.rate_changes_at = rates_.next_change(queued.id, rank_.now());
+    note_regularity(queued);
+    end_stall(queued);
     if (queued.down != topology_.is_up(link)) return;
     queued.down = !queued.down;
     if (!queued.down) {
@@ -446,6 +452,7 @@ void QueuedPorts::on_link_change(Port& port, std::size_t next_change) {
         return;
     }
     port.free_at = std::min(port.free_at, rank_.now());
+    if (queued.may_stall) ports_.ledger(port).spare_picobits = 0;
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) queue_of(queued, slot).ingress.pausing = false;
     end_pause(queued, queued.paused);
     while (queued.control.first) discard(queued, queued.control);

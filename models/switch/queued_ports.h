@@ -15,8 +15,8 @@
 namespace fmsim::models {
 
 /// The ports that cannot know a packet's departure when it arrives: those with a queue model, classes, a shared buffer,
-/// pause, telemetry, a node bandwidth or a place in the schedule. They keep their packets, and pay an event for each
-/// that had to wait.
+/// pause, telemetry, a node bandwidth, an irregular link or a place in the schedule. They keep their packets, and pay
+/// an event for each that had to wait.
 ///
 /// A packet is admitted, marked, queued, scheduled and sent, in that order. The functions of those steps are templates
 /// on `classed`, so that a network with one class, no trimming and no node bandwidths pays for none of them.
@@ -64,8 +64,15 @@ public:
     Backlog backlog(const Port& port) const { return queued_[port.queued_number].backlog; }
     /// When `bytes` that begin to leave at `from` have left. That is `at_present_rate`, unless the rate changes sooner.
     Time sent_by(const Port& port, Time from, std::uint64_t bytes, Time at_present_rate) const {
-        return sent_by(queued_[port.queued_number], from, bytes, at_present_rate);
+        const QueuedPort& queued = queued_[port.queued_number];
+        if (queued.may_stall) [[unlikely]]
+            return end_of(queued, from, bytes).at;
+        return sent_by(queued, from, bytes, at_present_rate);
     }
+    /// When the last packet has left any port. Port::free_at is later while the link's rate is 0.
+    Time busy_until(const Port& port) const;
+    /// What is still to leave at `time` of a packet that has left any port at `sending_until`.
+    sim::Uint128 unsent_picobits(const Port& port, Time time, Time sending_until) const;
     /// Fills in what only a queued port knows.
     void complete(const Port& port, Time end, PortResult& result) const;
     std::uint64_t packets_waiting() const { return cells_.in_use(); }
@@ -176,6 +183,15 @@ private:
     std::span<double> leads_of(const QueuedPort& queued) {
         return std::span(leads_).subspan(number_of(queued) * slots_.size(), slots_.size());
     }
+
+    // irregular_links.cc
+    void note_regularity(QueuedPort& queued);
+    /// For a port that is free. If nothing can leave now, the port counts as busy until something can.
+    bool stalls(QueuedPort& queued);
+    void end_stall(QueuedPort& queued);
+    RateSchedule::End end_of(const QueuedPort& queued, Time from, std::uint64_t bytes) const;
+    bool loses_next(const LinkProfile& link, PortLedger& ledger);
+    void transmit_irregularly(QueuedPort& queued, const Packet& packet);
 
     // pause.cc
     void send_frame(QueuedPort& ingress, std::uint32_t slot);

@@ -49,6 +49,7 @@ void QueuedPorts::archive_port(Archive& archive, QueuedPort& queued) {
     if (queued.buffer) archive("buffer_used", queued.buffer->used);
     archive.require(queued.paused_for <= rank_.now() && queued.paused >> slots_.size() == 0 &&
                     (!queued.buffer || queued.buffer->used <= queued.buffer->capacity));
+    archive.require(queued.may_stall || ports_.counts(*queued.port).stalled_since == sim::never);
     if (classed_) archive("control_run", queued.control_run);
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
         archive.group("class", [&] {

@@ -68,19 +68,22 @@ void QueuedPorts::adopt(std::span<const NodeId> nodes) {
             constexpr std::uint64_t fifo_bytes = std::numeric_limits<std::int32_t>::max();
             const bool vast =
                 link.limit.bytes > fifo_bytes && link.limit.packets > fifo_bytes / (largest + link.overhead_bytes);
-            port.queued = all_are_queued_ || link.model || vast || scheduled[id / 2] ||
+            const LinkProfile& first = spec.profile_of(id);
+            const bool is_irregular = first.may_stall() || first.jitter > Time{} || first.has_bursts();
+            port.queued = all_are_queued_ || link.model || vast || scheduled[id / 2] || is_irregular ||
                           (at_switch && (inspects || spec.switch_at(node).marking == Marking::all));
             if (!port.queued) continue;
             number_of_.resize(2 * spec.links.size());
             number_of_[id] = port.queued_number = take_place(port);
             queued_[port.queued_number] = {.fails_at = next_failure(id / 2, next_change),
                                            .at_switch = at_switch,
-                                           .down = !topology_.is_up(id / 2),
                                            .has_model = link.model != nullptr,
+                                           .down = !topology_.is_up(id / 2),
                                            .rate_changes_at = rates_.next_change(id, rank_.now() - Time{1}),
                                            .id = id,
                                            .first_of_node = ports_.index_of(ports_.of(node, 0)),
                                            .profile = &spec.switch_at(node)};
+            note_regularity(queued_[port.queued_number]);
         }
     }
     if (!any()) return;

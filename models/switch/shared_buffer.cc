@@ -3,6 +3,8 @@
 #include <fmsim/models/wire_time.h>
 #include <bit>
 
+#include "models/link/rate_trace.h"
+
 namespace fmsim::models {
 
 std::uint32_t largest_packet_bytes(const NetworkSpec& spec) {
@@ -16,19 +18,23 @@ std::vector<PortHeadroom> headroom_of_ports(const NetworkSpec& spec) {
     struct Extremes {
         Time delay;
         std::uint64_t fastest, slowest;
+        /// Jitter, and a trace's opportunities, can bring this much time's bytes at once.
+        Time bunching;
+    };
+    const auto extremes_of = [&](const LinkProfile& link) {
+        const RateTrace* trace = link.trace == none ? nullptr : spec.rate_traces[link.trace].get();
+        return Extremes{link.delay, (trace ? trace->highest_rate() : link.rate).bits_per_second,
+                        link.rate.bits_per_second, link.jitter + (trace ? trace->grain() : Time{})};
     };
     std::vector<Extremes> ports;
-    for (PortId port = 0; port < 2 * spec.links.size(); ++port) {
-        const LinkProfile& profile = spec.profile_of(port);
-        ports.push_back({profile.delay, profile.rate.bits_per_second, profile.rate.bits_per_second});
-    }
+    for (PortId port = 0; port < 2 * spec.links.size(); ++port) ports.push_back(extremes_of(spec.profile_of(port)));
     for (const LinkChange& change : spec.changes) {
         if (change.kind != LinkChange::Kind::set) continue;
         for (const PortId id : {2 * change.link, 2 * change.link + 1}) {
-            const LinkProfile& profile = spec.profiles[change.profiles[id % 2]];
+            const Extremes set = extremes_of(spec.profiles[change.profiles[id % 2]]);
             Extremes& port = ports[id];
-            port = {std::max(port.delay, profile.delay), std::max(port.fastest, profile.rate.bits_per_second),
-                    std::min(port.slowest, profile.rate.bits_per_second)};
+            port = {std::max(port.delay, set.delay), std::max(port.fastest, set.fastest),
+                    std::min(port.slowest, set.slowest), std::max(port.bunching, set.bunching)};
         }
     }
     // A node's own packet may wait for one on each of its other ports.
@@ -49,7 +55,8 @@ std::vector<PortHeadroom> headroom_of_ports(const NetworkSpec& spec) {
         // the packet that caused the pause, the one being received, and the one that the neighbour has just begun.
         const double while_frame_leaves =
             (packet + 2 * pause_frame_bytes) * static_cast<double>(in.fastest) / static_cast<double>(out.slowest);
-        const double bytes = bytes_in(out.delay + in.delay, {in.fastest}) + while_frame_leaves + 3 * packet;
+        const double bytes =
+            bytes_in(out.delay + in.delay + in.bunching, {in.fastest}) + while_frame_leaves + 3 * packet;
         const std::uint64_t needed = static_cast<std::uint64_t>(std::min(bytes, 1e13)) + 1;
         const Headroom& given = spec.switch_at(spec.source_of(id)).headroom;
         const double wanted = static_cast<double>(given.bytes) + given.delays * bytes_in(in.delay, {in.fastest});

@@ -28,8 +28,9 @@ enum class Cause : std::uint8_t {
     application,
     node_bandwidth,
     nic,
+    outage,
 };
-inline constexpr std::size_t cause_count = static_cast<std::size_t>(Cause::nic) + 1;
+inline constexpr std::size_t cause_count = static_cast<std::size_t>(Cause::outage) + 1;
 
 struct TimeByCause : std::array<Time, cause_count> {
     Time& of(Cause cause) { return (*this)[static_cast<std::size_t>(cause)]; }

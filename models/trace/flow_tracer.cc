@@ -219,7 +219,7 @@ void FlowTracer::on_buffered(PortId upstream, PortId port, const Packet& packet,
 }
 
 void FlowTracer::on_frame(const Departure& departure, std::uint8_t traffic_class, bool pauses) {
-    ports_.note_sending(now(), departure, no_flow);
+    if (departure.free_at > departure.start) ports_.note_sending(now(), departure, no_flow);
     if (pauses && traffic_class == traffic_class_) ports_.pause_origins.on_frame(departure.port ^ 1, departure.arrival);
 }
 

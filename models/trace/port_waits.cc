@@ -8,6 +8,11 @@ constexpr std::size_t longest_history = 1 << 16;
 
 }  // namespace
 
+PortWaits::PortWaits(const NetworkSpec& spec, FlowKey traced)
+    : traced_(traced), rates_(spec), histories_(2 * spec.links.size()) {
+    for (const LinkChange& change : spec.drive.changes) rates_.add(change);
+}
+
 void PortWaits::note_sending(Time now, const Departure& departure, FlowKey flow) {
     PortHistory& history = histories_[departure.port];
     if (history.size() > longest_history && history.keep_from < now) bring_up_to_date(departure.port, now);
@@ -79,10 +84,12 @@ Journey PortWaits::depart(Journey& waiting, const Departure& departure) {
 
     CriticalPath& for_next = visited_[port].last_sent.emplace(journey.path);
     const bool is_resent = packet.has_payload() && packet.has(flag::retransmitted);
+    spend_outage(port, for_next, departure.sent);
     for_next.spend(is_resent ? Cause::retransmission : Cause::sending, departure.sent);
     for_next.spend(Cause::node_bandwidth, departure.free_at);
 
     CriticalPath& path = journey.path;
+    spend_outage(port, path, departure.sent);
     path.on_links += departure.sent - std::exchange(path.at, departure.sent);
     path.spend(Cause::node_bandwidth, departure.free_at);
     path.propagating += departure.arrival - std::exchange(path.at, departure.arrival);
@@ -124,12 +131,25 @@ void PortWaits::wait(PortId port, CriticalPath& path, Time until, bool heeds_pau
         path.work_before = own;
     }
     const auto on_paused = [&](Time end, const PauseOrigin& origin) { charge_pause(port, path, end, origin); };
+    FlowKey last_sender = traced_;
     const auto on_sending = [&](Time end, FlowKey flow) {
+        last_sender = flow;
+        spend_outage(port, path, end);
         if (flow != traced_) charges_.add(path.charges, {port, none, flow}, end - path.at);
         path.spend(flow == traced_ ? Cause::sending : Cause::queueing, end);
     };
-    const auto on_idle = [&](Time end) { path.spend(Cause::nic, end); };
+    const auto on_idle = [&](Time end) {
+        // The gap until a trace's next opportunity is what the packet before it has cost.
+        if (rates_.may_stall(port) && rates_.resumes_at(port, path.at) >= end) return on_sending(end, last_sender);
+        spend_outage(port, path, end);
+        path.spend(Cause::nic, end);
+    };
     histories_[port].divide(path.at, until, heeds_pauses, on_paused, on_sending, on_idle);
+}
+
+/// Only sums count, so the outages before `until` can be taken first.
+void PortWaits::spend_outage(PortId port, CriticalPath& path, Time until) const {
+    if (rates_.may_stall(port)) path.spend(Cause::outage, path.at + rates_.outage_between(port, path.at, until));
 }
 
 /// The flows share it by the bytes that they had at the congested port.

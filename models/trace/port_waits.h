@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/core/observer.h"
+#include "models/link/rate_schedule.h"
 #include "models/trace/critical_path.h"
 #include "models/trace/port_history.h"
 
@@ -35,7 +36,7 @@ struct Journey {
 /// is then that packet's, followed by what the port did between the two.
 class PortWaits {
 public:
-    PortWaits(const NetworkSpec& spec, FlowKey traced) : traced_(traced), histories_(2 * spec.links.size()) {}
+    PortWaits(const NetworkSpec& spec, FlowKey traced);
 
     /// Of the traced flow's class.
     PauseOrigins pause_origins;
@@ -83,6 +84,7 @@ private:
     void wait(PortId port, Journey& journey, Time until) {
         wait(port, journey.path, until, !journey.packet.has(flag::control));
     }
+    void spend_outage(PortId port, CriticalPath& path, Time until) const;
     void charge_pause(PortId port, CriticalPath& path, Time until, const PauseOrigin& origin);
     /// Before a wait at the port ends.
     void count_pauses(PortId port, Time now);
@@ -92,6 +94,7 @@ private:
     HopTrace& hop(PortId port, bool of_replies, std::size_t depth);
 
     const FlowKey traced_;
+    RateSchedule rates_;
     std::vector<PortHistory> histories_;
     std::map<PortId, Visited> visited_;
     std::optional<TurnRequest> request_;

@@ -1,6 +1,6 @@
 #include "scenarios/cli/earliest_arrivals.h"
 
-#include <fmsim/models/wire_time.h>
+#include "models/link/rate_trace.h"
 
 namespace fmsim::scenarios::cli {
 
@@ -8,7 +8,7 @@ EarliestArrivals::EarliestArrivals(const models::NetworkSpec& spec, std::span<co
     std::vector<std::uint64_t> by_link(spec.links.size());
     const auto allow = [&](std::size_t link, const models::ProfilePair& profiles) {
         for (const std::uint32_t profile : profiles)
-            by_link[link] = std::max(by_link[link], spec.profiles[profile].rate.bits_per_second);
+            by_link[link] = std::max(by_link[link], models::peak_rate(spec, spec.profiles[profile]).bits_per_second);
     };
     for (std::size_t link = 0; link < by_link.size(); ++link) allow(link, spec.links[link].profiles);
     for (const models::LinkChange& change : spec.changes)

@@ -34,6 +34,7 @@ constexpr std::array<CauseName, models::cause_count> cause_names{{
     {"application", "its job had no more of it ready"},
     {"node_bandwidth", "held to a node's own bandwidth"},
     {"nic", "the NIC gave no turn though nothing was sent, as on a link that is down"},
+    {"outage", "at links whose rate was 0"},
 }};
 
 void require_one_run(const fs::path& results) {

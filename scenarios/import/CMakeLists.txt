@@ -19,6 +19,7 @@ target_sources(fmsim_scenarios PRIVATE
   nvswitches.cc
   pair_lists.cc
   quick_count.cc
+  rate_trace.cc
   repetita.cc
   rocketfuel.cc
   size_cdf.cc

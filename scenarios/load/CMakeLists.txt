@@ -24,6 +24,7 @@ target_sources(fmsim_scenarios PRIVATE
   presets.cc
   program_entry.cc
   queue_checks.cc
+  rate_traces.cc
   reach.cc
   record.cc
   scenario.cc

@@ -45,21 +45,23 @@ inline constexpr DeclaredKey defaults[]{
 };
 
 inline constexpr DeclaredKey link_setting[]{
-    {"rate", "rate", "Of each direction."},
+    {"rate", "rate|rate_trace", "Of each direction."},
     {"delay", "time|delay_range", "The propagation delay."},
-    {"loss", "number", "The chance that a packet is lost."},
+    {"loss", "number|loss_bursts", "The chance that a packet is lost."},
+    {"jitter", "time", "Each packet's delay is up to this much longer."},
 };
 inline constexpr DeclaredKey link_direction[]{
     link_setting[0],
     link_setting[1],
     {"overhead", "size", "Added to every packet on this link."},
     link_setting[2],
+    link_setting[3],
     {"weight", "number", "Its cost under the metric weight."},
     {"queue", "queue", "At the port that sends."},
 };
 inline constexpr DeclaredKey link_reverse[]{
     {"reverse", "link_direction", "What differs from the second end to the first."}};
-inline constexpr DeclaredKey scale_up_direction[]{link_setting[0], link_setting[1]};
+inline constexpr DeclaredKey scale_up_direction[]{{"rate", "rate", link_setting[0].meaning}, link_setting[1]};
 inline constexpr DeclaredKey scale_up_reverse[]{
     {"reverse", "scale_up_direction", "What differs on the way to the GPU."}};
 inline constexpr DeclaredKey link_ends[]{
@@ -67,6 +69,16 @@ inline constexpr DeclaredKey link_ends[]{
     {"name", "text", "The link's name."},
 };
 inline constexpr DeclaredKey delay_range[]{{"uniform", "[time]", "Each link draws its delay between these two."}};
+inline constexpr DeclaredKey rate_trace[]{
+    {"trace", "text", "A Mahimahi trace, or a CSV of times and rates."},
+    {"every", "time", "A CSV repeats with this period. Without it, its last rate stays."},
+};
+inline constexpr DeclaredKey loss_bursts[]{
+    {"good_to_bad", "number", "The chance, with each packet, that a burst begins."},
+    {"bad_to_good", "number", "The chance, with each packet, that it ends."},
+    {"in_bad", "number", "The chance that a packet is lost in a burst."},
+    {"in_good", "number", "The chance that a packet is lost between bursts."},
+};
 inline constexpr DeclaredKey queue[]{
     {"kind", "queue_kind", "The queue's model."},
     {"limit", "queue_size|auto", "What may wait, in bytes or as 100p in packets."},
@@ -211,6 +223,9 @@ inline constexpr DeclaredKey transport[]{{"class", "count", "The traffic class, 
 
 inline constexpr DeclaredKey event[]{
     {"at", "time", "When it happens."},
+    {"every", "time", "It happens again after each such time."},
+    {"count", "count", "With every: how often it happens in all."},
+    {"until", "time", "With every: it happens only before this."},
     {"name", "text", "For --set to find it by."},
 };
 inline constexpr DeclaredKey event_actions[]{
@@ -218,7 +233,7 @@ inline constexpr DeclaredKey event_actions[]{
     {"link_up", "links", "These links return."},
     {"node_down", "text|[text]", "All links of these nodes fail."},
     {"node_up", "text|[text]", "All links of these nodes return."},
-    {"set_link", "set_link", "A link gets another rate, delay or loss."},
+    {"set_link", "set_link", "A link gets another rate, delay, loss or jitter."},
 };
 inline constexpr DeclaredKey set_link_reverse[]{{"reverse", "link_setting", link_reverse[0].meaning}};
 

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "models/link/rate_trace.h"
 #include "scenarios/load/limits.h"
 #include "scenarios/load/node_range.h"
 #include "scenarios/load/servers.h"
@@ -101,7 +102,7 @@ std::vector<PortId> links_to_set(Node& keys, Graph& graph) {
     Node* reverse = keys.find("reverse");
     if (reverse) reverse->allow_keys(changeable);
     const auto is_set = [&](std::string_view key) { return keys.find(key) || (reverse && reverse->find(key)); };
-    if (std::ranges::none_of(changeable, is_set)) keys.fail("needs a rate, delay or loss");
+    if (std::ranges::none_of(changeable, is_set)) keys.fail("needs a rate, delay, loss or jitter");
     std::vector<PortId> ports = graph.read_links_of(keys);
     if (graph.spec().is_scale_up(ports.front() / 2)) refuse_keys_for_packets(keys);
     return ports;
@@ -114,23 +115,66 @@ std::vector<PortId> links_to_switch(Node& selector, Graph& graph) {
     return ports;
 }
 
+EventTimes read_event_times(Node& event, Time duration) {
+    EventTimes times{read_time(event.at("at"))};
+    const Node *every = event.find("every"), *count = event.find("count"), *until = event.find("until");
+    if (!every) {
+        if (count || until) (count ? count : until)->fail("is for an event that repeats; add every, as in every: 1s");
+        return times;
+    }
+    times.every = read_positive_time(*every);
+    if (!count && !until && duration == sim::never)
+        every->fail("would repeat for ever; give the event a count or an until, or the run a duration");
+    Time end = std::min(duration, sim::max_time);
+    if (until) {
+        if (read_time(*until) <= times.first) until->refuse("should be after the event's first time, its at");
+        end = std::min(end, read_time(*until));
+    }
+    if (end > times.first) times.count += (end - times.first - Time{1}) / times.every;
+    if (count) times.count = std::min(times.count, read_count(*count, 1, limits::link_changes));
+    return times;
+}
+
 std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkReader& links) {
     const Words actions = names_of(declared::event_actions);
     const Words keys = names_of(declared::event) + actions;
     std::multimap<Time, Node*> schedule;
     for (Node& event : events.items()) {
         event.allow_keys(keys);
-        const Time at = read_time(event.at("at"));
+        const EventTimes times = read_event_times(event, graph.spec().duration);
         if (const Node* name = event.find("name")) read_name(*name);
         const std::size_t before = schedule.size();
         for (Node& member : event.members()) {
-            if (std::ranges::count(actions, member.key) > 0) schedule.emplace(at, &member);
+            if (std::ranges::count(actions, member.key) == 0) continue;
+            if (times.count > limits::link_changes - schedule.size())
+                event.fail(fmt::format("brings the changes of links above the limit of {}", limits::link_changes));
+            for (std::uint64_t number = 0; number < times.count; ++number) schedule.emplace(times.at(number), &member);
         }
         if (schedule.size() == before) event.fail(fmt::format("needs one of {}", fmt::join(actions, ", ")));
     }
     Timeline timeline(graph, links);
     for (const auto& [at, action] : schedule) timeline.add(at, *action);
     return timeline.finish();
+}
+
+void refuse_endless_outages(const Node& root, const Scenario& scenario) {
+    const models::NetworkSpec& spec = scenario.spec;
+    const auto is_endless = [&](const models::LinkProfile& link) {
+        return link.in_outage || (link.trace != models::none && spec.rate_traces[link.trace]->ends_in_outage());
+    };
+    if (spec.duration != sim::never || std::ranges::none_of(spec.profiles, is_endless)) return;
+    std::vector<models::LinkSpec> at_end = spec.links;
+    for (const models::LinkChange& change : spec.changes) {
+        if (change.kind == Kind::set) at_end[change.link].profiles = change.profiles;
+    }
+    for (PortId port = 0; port < 2 * at_end.size(); ++port) {
+        if (!is_endless(spec.profiles[at_end[port / 2].profiles[port % 2]])) continue;
+        throw InputError(
+            {root.position.location().file},
+            fmt::format("the rate from {} to {} stays 0 for ever, so what waits there could keep the run "
+                        "from ending; give the link a rate again, or the run a duration",
+                        scenario.node_names[spec.source_of(port)], scenario.node_names[spec.peer_of(port)]));
+    }
 }
 
 }  // namespace fmsim::scenarios

@@ -16,6 +16,8 @@ void apply(const LinkValues& values, DirectionSettings& settings) {
     profile.delay = values.delay.value_or(profile.delay);
     profile.loss = values.loss.value_or(profile.loss);
     profile.weight = values.weight.value_or(profile.weight);
+    if (values.rate) profile.trace = models::none;
+    if (values.loss) profile.bursts = {};
     if (values.delay) settings.delay_spread = {};
 }
 

@@ -3,7 +3,7 @@
 #include <fmsim/models/identity.h>
 #include <fmt/format.h>
 
-#include <fmsim/models/wire_time.h>
+#include "models/link/rate_trace.h"
 #include "scenarios/load/limits.h"
 
 namespace fmsim::scenarios {
@@ -33,7 +33,7 @@ models::ModelChoice convert(const models::ModelChoice& inherited, const models::
 // The slowest packet, sent at the last instant, must arrive at a time that the kernel can still count and refuse.
 constexpr Time longest_sending =
     models::wire_time(models::max_payload_bytes + models::max_header_bytes + models::max_overhead_bytes, {1});
-static_assert(longest_sending + limits::link_delay < sim::never - sim::max_time);
+static_assert(longest_sending + 2 * limits::link_delay < sim::never - sim::max_time);
 
 Time read_one_delay(const Node& node) { return read_time(node, limits::link_delay); }
 
@@ -52,11 +52,30 @@ void read_delay(Node& node, DirectionSettings& settings) {
     if (settings.delay_spread < Time{}) range.fail("should have the shorter time first");
 }
 
+void read_loss(Node& node, models::LinkProfile& profile) {
+    profile.bursts = {};
+    if (!node.is_map()) {
+        profile.loss = read_probability(node);
+        return;
+    }
+    node.allow_keys(names_of(declared::loss_bursts));
+    profile.bursts = {read_probability(node.at("good_to_bad")), read_probability(node.at("bad_to_good")),
+                      read_probability(node.fill("in_bad", "1"))};
+    profile.loss = read_probability(node.fill("in_good", "0"));
+    if (profile.bursts.bad_to_good == 0) node.at("bad_to_good").refuse("should be above 0, or a burst never ends");
+}
+
+/// Whether a `rate` is a key of `set_link`, or of its `reverse`.
+bool is_set_by_event(const Node& rate) {
+    const Node* keys = rate.parent && rate.parent->key == "reverse" ? rate.parent->parent : rate.parent;
+    return keys && keys->key == "set_link";
+}
+
 }  // namespace
 
-LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec,
+LinkReader::LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec, Inputs& inputs,
                        Migration& migration)
-    : default_keys_(defaults), registry_(registry), spec_(spec), migration_(migration) {
+    : default_keys_(defaults), registry_(registry), spec_(spec), traces_(spec, inputs), migration_(migration) {
     defaults.allow_keys(keys());
     for (const Node& written : defaults.members()) written_defaults_.insert(written.key);
     defaults.fill("rate", "10Gbps");
@@ -105,12 +124,13 @@ LinkSettings LinkReader::read(Node& map, models::ProfilePair profiles, PortId po
 
 DirectionSettings LinkReader::read_direction(Node& map, DirectionSettings settings) {
     models::LinkProfile& profile = settings.profile;
-    if (const Node* rate = map.find("rate")) profile.rate = read_positive_rate(*rate);
+    if (Node* rate = map.find("rate")) read_rate_of(*rate, profile);
     if (Node* delay = map.find("delay")) read_delay(*delay, settings);
     if (const Node* overhead = map.find("overhead")) {
         profile.overhead_bytes = static_cast<std::uint32_t>(read_size(*overhead, 0, models::max_overhead_bytes));
     }
-    if (const Node* loss = map.find("loss")) profile.loss = read_probability(*loss);
+    if (Node* loss = map.find("loss")) read_loss(*loss, profile);
+    if (const Node* jitter = map.find("jitter")) profile.jitter = read_one_delay(*jitter);
     if (const Node* weight = map.find("weight")) {
         profile.weight = read_positive_number(*weight);
         has_weights_ = true;
@@ -118,6 +138,17 @@ DirectionSettings LinkReader::read_direction(Node& map, DirectionSettings settin
     if (Node* queue = map.find("queue"))
         profile.queue = intern(spec_.queues, read_queue(*queue, spec_.queues[profile.queue]));
     return settings;
+}
+
+void LinkReader::read_rate_of(Node& rate, models::LinkProfile& profile) {
+    profile.trace = rate.is_map() ? traces_.read(rate) : models::none;
+    const BitRate read = rate.is_map() ? spec_.rate_traces[profile.trace]->mean_rate() : read_rate(rate);
+    profile.in_outage = read == BitRate{};
+    if (!profile.in_outage) {
+        profile.rate = read;
+    } else if (!is_set_by_event(rate)) {
+        rate.refuse("should be above 0; for an outage, use the event set_link");
+    }
 }
 
 models::ProfilePair LinkReader::profiles_for(LinkId link, const LinkSettings& settings) {

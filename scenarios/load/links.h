@@ -6,6 +6,7 @@
 
 #include "scenarios/load/migration.h"
 #include "scenarios/load/model_keys.h"
+#include "scenarios/load/rate_traces.h"
 
 namespace fmsim::scenarios {
 
@@ -22,7 +23,8 @@ using LinkSettings = std::array<DirectionSettings, 2>;
 class LinkReader {
 public:
     /// `defaults` is `defaults.link`.
-    LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec, Migration& migration);
+    LinkReader(Node& defaults, const models::Registry& registry, models::NetworkSpec& spec, Inputs& inputs,
+               Migration& migration);
 
     static Words keys() { return direction_keys() + names_of(declared::link_reverse); }
     const LinkSettings& defaults() const { return defaults_; }
@@ -38,6 +40,9 @@ public:
     /// The profiles that `link` gets from `settings`.
     models::ProfilePair profiles_for(LinkId link, const LinkSettings& settings);
 
+    /// See RateTraces::forget_keys.
+    void forget_keys() { traces_.forget_keys(); }
+
     /// Whether the keys read so far give any link a weight of its own.
     bool has_weights() const { return has_weights_; }
     /// The limits and thresholds written in queues so far, but those that are insisted on.
@@ -46,6 +51,7 @@ public:
 private:
     static Words direction_keys() { return names_of(declared::link_direction); }
     DirectionSettings read_direction(Node& map, DirectionSettings settings);
+    void read_rate_of(Node& rate, models::LinkProfile& profile);
     std::uint32_t profile_for(LinkId link, const DirectionSettings& settings);
     models::QueueSpec read_queue(Node& map, models::QueueSpec queue);
     void note_size(Node* size);
@@ -55,6 +61,7 @@ private:
     std::set<std::string, std::less<>> written_defaults_;
     const models::Registry& registry_;
     models::NetworkSpec& spec_;
+    RateTraces traces_;
     Migration& migration_;
     bool has_weights_ = false;
     std::vector<Node*> queue_sizes_;

@@ -100,7 +100,7 @@ Loader::Loader(const Text& text, Inputs files, const models::Registry& models, F
 
     Node& defaults = root_.fill_map("defaults");
     defaults.allow_keys(names_of(declared::defaults) + TransportReader::sections(registry));
-    links.emplace(defaults.fill_map("link"), registry, spec, migration_);
+    links.emplace(defaults.fill_map("link"), registry, spec, inputs, migration_);
     SwitchReader switches(defaults.fill_map("switch"), scenario);
     transports.emplace(defaults, registry, spec);
     scenario.default_transport = transports->default_transport();
@@ -109,6 +109,7 @@ Loader::Loader(const Text& text, Inputs files, const models::Registry& models, F
     spec.routing = read_routing(root_.fill_map("routing"), registry, links->has_weights());
     scenario.components = count_components(spec);
     if (Node* events = root_.find("events")) spec.changes = read_events(*events, graph, *links);
+    refuse_endless_outages(root_, scenario);
     std::optional<Traffic> traffic;
     if (Node* entries = root_.find("traffic"); entries && !entries->items().empty())
         traffic.emplace(entries->items(), traffic_context(), *transports, registry);

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include <fmsim/models/wire_time.h>
+#include "models/link/rate_trace.h"
 #include "models/run/sample_times.h"
 #include "scenarios/load/limits.h"
 #include "scenarios/text/strings.h"
@@ -83,7 +83,8 @@ void check_samples(const Node& interval, double samples) {
 /// Of a run without a duration: as if every flow had the fastest link to itself.
 double least_samples(const models::NetworkSpec& spec) {
     std::uint64_t fastest = 1;
-    for (const models::LinkProfile& link : spec.profiles) fastest = std::max(fastest, link.rate.bits_per_second);
+    for (const models::LinkProfile& link : spec.profiles)
+        fastest = std::max(fastest, models::peak_rate(spec, link).bits_per_second);
     const auto samples_between = [&](double from, double to) {
         from = std::max(from, models::in_seconds(spec.record.start));
         if (spec.record.stop != sim::never) to = std::min(to, models::in_seconds(spec.record.stop));

@@ -240,6 +240,8 @@ Json definitions(const models::Registry& registry) {
     json["server"] = of_type("text|[text]");
     json["listed_link"] = Map(link).add(declared::link_ends).json();
     json["delay_range"] = Map(declared::delay_range).json();
+    json["rate_trace"] = Map(declared::rate_trace).json();
+    json["loss_bursts"] = Map(declared::loss_bursts).json();
     json["queue"] = queue_schema(registry);
     json["switch"] = Map(declared::switch_profile).json();
     json["marking_curve"] = Map(declared::marking_curve).json();

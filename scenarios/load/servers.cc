@@ -42,6 +42,10 @@ void refuse_keys_for_packets(Node& link) {
                 "is for packets; a link within a server carries whole chunks, loses none, and has only a rate and a "
                 "delay");
     }
+    if (const Node* rate = link.find("rate")) {
+        if (rate->is_map()) rate->fail("cannot be a trace on a link within a server; set_link can change its rate");
+        read_positive_rate(*rate);
+    }
     if (Node* reverse = link.find("reverse"); reverse && reverse->is_map()) refuse_keys_for_packets(*reverse);
 }
 

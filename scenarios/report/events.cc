@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scenarios/load/events.h"
 #include "scenarios/load/inputs.h"
 #include "scenarios/load/values.h"
 #include "scenarios/load/yaml.h"
@@ -50,6 +51,15 @@ void add_actions(sim::Time at, const Node& event, EventList& list) {
     }
 }
 
+/// Repeats past the limit are only counted.
+void add_event(Node& event, sim::Time end, EventList& list) {
+    const EventTimes times = read_event_times(event, end);
+    if (times.first > end) return;
+    const std::size_t before = list.count, marked = std::min<std::uint64_t>(times.count, most_events);
+    for (std::size_t number = 0; number < marked; ++number) add_actions(times.at(number), event, list);
+    list.count += (list.count - before) / marked * (times.count - marked);
+}
+
 /// The log is in order of time and may have millions of lines, so those past the limit are only counted.
 void add_driver_actions(const Inputs::File& log, sim::Time end, EventList& list) {
     constexpr std::array keys{R"("set_link":)", R"("link_down":)", R"("link_up":)"};
@@ -79,9 +89,7 @@ EventList read_stored_events(const std::filesystem::path& folder, sim::Time end)
         Node root = parse_yaml(file.string(), stored_keys(file, {"version", "events", "driver"}));
         root.adopt_descendants();
         if (Node* events = root.find("events")) {
-            for (Node& event : events->items()) {
-                if (const sim::Time at = read_time(event.at("at")); at <= end) add_actions(at, event, list);
-            }
+            for (Node& event : events->items()) add_event(event, end, list);
         }
         if (Node* driver = root.find("driver")) add_driver_actions(inputs.open(*driver), end, list);
     } catch (const InputError& error) {

@@ -17,6 +17,7 @@ namespace fmsim::scenarios {
 // Part of a checkpoint, which only the release that wrote it reads beyond its head.
 void fields(auto& io, MaybeConst<models::PortSample> auto& s) {
     io(s.time, s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks, s.unsent_picobits, s.paused);
+    io(s.capacity, s.queueing_delay);
 }
 void fields(auto& io, MaybeConst<models::FlowSample> auto& s) {
     io(s.time, s.flow, s.window_bytes, s.pacing_rate, s.rtt, s.acked_bytes);

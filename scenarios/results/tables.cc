@@ -91,7 +91,8 @@ void write_counters(const std::filesystem::path& path, const Scenario& scenario,
 SeriesFiles::SeriesFiles(const std::filesystem::path& folder, const Scenario& scenario) : scenario_(scenario) {
     if (!scenario.spec.record.ports.empty()) {
         links_.emplace(folder / file_names::link_series,
-                       "time_ns,from,to,link,queue_packets,queue_bytes,throughput_bps,bytes,drops,marks,paused_ns");
+                       "time_ns,from,to,link,queue_packets,queue_bytes,throughput_bps,bytes,drops,marks,paused_ns,"
+                       "capacity_bps,queueing_delay_ns");
     }
     if (!scenario.spec.record.flows.empty()) {
         flows_.emplace(folder / file_names::flow_series,
@@ -109,7 +110,8 @@ void SeriesFiles::add(const models::PortSample& sample) {
     if (sample.time < scenario_.spec.record.start) return;
     links_.value().row(sample.time, names[scenario_.spec.source_of(port)], names[scenario_.spec.peer_of(port)],
                        link_label(scenario_, port / 2), sample.queue_packets, sample.queue_bytes, throughput,
-                       sample.sent_bytes, sample.drops, sample.marks, sample.paused);
+                       sample.sent_bytes, sample.drops, sample.marks, sample.paused, sample.capacity.bits_per_second,
+                       sample.queueing_delay);
 }
 
 void SeriesFiles::add(const models::FlowSample& sample) {

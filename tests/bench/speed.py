@@ -236,8 +236,8 @@ def main() -> int:
     parser.add_argument("--python", default="/usr/bin/python3", help="a Python that has PyYAML")
     parser.add_argument("--htsim", type=absolute, help="htsim's htsim_roce")
     parser.add_argument("--ross", type=absolute, help="ROSS's phold")
-    return run_parts(Bench, ["fat_tree", "short_flows", "htsim", "phold", "ranks", "wire", "other_networks", "linux_preset", "large",
-                             "growth", "chosen_ranks"], parser)
+    return run_parts(Bench, ["fat_tree", "short_flows", "htsim", "phold", "ranks", "wire", "other_networks",
+                             "linux_preset", "large", "growth", "chosen_ranks"], parser)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ target_link_libraries(fmsim_model_runs PUBLIC fmsim::models fmsim_fake_job fmt::
 
 fmsim_test(models_test
   SOURCES balancer_rules_test.cc balancers_test.cc paths_ahead_test.cc
-          classes_test.cc defaults_test.cc driven_test.cc flow_list_test.cc laws_test.cc links_test.cc
-          linux_tcp_test.cc
+          classes_test.cc defaults_test.cc driven_test.cc flow_list_test.cc irregular_links_test.cc
+          laws_test.cc links_test.cc linux_tcp_test.cc
           one_answer_test.cc packed_batch_test.cc plugins_test.cc restore_test.cc roce_test.cc routes_test.cc
           trace_test.cc transports_test.cc uet_test.cc workload_test.cc
   LIBRARIES fmsim_model_runs)

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
+#include "models/link/rate_trace.h"
 #include "tests/models/runs.h"
 
 namespace fmsim::test {
@@ -22,6 +24,10 @@ public:
         if (random_.chance(0.4)) spec_.duration = moment() + 50us;
         for (std::uint64_t flows = 1 + random_.below(12); flows-- > 0;) add_flow();
         if (random_.chance(0.4)) add_changes();
+        // From a stream of their own, so that a seed's network is otherwise the same with and without them.
+        const sim::Random rest = std::exchange(random_, sim::Random(seed, 0x69));
+        if (random_.chance(0.3)) add_irregular_links();
+        random_ = rest;
         if (random_.chance(0.1)) add_bandwidths();
         if (random_.chance(0.5)) add_switch_profiles();
         if (random_.chance(0.5)) add_recording();
@@ -191,6 +197,58 @@ private:
             }
             spec_.changes.push_back({at, link, down});
             if (random_.chance(0.7)) spec_.changes.push_back({at + moment(), link, up});
+        }
+        std::ranges::stable_sort(spec_.changes, {}, &LinkChange::at);
+    }
+
+    RateTrace any_trace() {
+        const std::uint32_t length = 1 + below(6);
+        if (random_.chance(0.5)) {
+            std::vector<RateTrace::Opportunity> opportunities;
+            for (Time at{}; opportunities.size() < length;) {
+                at += (1 + below(4)) * 5us;
+                opportunities.push_back({at, 1500 * (1 + random_.below(7))});
+            }
+            return RateTrace::of_opportunities(opportunities, 5us);
+        }
+        std::vector<RateTrace::Step> steps;
+        for (Time at{}; steps.size() < length; at += 1us + moment() / 8)
+            steps.push_back({at, one_of({BitRate{}, gbps(1), gbps(25), mbps(3333)})});
+        steps.back().rate = gbps(10);
+        return RateTrace(steps, random_.chance(0.7) ? steps.back().at + 15us : sim::never);
+    }
+
+    std::uint32_t irregular(LinkProfile link) {
+        if (random_.chance(0.5)) {
+            link.trace = static_cast<std::uint32_t>(spec_.rate_traces.size());
+            link.rate = spec_.rate_traces.emplace_back(std::make_shared<const RateTrace>(any_trace()))->mean_rate();
+        }
+        link.jitter = one_of<Time>({0us, 0us, 100ns, 30us});
+        if (random_.chance(0.2)) link.bursts = {0.02, 0.3, one_of({1.0, 0.5})};
+        spec_.profiles.push_back(link);
+        return static_cast<std::uint32_t>(spec_.profiles.size() - 1);
+    }
+
+    /// Traces, jitter and bursts of loss, from the start or from a change on, and outages.
+    void add_irregular_links() {
+        for (std::uint32_t links = 1 + below(4); links-- > 0;) {
+            const PortId port = below(2 * spec_.links.size());
+            ProfilePair& usual = spec_.links[port / 2].profiles;
+            ProfilePair changed = usual;
+            changed[port % 2] = irregular(spec_.profile_of(port));
+            if (random_.chance(0.4)) {
+                usual = changed;
+                continue;
+            }
+            const Time at = moment();
+            const bool is_outage = random_.chance(0.7);
+            if (is_outage) {
+                spec_.profiles.back().in_outage = true;
+                spec_.profiles.back().trace = none;
+            }
+            spec_.changes.push_back({at, port / 2, LinkChange::Kind::set, changed});
+            if (random_.chance(0.7) || (is_outage && spec_.duration == sim::never))
+                spec_.changes.push_back({at + moment(), port / 2, LinkChange::Kind::set, usual});
         }
         std::ranges::stable_sort(spec_.changes, {}, &LinkChange::at);
     }

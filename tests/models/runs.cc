@@ -255,7 +255,7 @@ std::string Outcome::text() const {
              p.paused.count(), p.utilization * 1e15, p.loaded_utilization * 1e15, p.trims);
     for (const PortSample& s : observed.ports)
         line("port sample", s.time.count(), s.port, s.queue_packets, s.queue_bytes, s.sent_bytes, s.drops, s.marks,
-             s.unsent_picobits, s.paused.count());
+             s.unsent_picobits, s.paused.count(), s.capacity.bits_per_second, s.queueing_delay.count());
     for (const FlowSample& s : observed.flows)
         line("flow sample", s.time.count(), s.flow, s.window_bytes, s.pacing_rate.bits_per_second, s.rtt.count(),
              s.acked_bytes);

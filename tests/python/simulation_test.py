@@ -36,6 +36,7 @@ def steer(simulation, seed, steps):
             lambda: flow.set_rate(chance.choice([None, 1e9, "4Gbps"])),
             lambda: simulation.set_link(link.source, link.target, rate=chance.uniform(1e9, 2e10), loss=0.001),
             lambda: simulation.set_link(link.source, link.target, delay=f"{chance.randrange(200, 3000)}ns"),
+            lambda: simulation.set_link(link.source, link.target, rate=0, jitter="2us"),
             lambda: chance.choice([simulation.link_down, simulation.link_up])("edge0", "agg0"),
             lambda: simulation.add_traffic({"kind": chance.choice(["tcp", "rdma"]), "from": f"h{a}", "to": f"h{b}",
                                             "size": chance.randrange(1, 200_000)}),
@@ -105,6 +106,23 @@ class OneAnswer(Case):
                 replay = command("replay", folder, "-n", 3)
                 self.assertEqual(replay.returncode, 0, replay.stderr)
                 self.assertIn(f"3 ranks matches {folder}: digest {fmsim.load(folder).summary['digest']}", replay.stdout)
+
+    def test_a_driver_begins_an_outage_and_ends_it_with_a_trace_that_is_stored(self):
+        Path("radio").write_text("1\n1\n")
+        with fmsim.Simulation(two_hops(), "results") as simulation:
+            simulation.run_until("1ms")
+            simulation.set_link("s", "b", rate=0)
+            link = simulation.link("s", "b")
+            before = link.sent_bytes
+            simulation.run_until("10ms")
+            self.assertEqual((link.rate_bps, link.sent_bytes, link.drops), (0, before, 0))
+            simulation.set_link("s", "b", rate={"trace": "radio"}, reverse={"rate": 1e9})
+            simulation.run_until("30ms")
+            self.assertEqual((link.rate_bps, link.sent_bytes), (24_000_000, before + 20 * 3000))
+            self.assertEqual(simulation.finish().summary["flows_completed"], 1)
+        Path("radio").unlink()
+        replay = command("replay", "results", "-n", 2)
+        self.assertEqual(replay.returncode, 0, replay.stderr)
 
 
 class Steps(Case):

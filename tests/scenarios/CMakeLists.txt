@@ -2,8 +2,8 @@ fmsim_test(import_test
   SOURCES text_test.cc import_formats_test.cc import_graph_test.cc import_meaning_test.cc import_traffic_test.cc
   LIBRARIES fmsim::scenarios)
 fmsim_test(load_test
-  SOURCES inputs_test.cc limits_test.cc load_test.cc maps_test.cc migrate_inputs_test.cc servers_test.cc
-          presets_test.cc shorthand_test.cc switches_test.cc traffic_test.cc written_keys_test.cc
+  SOURCES inputs_test.cc irregular_links_test.cc limits_test.cc load_test.cc maps_test.cc migrate_inputs_test.cc
+          presets_test.cc servers_test.cc shorthand_test.cc switches_test.cc traffic_test.cc written_keys_test.cc
   LIBRARIES fmsim::scenarios)
 fmsim_test(schedule_test SOURCES import_schedule_test.cc LIBRARIES fmsim::scenarios ZLIB::ZLIB)
 if(TARGET Protozero::Protozero)

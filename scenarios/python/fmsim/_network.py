@@ -65,7 +65,7 @@ class Link(_Part):
     marks = _Reading[int]("The packets marked with ECN here.")
     rate_bps = _Reading[int]("The rate now in force.")
     delay_ns = _Reading[float]("The propagation delay now in force.")
-    loss = _Reading[float]("The chance that a packet is lost.")
+    loss = _Reading[float]("The chance that a packet is lost; with bursts, in the long run.")
     is_up = _Reading[bool]("False while the link is down.")
     is_paused = _Reading[bool]("Whether PFC has paused any class.")
 

@@ -102,18 +102,21 @@ class Simulation:
     def _flows(self, first: int, count: int) -> list[Flow]:
         return [Flow(self._handle, number) for number in range(first, first + count)]
 
-    def set_link(self, a: str, b: str | None = None, *, rate: str | float | None = None, delay: Time | None = None,
-                 loss: str | float | None = None, reverse: Mapping[str, Any] | None = None) -> None:
+    def set_link(self, a: str, b: str | None = None, *, rate: str | float | Mapping[str, Any] | None = None,
+                 delay: Time | None = None, loss: str | float | Mapping[str, Any] | None = None,
+                 jitter: Time | None = None, reverse: Mapping[str, Any] | None = None) -> None:
         """Changes the links between two nodes, or the link of one name, as the event `set_link` does.
 
         Both directions change, but for what `reverse` has for the way from `b` to `a`, as in {"rate": "5Mbps"}. A rate
-        may be a number of bits per second.
+        may be a number of bits per second, 0 for an outage, or {"trace": FILE}.
         """
         keys = f'"{"name" if b is None else "between"}": {_links_json(a, b)}'
-        for key, value, unit in ("rate", rate, "bps"), ("delay", delay, ""), ("loss", loss, ""):
-            if value is not None:
+        for key, value, unit in ("rate", rate, "bps"), ("delay", delay, ""), ("loss", loss, ""), ("jitter", jitter, ""):
+            if isinstance(value, Mapping) and key in ("rate", "loss"):
+                keys += f', "{key}": {to_json(value, key)}'
+            elif value is not None:
                 keys += f', "{key}": {quoted(quantity(value, key, unit))}'
-        if isinstance(reverse, Mapping) and reverse.get("rate") is not None:
+        if isinstance(reverse, Mapping) and not isinstance(reverse.get("rate"), (Mapping, type(None))):
             reverse = {**reverse, "rate": quantity(reverse["rate"], "reverse.rate", "bps")}
         if reverse is not None:
             keys += f', "reverse": {to_json(reverse, "reverse")}'

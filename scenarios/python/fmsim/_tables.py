@@ -18,9 +18,10 @@ _TEXT = {
 }
 _FLOAT_ENDINGS = ("_ns", "_seconds", "slowdown", "utilization")
 _INTEGERS = {
-    "acked_bytes", "bytes", "class", "connection", "delivered_bytes", "delivered_packets", "dropped_packets", "drops",
-    "flow", "hosts", "iteration", "marks", "max_queue_bytes", "packets", "pauses", "queue_bytes", "queue_packets",
-    "rate_bps", "retransmits", "sent_packets", "throughput_bps", "timeouts", "trims", "value",
+    "acked_bytes", "bytes", "capacity_bps", "class", "connection", "delivered_bytes", "delivered_packets",
+    "dropped_packets", "drops", "flow", "hosts", "iteration", "marks", "max_queue_bytes", "packets", "pauses",
+    "queue_bytes", "queue_packets", "rate_bps", "retransmits", "sent_packets", "throughput_bps", "timeouts", "trims",
+    "value",
 }
 # Whole numbers whose cells can be empty, by file.
 _OPTIONAL_INTEGERS = {
