@@ -38,7 +38,11 @@ fmsim_library(models
   program/collective/group_layout.cc
   program/collective/tree.cc
   program/common_keys.cc
+  program/on_off.cc
+  program/on_off_keys.cc
   program/patterns.cc
+  program/rpc/calls.cc
+  program/rpc/rpc.cc
   program/runtime/job_log.cc
   program/runtime/program_order.cc
   program/runtime/programs.cc
@@ -47,6 +51,8 @@ fmsim_library(models
   program/schedule/entry.cc
   program/schedule/job.cc
   program/schedule/replay.cc
+  program/single_flow.cc
+  program/time_distribution.cc
   program/training/model_shape.cc
   program/training/placement.cc
   program/training/training.cc

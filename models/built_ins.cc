@@ -2,7 +2,9 @@
 #include <fmsim/models/registry.h>
 
 #include "models/program/collective/entry.h"
+#include "models/program/on_off.h"
 #include "models/program/patterns.h"
+#include "models/program/rpc/rpc.h"
 #include "models/program/schedule/entry.h"
 #include "models/program/training/training.h"
 #include "models/queues/droptail.h"
@@ -71,6 +73,8 @@ Registry built_in_models() {
     registry.add<Permutation>();
     registry.add<Incast>();
     registry.add<RandomFlows>();
+    registry.add<Rpc>();
+    registry.add<OnOff>();
     registry.add<Collective<CollectiveKind::allreduce>>();
     registry.add<Collective<CollectiveKind::allgather>>();
     registry.add<Collective<CollectiveKind::reducescatter>>();

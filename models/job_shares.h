@@ -1,4 +1,4 @@
-// What single ranks know of the collectives and iterations of jobs. As with flows, shares add up in any order.
+// What single ranks know of the spans and activities of jobs. As with flows, shares add up in any order.
 #pragma once
 
 #include <algorithm>
@@ -9,12 +9,12 @@
 
 namespace fmsim::models {
 
-/// A *span* is a run of a collective, or an iteration. All of a network's are numbered together: by program, and within
-/// one the iterations first. So there may be at most this many.
+/// A *span* is an iteration, a run of a collective or a call. All of a network's are numbered together: by program,
+/// and within one in that order. So there may be at most this many.
 inline constexpr std::uint64_t max_spans = std::uint64_t{1} << 62;
 
 inline std::uint64_t spans_of(const ProgramSpec& program) {
-    return program.job ? program.job->iterations() + program.job->collectives() : 0;
+    return program.job ? program.job->iterations() + program.job->collectives() + program.job->calls() : 0;
 }
 
 /// Some hosts' parts in a span.

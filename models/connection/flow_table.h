@@ -28,7 +28,8 @@ struct SourceRecord {
     /// Of a posted message: the Packet::connection that carries it, and whether that has carried another.
     /// Of any flow within a server, the first is ServerConnections' number for its connection.
     std::uint32_t carrier = 0;
-    bool follows_another = false;
+    /// It does not wait for a handshake.
+    bool finds_connection_open = false;
 
     /// Without what its connection has counted.
     SourceShare share(std::uint64_t flow) const {

@@ -14,7 +14,7 @@ void archive_source(Archive& archive, SourceRecord& source) {
     archive("acked_bytes", source.acked_bytes);
     if (!source.spec.is_posted()) return;
     archive("carrier", source.carrier);
-    archive("follows_another", source.follows_another);
+    archive("finds_connection_open", source.finds_connection_open);
 }
 
 void archive_sink(Archive& archive, SinkRecord& sink) {

@@ -194,7 +194,7 @@ Ideal IdealTimes::of(FlowIndex index) {
         if (transport.has_handshake && (paths = all_paths_.between(flow.to, flow.from, sizes)))
             back = paths->latency[2];
     }
-    const Wide handshake = transport.has_handshake && !record.follows_another ? there.empty + back : 0;
+    const Wide handshake = transport.has_handshake && !record.finds_connection_open ? there.empty + back : 0;
     if (has_trace && is_one_path) {
         AcrossTraces traces(topology.spec(), packets, wide(record.start) + handshake);
         walk_(flow.from, flow.to, connection,

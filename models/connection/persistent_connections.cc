@@ -71,6 +71,7 @@ void PersistentConnections::post(std::uint32_t program, const Posting& posting) 
     if (is_new) {
         Route route = connections_.ideal_times_.route_of(source.index_);
         route.hold = hold_of(label);
+        route.is_way_back = message.is_way_back;
         ends.is_held = route.hold != Hold{};
         transport.on_start(TransportHost::sender_of(source), source, route);
     } else {
@@ -236,7 +237,8 @@ void PersistentConnections::start_row(const Source& source, const MessageLabel& 
     SourceRecord& record = connections_.flows.add_source(label.row, spec);
     record.start = rank_.now();
     record.carrier = source.connection_;
-    record.follows_another = label.ordinal > 0;
+    const Job& job = *rank_.spec.programs[name_of(source).program].job;
+    record.finds_connection_open = label.ordinal > 0 || job.message(label.number).is_way_back;
     connections_.ideal_times_.note(label.row);
     if (connections_.is_recorded(label.row)) connections_.recorded_starts.push_back(label.row);
 }

@@ -1,9 +1,8 @@
 // The programs of the entries whose kind is a transport's name.
 #pragma once
 
-#include <fmsim/models/wire_time.h>
-
 #include "models/program/common_keys.h"
+#include "models/program/on_off_keys.h"
 
 namespace fmsim::models {
 
@@ -37,34 +36,20 @@ private:
     SizeKey size_;
 };
 
-/// Whole packets, for as long as one begins before `stop`.
+/// Whole packets, for as long as one begins before `stop`: all the time, or in on periods.
 class SingleStream : public BetweenTwoNodes {
 public:
     static constexpr const char* name = "stream";
-    static std::vector<Key> keys() { return keys_with(StopKey::key()); }
-    explicit SingleStream(const Settings& settings) : BetweenTwoNodes(settings), stop_(settings) {}
+    static std::vector<Key> keys();
+    explicit SingleStream(const Settings& settings)
+        : BetweenTwoNodes(settings), stop_(settings), on_off_(OnOffKeys::of(settings)) {}
 
-    double count_messages(Plan& plan) const {
-        bytes(plan);
-        plan.require_path(from_, to_);
-        return 1;
-    }
-    void plan(Plan& plan) const { plan.add(from_, to_, bytes(plan), plan.start()); }
+    double count_messages(Plan& plan) const;
+    void plan(Plan& plan) const;
 
 private:
-    std::uint64_t bytes(const Plan& plan) const {
-        const Time span = stop_.span(plan);
-        if (stop_.is_given() && span == Time{}) throw KeyError("stop", "should be after the start");
-        const std::uint64_t size = plan.transport().payload_bytes;
-        const sim::Uint128 per_packet = sim::Uint128{size} * picobits_per_byte;
-        const sim::Uint128 packets =
-            (sim::Uint128(span.count()) * plan.transport().stream_rate.bits_per_second + per_packet - 1) / per_packet;
-        if (packets * size > max_flow_bytes)
-            throw std::invalid_argument("sends more than the limit of " + std::to_string(max_flow_bytes) + " bytes");
-        return static_cast<std::uint64_t>(packets * size);
-    }
-
     StopKey stop_;
+    std::optional<OnOffKeys> on_off_;
 };
 
 }  // namespace fmsim::models

@@ -63,7 +63,7 @@ void QueuedPorts::transmit_irregularly(QueuedPort& queued, const Packet& packet)
     const Time now = rank_.now();
     const std::uint32_t bytes = packet.bytes + link.overhead_bytes;
     const RateSchedule::End end = end_of(queued, now, bytes);
-    if (classed_) release_nic(queued, packet, now);
+    if (releases_nics_) release_nic(queued, packet, now);
     port.free_at = end.at;
     if (bandwidths_.any() && packet.source == rank_.here)
         port.free_at = std::max(end.at, bandwidths_.uploaded_by(bytes));

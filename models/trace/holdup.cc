@@ -140,6 +140,8 @@ private:
     void send(NodeId to, std::uint64_t bytes, std::uint64_t tag) override { host_->send(to, bytes, tag); }
     void begin_collective(std::uint64_t number) override { host_->begin_collective(number); }
     void begin_iteration(std::uint64_t number) override { host_->begin_iteration(number); }
+    void begin_call(std::uint64_t number) override { host_->begin_call(number); }
+    void end_call(std::uint64_t number) override { host_->end_call(number); }
     void note_activity(HostActivity activity, Time from) override { host_->note_activity(activity, from); }
     void finish() override { host_->finish(); }
 

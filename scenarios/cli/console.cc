@@ -133,7 +133,13 @@ void say_summary(const Scenario& scenario, const Summary& summary, const std::fi
                     counted(run.ranks.size(), "rank"), run.ranks.size() > 1 ? " over " + run.transport : ""));
     say(fmt::format("  network  {}, {}", counted(spec.nodes.size(), "node"), counted(spec.links.size(), "link")));
     say_jobs(summary.jobs);
-    if (!spec.flows.empty() || summary.jobs.entries.empty())
+    const CallFigures& calls = summary.jobs.calls;
+    if (!calls.entries.empty())
+        say(fmt::format("  calls    {} of {} answered{}{}", grouped(calls.times.completed),
+                        grouped(calls.times.completed + calls.times.unfinished),
+                        percentile_text("; median ", calls.times.median_fct),
+                        percentile_text(", 99th percentile ", calls.times.p99_fct)));
+    if (!spec.flows.empty() || (summary.jobs.entries.empty() && calls.entries.empty()))
         say(fmt::format("  flows    {} of {} finished{}{}", grouped(flows.completed), grouped(spec.flows.size()),
                         percentile_text("; median ", flows.median_fct),
                         percentile_text(", 99th percentile ", flows.p99_fct)));

@@ -2,6 +2,8 @@
 # Try: fmsim sweep cellular.yaml --vary variant
 name: cellular
 duration: 20s
+defaults:
+  tcp: {preset: linux}
 topology:
   hosts: [server, phone]
   switches: [tower]
@@ -20,3 +22,4 @@ record: {interval: 50ms, links: [radio], flows: all}
 variants:
   deep-queue: {}
   codel: {topology.links.radio.queue.kind: codel}
+  bbr: {traffic.0.cc: bbr}

@@ -72,6 +72,8 @@ void chain_jobs(TrafficContext& context) {
             const std::uint32_t earlier = context.jobs[wait.job].program;
             if (!share_a_host(program.hosts, programs[earlier].hosts))
                 wait.name->refuse("has none of this entry's hosts");
+            if (programs[earlier].job->lasts_as_long_as_run())
+                wait.name->refuse("lasts as long as the run, so nothing can follow it; give it a count or a stop");
             program.after.push_back(earlier);
         }
     }

@@ -149,9 +149,9 @@ void Entry::run_on(std::vector<NodeId> hosts) {
 void Entry::set_job(std::shared_ptr<const models::Job> job) {
     require_of_program(has_job && job && !job_, "sets a job without has_job, or sets two");
     job_ = std::move(job);
-    for (const std::uint64_t spans : {job_->iterations(), job_->collectives()}) {
+    for (const std::uint64_t spans : {job_->iterations(), job_->collectives(), job_->calls()}) {
         if (spans > models::max_spans - context.spans)
-            keys.fail("brings the collectives and iterations above the limit of 2^62");
+            keys.fail("brings the collectives, iterations and calls above the limit of 2^62");
         context.spans += spans;
     }
     if (!read_flag(keys.at("rows"))) return;

@@ -93,6 +93,19 @@ private:
     std::vector<Setting> settings_;
 };
 
+/// Of a link that one sets.
+const Node& last_event_to_set(LinkId link, Node& events, Graph& graph) {
+    std::map<Time, const Node*> settings;
+    for (Node& event : events.items()) {
+        Node* const keys = event.find("set_link");
+        if (!keys || std::ranges::count(links_to_set(*keys, graph), link, [](PortId port) { return port / 2; }) == 0)
+            continue;
+        const EventTimes times = read_event_times(event, sim::never);
+        settings[times.at(times.count - 1)] = keys;
+    }
+    return *settings.rbegin()->second;
+}
+
 }  // namespace
 
 std::vector<PortId> links_to_set(Node& keys, Graph& graph) {
@@ -157,8 +170,8 @@ std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkRead
     return timeline.finish();
 }
 
-void refuse_endless_outages(const Node& root, const Scenario& scenario) {
-    const models::NetworkSpec& spec = scenario.spec;
+void refuse_endless_outages(Node& root, Graph& graph, const RateTraces& traces) {
+    const models::NetworkSpec& spec = graph.spec();
     const auto is_endless = [&](const models::LinkProfile& link) {
         return link.in_outage || (link.trace != models::none && spec.rate_traces[link.trace]->ends_in_outage());
     };
@@ -168,12 +181,12 @@ void refuse_endless_outages(const Node& root, const Scenario& scenario) {
         if (change.kind == Kind::set) at_end[change.link].profiles = change.profiles;
     }
     for (PortId port = 0; port < 2 * at_end.size(); ++port) {
-        if (!is_endless(spec.profiles[at_end[port / 2].profiles[port % 2]])) continue;
-        throw InputError(
-            {root.position.location().file},
-            fmt::format("the rate from {} to {} stays 0 for ever, so what waits there could keep the run "
-                        "from ending; give the link a rate again, or the run a duration",
-                        scenario.node_names[spec.source_of(port)], scenario.node_names[spec.peer_of(port)]));
+        const models::LinkProfile& link = spec.profiles[at_end[port / 2].profiles[port % 2]];
+        if (!is_endless(link)) continue;
+        (link.in_outage ? last_event_to_set(port / 2, root.at("events"), graph) : traces.key_of(link.trace))
+            .fail(fmt::format("leaves the rate from {} to {} at 0 for ever, so what waits there could keep the run "
+                              "from ending; give the link a rate again, or the run a duration",
+                              graph.quoted_name(spec.source_of(port)), graph.quoted_name(spec.peer_of(port))));
     }
 }
 

@@ -25,6 +25,6 @@ EventTimes read_event_times(Node& event, Time duration);
 std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkReader& links);
 
 /// A run without a duration lasts until all traffic has ended, which it cannot behind an outage that does not.
-void refuse_endless_outages(const Node& root, const Scenario& scenario);
+void refuse_endless_outages(Node& root, Graph& graph, const RateTraces& traces);
 
 }  // namespace fmsim::scenarios

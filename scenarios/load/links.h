@@ -40,8 +40,7 @@ public:
     /// The profiles that `link` gets from `settings`.
     models::ProfilePair profiles_for(LinkId link, const LinkSettings& settings);
 
-    /// See RateTraces::forget_keys.
-    void forget_keys() { traces_.forget_keys(); }
+    RateTraces& traces() { return traces_; }
 
     /// Whether the keys read so far give any link a weight of its own.
     bool has_weights() const { return has_weights_; }

@@ -109,7 +109,7 @@ Loader::Loader(const Text& text, Inputs files, const models::Registry& models, F
     spec.routing = read_routing(root_.fill_map("routing"), registry, links->has_weights());
     scenario.components = count_components(spec);
     if (Node* events = root_.find("events")) spec.changes = read_events(*events, graph, *links);
-    refuse_endless_outages(root_, scenario);
+    refuse_endless_outages(root_, graph, links->traces());
     std::optional<Traffic> traffic;
     if (Node* entries = root_.find("traffic"); entries && !entries->items().empty())
         traffic.emplace(entries->items(), traffic_context(), *transports, registry);

@@ -1,13 +1,11 @@
 #include "scenarios/load/presets.h"
 
-#include <fmsim/models/presets.h>
-
 namespace fmsim::scenarios {
 
 PresetKeys::PresetKeys(const models::TransportType& transport, const models::ModelType& model)
     : model_(model), is_control_(&model != &transport) {
     const std::string prefix = is_control_ ? model.name + '.' : "";
-    for (const models::Preset& preset : models::presets_in(transport.keys)) {
+    for (const models::Preset& preset : transport.presets) {
         for (const auto& [name, value] : preset.values) {
             // A plugin that takes the place of a control may lack the key.
             for (std::size_t key = 0; key < model.keys.size(); ++key) {

@@ -1,5 +1,6 @@
 #include "scenarios/load/program_entry.h"
 
+#include <cmath>
 #include <unordered_set>
 
 #include "scenarios/load/model_keys.h"
@@ -84,6 +85,12 @@ private:
     Entry& entry_;
 };
 
+bool read_rows(Node& keys, const models::ProgramType& program, bool is_endless) {
+    const Node& rows = keys.fill("rows", program.has_rows && !is_endless ? "true" : "false");
+    if (is_endless && read_flag(rows)) rows.refuse("needs a count: rows are numbered before the run");
+    return read_flag(rows);
+}
+
 /// Gives a program's refusals the place of its entry.
 auto refusing_at(Node& keys, auto step) {
     try {
@@ -112,11 +119,11 @@ FlowPlan plan_program(Entry& entry, const models::ProgramType& program) {
     fill_model_keys(entry.keys, program, choice);
     read_model_keys(entry.keys, program, choice, EntryValues(entry));
     entry.has_job = program.has_job;
-    const bool has_rows = !program.has_job || read_flag(entry.keys.fill("rows", program.has_rows ? "true" : "false"));
     const auto make = [&program](const models::ModelChoice& chosen) {
         return program.make(models::Settings(program.keys, chosen.values));
     };
     const double flows = refusing_at(entry.keys, [&] { return make(choice)->count_messages(entry); });
+    const bool has_rows = !program.has_job || read_rows(entry.keys, program, std::isinf(flows));
     return {has_rows ? flows : 0, [&entry, make, choice = std::move(choice)] {
                 refusing_at(entry.keys, [&] {
                     std::shared_ptr<models::AnyProgram> planned = make(choice);

@@ -19,6 +19,7 @@ std::uint32_t RateTraces::read(Node& rate) {
         spec_.rate_traces.push_back(
             std::make_shared<const models::RateTrace>(is_mahimahi ? import_mahimahi_trace(file.path, file.bytes)
                                                                   : import_rate_table(file.path, file.bytes, period)));
+        first_keys_.push_back(&path);
         by_file_[name] = static_cast<std::uint32_t>(spec_.rate_traces.size() - 1);
     }
     return by_keys_[&rate] = by_file_.at(name);

@@ -16,6 +16,8 @@ public:
 
     /// Its place in NetworkSpec::rate_traces.
     std::uint32_t read(Node& rate);
+    /// The first in the scenario that names this one.
+    const Node& key_of(std::uint32_t trace) const { return *first_keys_.at(trace); }
     /// For keys that have gone, and whose places in memory others may take.
     void forget_keys() { by_keys_.clear(); }
 
@@ -24,6 +26,7 @@ private:
     Inputs& inputs_;
     /// Opening a file points its key at the copy, so a key cannot be read twice.
     std::map<const Node*, std::uint32_t> by_keys_;
+    std::vector<const Node*> first_keys_;
     /// By the copy's path, and the period.
     std::map<std::pair<std::string, sim::Time>, std::uint32_t> by_file_;
 };

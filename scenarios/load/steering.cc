@@ -46,7 +46,7 @@ void Steering::note(const models::LinkChange& change) {
 void Steering::change_links(Time at, Node& action) {
     const Kind kind = action.key == "set_link" ? Kind::set : action.key == "link_down" ? Kind::down : Kind::up;
     std::vector<models::LinkChange> changes;
-    loader_.links->forget_keys();
+    loader_.links->traces().forget_keys();
     for (const PortId port :
          kind == Kind::set ? links_to_set(action, loader_.graph) : links_to_switch(action, loader_.graph)) {
         models::LinkChange& change = changes.emplace_back(models::LinkChange{at, port / 2, kind});

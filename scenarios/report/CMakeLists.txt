@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 # page.html names its style sheet and scripts as @FILE@. The whole is compiled in, as one string literal.
-set(parts style.css format.js plot.js layout.js topology.js flows.js series.js run.js jobs.js timeline.js main.js)
+set(parts style.css format.js plot.js layout.js topology.js flows.js series.js run.js jobs.js calls.js timeline.js
+          main.js)
 foreach(name IN LISTS parts ITEMS page.html)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
   file(READ page/${name} ${name})
@@ -11,6 +12,7 @@ file(CONFIGURE OUTPUT page_source.h CONTENT [[constexpr const char* page_source 
 ]] @ONLY)
 
 target_sources(fmsim_scenarios PRIVATE
+  call_report.cc
   comparison.cc
   events.cc
   flow_figures.cc

@@ -36,6 +36,29 @@ SizeRow row_of(const Group& group, Select completions_of) {
     return row;
 }
 
+struct RunSteps {
+    std::span<const double> times_ns;
+    std::uint64_t count;
+};
+
+std::vector<FinishedShare> mean_distribution(const std::vector<RunSteps>& runs) {
+    std::vector<double> times;
+    for (const RunSteps& run : runs) times.insert(times.end(), run.times_ns.begin(), run.times_ns.end());
+    std::ranges::sort(times);
+    std::vector<FinishedShare> distribution;
+    for (std::size_t i = 0; i < times.size(); ++i) {
+        const bool skipped = i % runs.size() != 0 && i + 1 < times.size();
+        if (skipped || (!distribution.empty() && distribution.back().time_ns == times[i])) continue;
+        std::vector<double> shares;
+        for (const RunSteps& run : runs) {
+            const auto steps = std::ranges::upper_bound(run.times_ns, times[i]) - run.times_ns.begin();
+            shares.push_back(run.count == 0 ? no_figure : steps == 0 ? 0 : distribution_steps()[steps - 1] / 1e4);
+        }
+        distribution.push_back({times[i], estimate(shares)});
+    }
+    return distribution;
+}
+
 void append_figure(std::string& table, double figure) {
     table += std::isnan(figure) ? "," : fmt::format(",{:.12g}", figure);
 }
@@ -70,21 +93,15 @@ std::vector<SizeRow> rows_by_size(const Group& group) {
 }
 
 std::vector<FinishedShare> fct_distribution(const Group& group) {
-    std::vector<double> times;
-    for (const FlowReport& run : group.runs)
-        times.insert(times.end(), run.fct_ns_steps.begin(), run.fct_ns_steps.end());
-    std::ranges::sort(times);
-    std::vector<FinishedShare> distribution;
-    for (std::size_t i = 0; i < times.size(); ++i) {
-        const bool skipped = i % group.runs.size() != 0 && i + 1 < times.size();
-        if (skipped || (!distribution.empty() && distribution.back().fct_ns == times[i])) continue;
-        const auto share = [&](const FlowReport& run) {
-            const auto steps = std::ranges::upper_bound(run.fct_ns_steps, times[i]) - run.fct_ns_steps.begin();
-            return run.all.flows == 0 ? no_figure : steps == 0 ? 0 : distribution_steps()[steps - 1] / 1e4;
-        };
-        distribution.push_back({times[i], estimate(group, share)});
-    }
-    return distribution;
+    std::vector<RunSteps> runs;
+    for (const FlowReport& run : group.runs) runs.push_back({run.fct_ns_steps, run.all.flows});
+    return mean_distribution(runs);
+}
+
+std::vector<FinishedShare> response_time_distribution(const Group& group) {
+    std::vector<RunSteps> runs;
+    for (const CallReport& run : group.calls) runs.push_back({run.time_ns_steps, run.calls});
+    return mean_distribution(runs);
 }
 
 std::string fct_table(std::span<const Group> groups) {

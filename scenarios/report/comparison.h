@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/report/call_report.h"
 #include "scenarios/report/events.h"
 #include "scenarios/report/flow_figures.h"
 #include "scenarios/report/job_report.h"
@@ -32,6 +33,7 @@ struct RunDetails {
 struct Group {
     std::string label;
     std::vector<FlowReport> runs;
+    std::vector<CallReport> calls;      ///< One for each of `runs`.
     std::optional<RunDetails> details;  ///< Of the first run.
 };
 
@@ -65,12 +67,13 @@ struct SizeRow {
 std::vector<SizeRow> rows_by_size(const Group& group);
 
 struct FinishedShare {
-    double fct_ns;
-    Estimate share;  ///< Of the transfers that took at most that long, to the step of distribution_steps below it.
+    double time_ns;
+    Estimate share;  ///< Of those that took at most that long, to the step of distribution_steps below it.
 };
 
 /// The distribution of completion times, at about as many times as there are distribution_steps.
 std::vector<FinishedShare> fct_distribution(const Group& group);
+std::vector<FinishedShare> response_time_distribution(const Group& group);
 
 /// The content of fct.csv.
 std::string fct_table(std::span<const Group> groups);

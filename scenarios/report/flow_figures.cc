@@ -15,15 +15,15 @@ constexpr auto size_edges = [] {
 }();
 static_assert(size_edges.back() >= models::max_flow_bytes);
 
+double picoseconds(sim::Time time) { return time == never ? no_figure : static_cast<double>(time.count()); }
+
+}  // namespace
+
 Statistics statistics_of(const Ranking& ranking) {
     const double mean = ranking.mean();
     const std::vector<double> at = ranking.percentiles(std::array{median_share, 9500, p99_share, 9990});
     return {mean, at[0], at[1], at[2], at[3]};
 }
-
-double picoseconds(sim::Time time) { return time == never ? no_figure : static_cast<double>(time.count()); }
-
-}  // namespace
 
 std::uint64_t largest_size_in(std::size_t bin) { return size_edges.at(bin); }
 
@@ -34,6 +34,12 @@ const std::vector<Share>& distribution_steps() {
             shares.push_back(share);
         return shares;
     }();
+    return steps;
+}
+
+std::vector<double> distribution_of(const Ranking& ranking) {
+    std::vector<double> steps = ranking.percentiles(distribution_steps());
+    std::erase_if(steps, [](double step) { return !std::isfinite(step); });
     return steps;
 }
 
@@ -54,6 +60,7 @@ void FlowCounter::add(std::string_view entry, std::uint64_t transfer_bytes, cons
     totals.sent_packets += flow.sent_packets;
     totals.dropped_packets += flow.dropped_packets;
     totals.retransmits += flow.retransmits;
+    report_.sharing.add(flow, end_);
     if (transfer_bytes == 0) return;
     add_transfer(transfer_bytes, flow);
     if (has_started(flow, end_)) report_.worst.add({id, transfer_bytes, flow, end_});
@@ -93,8 +100,7 @@ FlowReport FlowCounter::finish() {
     }
     report_.all.slowdown = statistics_of(all.slowdowns);
     report_.all.fct_ns = statistics_of(all.fcts_ns);
-    report_.fct_ns_steps = all.fcts_ns.percentiles(distribution_steps());
-    std::erase_if(report_.fct_ns_steps, [](double step) { return !std::isfinite(step); });
+    report_.fct_ns_steps = distribution_of(all.fcts_ns);
     return std::move(report_);
 }
 

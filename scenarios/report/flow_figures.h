@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "scenarios/report/sharing.h"
 #include "scenarios/report/worst_flows.h"
 #include "scenarios/results/completions.h"
 
@@ -22,6 +23,7 @@ struct FlowSelection {
 /// The statistics of a set of values, in the order of `statistic_names`, as a Ranking gives them.
 using Statistics = std::array<double, 5>;
 inline constexpr std::array<std::string_view, 5> statistic_names{"mean", "p50", "p95", "p99", "p999"};
+Statistics statistics_of(const Ranking& ranking);
 
 /// Sizes are binned up to 1, 2, 5, 10, 20, 50 ... bytes, so that any two runs can be compared bin by bin.
 inline constexpr std::size_t size_bins = 57;
@@ -29,6 +31,8 @@ std::uint64_t largest_size_in(std::size_t bin);
 
 /// The cumulative shares at which distributions are drawn: every percent, and finer in the tail.
 const std::vector<Share>& distribution_steps();
+/// The values at those steps. The unfinished count as above all others, so steps may lack at the end.
+std::vector<double> distribution_of(const Ranking& ranking);
 
 /// Of TCP and RDMA flows with a size. The statistics are over those that started.
 struct Completions {
@@ -53,8 +57,8 @@ struct EntryTotals {
 struct FlowReport {
     Completions all;
     std::array<Completions, size_bins> by_size;
-    /// At each of distribution_steps. Unfinished flows count as slower than all others, so steps may lack at the end.
-    std::vector<double> fct_ns_steps;
+    std::vector<double> fct_ns_steps;  ///< See distribution_of.
+    Sharing sharing;
     WorstFlows worst;  ///< Timed at the receiver, as `explain` times them.
     std::vector<EntryTotals> entries;
     std::vector<std::string> other_entries;  ///< Those that the selection leaves out.

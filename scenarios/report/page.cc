@@ -26,7 +26,7 @@ Json json_of(double value) {
 }
 
 Json json_of(const Estimate& figure) { return Json::array({json_of(figure.mean), json_of(figure.margin)}); }
-Json json_of(const FinishedShare& point) { return Json::array({json_of(point.fct_ns), json_of(point.share)}); }
+Json json_of(const FinishedShare& point) { return Json::array({json_of(point.time_ns), json_of(point.share)}); }
 Json json_of(sim::Time time) { return json_of(static_cast<double>(time.count()) / 1000); }
 Json json_of(const MarkedEvent& event) { return {{"atNs", json_of(event.at)}, {"text", event.text}}; }
 
@@ -202,6 +202,22 @@ Json json_of(const RunDetails& details, const FlowReport& flows) {
     return json;
 }
 
+/// Null for a group without calls.
+Json calls_json(const Group& group, bool plotted) {
+    std::uint64_t count = 0, unfinished = 0;
+    std::array<std::vector<double>, statistic_names.size()> times_ns;
+    for (const CallReport& run : group.calls) {
+        count += run.calls;
+        unfinished += run.unfinished;
+        for (std::size_t i = 0; i < times_ns.size(); ++i) times_ns[i].push_back(run.time_ns[i]);
+    }
+    if (count == 0) return nullptr;
+    Json json{{"count", count}, {"unfinished", unfinished}};
+    for (const std::vector<double>& statistic : times_ns) json["timeNs"].push_back(json_of(estimate(statistic)));
+    if (plotted) json["distribution"] = list_of(response_time_distribution(group));
+    return json;
+}
+
 Json json_of(const Group& group, bool plotted) {
     const std::vector<SizeRow> rows = rows_by_size(group);
     const auto total = [&](std::uint64_t EntryTotals::*counter) {
@@ -215,6 +231,13 @@ Json json_of(const Group& group, bool plotted) {
     json["hasFlows"] = std::ranges::any_of(group.runs, [](const FlowReport& run) { return !run.entries.empty(); });
     json["deliveredBytes"] = total(&EntryTotals::delivered_bytes);
     json["droppedPackets"] = total(&EntryTotals::dropped_packets);
+    const auto shared = [&](double (Sharing::*figure)() const) {
+        return json_of(estimate(group, [&](const FlowReport& run) { return (run.sharing.*figure)(); }));
+    };
+    json["throughput"] = shared(&Sharing::throughput_bps);
+    json["delayNs"] = shared(&Sharing::mean_delay_ns);
+    json["jain"] = shared(&Sharing::jain_index);
+    json["calls"] = calls_json(group, plotted);
     if (!plotted) return json;
     json["bySize"] = list_of(std::span(rows).first(rows.size() - 1));
     json["distribution"] = list_of(fct_distribution(group));

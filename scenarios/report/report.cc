@@ -11,6 +11,7 @@
 #include "scenarios/report/stored_runs.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/output_file.h"
+#include "scenarios/results/summary.h"
 #include "scenarios/text/input_error.h"
 
 namespace fmsim::scenarios {
@@ -23,6 +24,10 @@ void require_entry(const std::vector<Group>& groups, const std::string& entry) {
     for (const Group& group : groups) {
         for (const FlowReport& run : group.runs) {
             if (!run.entries.empty()) return;
+            others.insert(run.other_entries.begin(), run.other_entries.end());
+        }
+        for (const CallReport& run : group.calls) {
+            if (run.calls > 0) return;
             others.insert(run.other_entries.begin(), run.other_entries.end());
         }
     }
@@ -80,6 +85,7 @@ RunReport::RunReport(const std::string& name, FlowReport flows, LinkReport links
 
 void RunReport::write(const fs::path& folder) {
     run_.details = read_details(folder, std::move(links_));
+    run_.calls = {read_call_report(folder, read_summary(folder / file_names::summary), {})};
     write_file(folder / file_names::report, {bytes_of(report_page({&run_, 1}, {}))});
 }
 

@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t most_points = 1000;
 
 /// What one row says, apart from its time.
-using Figures = std::array<double, 3>;
+using Figures = std::array<double, 5>;
 
 struct Bucket {
     double sum = 0;
@@ -42,7 +42,7 @@ struct Bucket {
 /// The samples in a thousandth of the window.
 struct Point {
     Bucket time_ns;
-    std::array<Bucket, 3> figures;
+    std::array<Bucket, Figures{}.size()> figures;
 };
 
 class LinkRows {
@@ -52,7 +52,9 @@ public:
 
     explicit LinkRows(const std::filesystem::path& file)
         : table(file, {"time_ns", "queue_bytes", "throughput_bps", "from", "to", "link"}),
-          paused_(table.add_column("paused_ns")) {}
+          paused_(table.add_column("paused_ns")),
+          capacity_(table.add_column("capacity_bps")),
+          delay_(table.add_column("queueing_delay_ns")) {}
 
     std::string_view key() { return key_.assign(table.text(link)).append(1, '\n').append(table.text(from)); }
 
@@ -69,11 +71,19 @@ public:
     }
 
     Figures figures(std::size_t series, double time_ns) {
-        return {table.number(queue), table.number(throughput), paused_share(series, time_ns)};
+        return {table.number(queue), table.number(throughput), paused_share(series, time_ns),
+                capacity_ ? table.number(*capacity_) : no_figure, delay_ ? table.number(*delay_) : no_figure};
     }
 
-    static std::array<double, 4> values_of(const Point& point) {
-        return {point.figures[0].mean(), point.figures[0].peak, point.figures[1].mean(), point.figures[2].mean()};
+    static std::array<double, 7> values_of(const Point& point) {
+        const auto& [queued, sent, paused, capacity, delay] = point.figures;
+        return {queued.mean(),
+                queued.peak,
+                sent.mean(),
+                paused.mean(),
+                capacity.mean(),
+                delay.mean(),
+                delay.samples ? delay.peak : no_figure};
     }
 
     TableReader table;
@@ -95,7 +105,7 @@ private:
         return now.paused_ns == 0 ? 0 : (now.paused_ns - before.paused_ns) / (now.time_ns - before.time_ns);
     }
 
-    std::optional<std::size_t> paused_;
+    std::optional<std::size_t> paused_, capacity_, delay_;
     std::string key_;
     NameIndex ends_;
     std::vector<Total> totals_;
@@ -112,8 +122,8 @@ public:
     std::vector<std::string> names() const { return {fmt::format("flow {}", key()), std::string(key())}; }
     Figures figures(std::size_t, double) const { return {table.number(window), table.number(rate), table.number(rtt)}; }
 
-    static std::array<double, 4> values_of(const Point& point) {
-        return {point.figures[0].mean(), point.figures[1].mean(), point.figures[2].mean(), no_figure};
+    static std::array<double, 3> values_of(const Point& point) {
+        return {point.figures[0].mean(), point.figures[1].mean(), point.figures[2].mean()};
     }
 
     TableReader table;
@@ -183,6 +193,12 @@ std::vector<std::size_t> choose(const std::vector<Tally>& tallies, std::span<con
     return order;
 }
 
+/// Most links have one capacity, and many never queue or pause.
+void shorten(std::vector<double>& values) {
+    if (std::ranges::none_of(values, [](double value) { return value > 0; })) return values.clear();
+    if (std::ranges::count(values, values.front()) == std::ssize(values)) values.resize(1);
+}
+
 template <class Rows>
 SeriesSet read_series(const std::filesystem::path& file, RecordWindow window, const SeriesChoice& choice) {
     if (!exists(file)) return {};
@@ -198,15 +214,15 @@ SeriesSet read_series(const std::filesystem::path& file, RecordWindow window, co
     }
     for (const std::size_t index : chosen) {
         Series& series = set.shown.emplace_back(Series{tallies.at(index).name});
+        series.values.resize(Rows::values_of({}).size());
         for (const Point& point : tallies[index].points) {
             if (point.time_ns.samples == 0) continue;
             set.averaged |= point.time_ns.samples > 1;
             series.times_ns.push_back(point.time_ns.mean());
-            const std::array<double, 4> values = Rows::values_of(point);
+            const auto values = Rows::values_of(point);
             for (std::size_t i = 0; i < values.size(); ++i) series.values[i].push_back(values[i]);
         }
-        std::vector<double>& last = series.values.back();
-        if (std::ranges::none_of(last, [](double value) { return value > 0; })) last.clear();
+        std::ranges::for_each(std::span(series.values).subspan(3), shorten);
     }
     return set;
 }

@@ -1,7 +1,6 @@
 // Recorded series, thinned to as many points as a plot can show.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <filesystem>
 #include <set>
@@ -24,9 +23,10 @@ struct SeriesChoice {
 struct Series {
     std::string name;
     std::vector<double> times_ns;
-    /// For a link: queued bytes, their peak, throughput, and the share of the time that it was paused. For a flow:
-    /// window, rate and RTT. The last is empty unless it is ever above 0.
-    std::array<std::vector<double>, 4> values;
+    /// For a link: queued bytes, their peak, throughput, the share of the time that it was paused, capacity, queueing
+    /// delay and its peak. For a flow: window, rate and RTT. From the fourth on, one is empty unless it is ever above
+    /// 0, and has a single value if it never changes.
+    std::vector<std::vector<double>> values;
 };
 
 struct SeriesSet {

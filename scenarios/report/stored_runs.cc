@@ -39,10 +39,27 @@ struct FoundRuns {
 using Repeats = std::vector<StoredRun>;
 
 FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, const FlowSelection& selection) {
-    enum { entry, kind, bytes, start, finish, acked, ideal_fct, ideal_send, base_rtt, sent, delivered, dropped, again };
-    TableReader rows(folder / file_names::flows,
-                     {"entry", "kind", "bytes", "start_ns", "finish_ns", "acked_ns", "ideal_fct_ns", "ideal_send_ns",
-                      "base_rtt_ns", "sent_packets", "delivered_bytes", "dropped_packets", "retransmits"});
+    enum {
+        entry,
+        kind,
+        bytes,
+        start,
+        finish,
+        acked,
+        ideal_fct,
+        ideal_send,
+        base_rtt,
+        sent,
+        delivered,
+        dropped,
+        again,
+        arrived,
+        delay
+    };
+    TableReader rows(
+        folder / file_names::flows,
+        {"entry", "kind", "bytes", "start_ns", "finish_ns", "acked_ns", "ideal_fct_ns", "ideal_send_ns", "base_rtt_ns",
+         "sent_packets", "delivered_bytes", "dropped_packets", "retransmits", "delivered_packets", "mean_delay_ns"});
     FlowCounter counter(selection, Time(std::llround(simulated_ns(summary) * 1000)));
     std::size_t count = 0;
     for (; rows.next_row(); ++count) {
@@ -53,7 +70,9 @@ FlowReport read_flows(const fs::path& folder, const StoredSummary& summary, cons
                      .ideal_fct = rows.time(ideal_fct),
                      .ideal_send = rows.time(ideal_send),
                      .base_rtt = rows.time(base_rtt),
+                     .mean_delay = rows.time(delay),
                      .sent_packets = rows.count(sent),
+                     .delivered_packets = rows.count(arrived),
                      .delivered_bytes = rows.count(delivered),
                      .dropped_packets = rows.count(dropped),
                      .retransmits = rows.count(again)});
@@ -294,6 +313,7 @@ RankedGroups read_groups(const ReportRequest& request, std::size_t detailed, std
             const StoredSummary summary = read_summary(run.folder / file_names::summary);
             setting.runs.push_back(outcome_of(summary));
             group.runs.push_back(read_flows(run.folder, summary, request.selection));
+            group.calls.push_back(read_call_report(run.folder, summary, request.selection));
             if (group.details || groups.size() > detailed) continue;
             RunDetails& details = group.details.emplace(
                 read_details(run.folder, read_links(run.folder, summary, warnings), choice, most_bins));

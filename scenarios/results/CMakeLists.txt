@@ -2,6 +2,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED)
 
 target_sources(fmsim_scenarios PRIVATE
+  calls_table.cc
   captures.cc
   completions.cc
   encoding.cc

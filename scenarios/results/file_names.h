@@ -12,6 +12,7 @@ inline constexpr const char* flow_series = "flow_series.csv";
 inline constexpr const char* counters = "counters.csv";
 inline constexpr const char* collectives = "collectives.csv";
 inline constexpr const char* iterations = "iterations.csv";
+inline constexpr const char* calls = "calls.csv";
 inline constexpr const char* timeline = "timeline.csv";
 inline constexpr const char* summary = "summary.json";
 inline constexpr const char* scenario = "scenario.yaml";

@@ -26,12 +26,13 @@ std::uint64_t least_table_bytes(const models::NetworkSpec& spec) {
     std::uint64_t bytes = flow_row * spec.flows.size() + link_row * 2 * spec.links.size() + headers_and_summary;
     // What a job has not begun when its run ends has no row.
     if (spec.end() != sim::never) return bytes;
-    constexpr std::uint64_t collective_row = 24, iteration_row = 14, beyond_any_disk = 1ULL << 56;
+    constexpr std::uint64_t collective_row = 24, iteration_row = 14, call_row = 12, beyond_any_disk = 1ULL << 56;
     for (const models::ProgramSpec& program : spec.programs) {
         if (!program.job) continue;
         bytes = std::min(bytes, beyond_any_disk) +
                 collective_row * std::min(program.job->collectives(), beyond_any_disk) +
-                iteration_row * std::min(program.job->iterations(), beyond_any_disk);
+                iteration_row * std::min(program.job->iterations(), beyond_any_disk) +
+                call_row * std::min(program.job->calls(), beyond_any_disk);
     }
     return bytes;
 }

@@ -130,7 +130,7 @@ std::set<std::string> files_of_run(const fs::path& summary_file) {
     using namespace file_names;
     std::set<std::string> names = {summary, inputs, report, fct};
     std::vector<std::string> files = {flows,       links,      link_series, flow_series, counters,
-                                      collectives, iterations, timeline,    scenario};
+                                      collectives, iterations, calls,       timeline,    scenario};
     try {
         if (fs::exists(summary_file)) files = read_summary(summary_file).files;
     } catch (const NotASummary&) {

@@ -1,4 +1,4 @@
-// What the summary says of collectives and iterations. All of it is of those that finished.
+// What the summary says of collectives, iterations and calls. Of the first two it covers those that finished.
 #pragma once
 
 #include <fmsim/sim/random.h>
@@ -9,6 +9,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "scenarios/results/completions.h"
 
 namespace fmsim::scenarios {
 
@@ -49,6 +51,17 @@ struct IterationFigures {
     sim::Time longest{};
 };
 
+/// Response times stand where completion times do.
+struct CallFigures {
+    struct Entry {
+        std::string name;
+        FlowFigures times;
+    };
+
+    std::vector<Entry> entries;
+    FlowFigures times;
+};
+
 struct JobFigures {
     struct Group {
         std::string name;
@@ -60,13 +73,15 @@ struct JobFigures {
         IterationFigures iterations;
         /// In the order of their first rows.
         std::vector<Group> groups;
+        bool is_unfinished = false;
     };
 
-    /// Those that have a job.
+    /// Those that have iterations or collectives.
     std::vector<Entry> entries;
     /// Of all entries together.
     IterationFigures iterations;
     CollectiveFigures collectives;
+    CallFigures calls;
 };
 
 }  // namespace fmsim::scenarios

@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <tuple>
+#include <utility>
 
+#include "scenarios/results/calls_table.h"
 #include "scenarios/results/file_names.h"
 #include "scenarios/results/table_file.h"
 
@@ -29,49 +31,73 @@ std::optional<std::uint64_t> whole(std::optional<double> number) {
 
 class JobTables {
 public:
-    JobTables(std::filesystem::path folder, const Scenario& scenario)
-        : folder_(std::move(folder)), scenario_(scenario) {
-        collectives_.emplace(folder_ / file_names::collectives,
-                             "entry,iteration,kind,group,hosts,bytes,start_ns,finish_ns,time_ns,"
-                             "algorithm_bandwidth_bps,bus_bandwidth_bps");
-    }
+    JobTables(std::filesystem::path folder, const Scenario& scenario, const FlowSpool& spool, Time end)
+        : folder_(std::move(folder)), scenario_(scenario), spool_(spool), end_(end) {}
 
-    void add_entry(const TrafficEntry& entry, const FlowSpool& spool) {
+    void add_entry(const TrafficEntry& entry) {
         const models::ProgramSpec& program = scenario_.spec.programs[entry.job];
         const models::Job& job = *program.job;
-        figures_.entries.push_back({entry.name});
-        if (job.iterations() > 0 && !iterations_) {
-            iterations_.emplace(folder_ / file_names::iterations,
-                                "entry,iteration,start_ns,finish_ns,time_ns,compute_ns,exposed_ns");
-        }
-        last_finish_ = {};
-        spool.for_each_span(first_span_, first_span_ + spans_of(program), [&](const models::SpanShare& sum) {
-            const std::uint64_t number = sum.span - first_span_;
-            if (number < job.iterations()) return add_iteration(number, sum, program.hosts.size());
-            add_collective(job.collective(number - job.iterations()), sum);
-        });
-        first_span_ += spans_of(program);
-        for (const models::Track& track : job.tracks()) add_track(job, track, spool.activities_of(next_track_++));
+        entry_name_ = entry.name;
+        if (job.iterations() + job.collectives() > 0) add_iterations_and_collectives(program);
+        if (job.calls() > 0) add_calls(job);
+        for (const models::Track& track : job.tracks()) add_track(job, track, spool_.activities_of(next_track_++));
     }
 
     JobFigures close() {
         for (std::optional<TableFile>* table : {&collectives_, &iterations_, &timeline_}) {
             if (*table) (*table)->close();
         }
+        if (calls_) figures_.calls = calls_->close();
         return std::move(figures_);
     }
 
 private:
-    std::string_view entry_name() const { return figures_.entries.back().name; }
+    /// `visit` gets each of the next so many spans that has begun, with its number among them.
+    void take_spans(std::uint64_t count, auto visit) {
+        const std::uint64_t first = std::exchange(next_span_, next_span_ + count);
+        if (count == 0) return;
+        spool_.for_each_span(first, next_span_, [&](const models::SpanShare& sum) { visit(sum.span - first, sum); });
+    }
+
+    void add_iterations_and_collectives(const models::ProgramSpec& program) {
+        const models::Job& job = *program.job;
+        JobFigures::Entry& entry = figures_.entries.emplace_back(JobFigures::Entry{std::string(entry_name_)});
+        if (!collectives_) {
+            collectives_.emplace(folder_ / file_names::collectives,
+                                 "entry,iteration,kind,group,hosts,bytes,start_ns,finish_ns,time_ns,"
+                                 "algorithm_bandwidth_bps,bus_bandwidth_bps");
+        }
+        if (job.iterations() > 0 && !iterations_) {
+            iterations_.emplace(folder_ / file_names::iterations,
+                                "entry,iteration,start_ns,finish_ns,time_ns,compute_ns,exposed_ns");
+        }
+        last_finish_ = {};
+        const std::uint64_t runs_before = figures_.collectives.runs;
+        take_spans(job.iterations(), [&](std::uint64_t number, const models::SpanShare& sum) {
+            add_iteration(number, sum, program.hosts.size());
+        });
+        take_spans(job.collectives(), [&](std::uint64_t number, const models::SpanShare& sum) {
+            add_collective(job.collective(number), sum);
+        });
+        entry.is_unfinished = job.iterations() > 0 ? entry.iterations.count < job.iterations()
+                                                   : figures_.collectives.runs - runs_before < job.collectives();
+    }
+
+    void add_calls(const models::Job& job) {
+        if (!calls_) calls_.emplace(folder_, scenario_, end_);
+        calls_->begin_entry(std::string(entry_name_));
+        take_spans(job.calls(),
+                   [&](std::uint64_t number, const models::SpanShare& sum) { calls_->add(job.call(number), sum); });
+    }
 
     /// A host that is done early begins the next at once, if only to wait. That is still time of the one before.
     void add_iteration(std::uint64_t number, const models::SpanShare& sum, std::size_t hosts) {
         const Time start = last_finish_ == never ? sum.start : std::max(sum.start, last_finish_);
         last_finish_ = sum.hosts_ended == hosts ? std::max(sum.finish, start) : never;
         if (last_finish_ == never)
-            return iterations_.value().row(entry_name(), number, start, never, never, never, never);
+            return iterations_.value().row(entry_name_, number, start, never, never, never, never);
         const Time time = last_finish_ - start, compute = std::min(sum.compute, time);
-        iterations_.value().row(entry_name(), number, start, last_finish_, time, compute, time - compute);
+        iterations_.value().row(entry_name_, number, start, last_finish_, time, compute, time - compute);
         const IterationFigures one{1, static_cast<std::uint64_t>(time.count()),
                                    static_cast<std::uint64_t>((time - compute).count()), time};
         figures_.entries.back().iterations.add(one);
@@ -86,7 +112,7 @@ private:
             plain = bus = {1, 8 * static_cast<double>(run.bytes), static_cast<std::uint64_t>(time.count())};
             bus.bus_bits *= bus_factor(run);
         }
-        collectives_.value().row(entry_name(), run.iteration, name_of(run.kind), run.group, run.hosts, run.bytes,
+        collectives_.value().row(entry_name_, run.iteration, name_of(run.kind), run.group, run.hosts, run.bytes,
                                  sum.start, has_ended ? sum.finish : never, time, whole(plain.bus_bandwidth()),
                                  whole(bus.bus_bandwidth()));
         group_of(run).figures.add(bus);
@@ -111,7 +137,7 @@ private:
                           [](const ActivityShare& one) { return std::tie(one.start, one.finish, one.what); });
         for (const ActivityShare& one : activities) {
             const auto row = [&](std::string_view activity, std::string_view group) {
-                timeline_->row(entry_name(), std::string_view(track.name), scenario_.node_names[track.host], activity,
+                timeline_->row(entry_name_, std::string_view(track.name), scenario_.node_names[track.host], activity,
                                group, one.start, one.finish);
             };
             if (one.what < names.size()) {
@@ -125,9 +151,13 @@ private:
 
     std::filesystem::path folder_;
     const Scenario& scenario_;
+    const FlowSpool& spool_;
+    const Time end_;
     std::optional<TableFile> collectives_, iterations_, timeline_;
+    std::optional<CallsTable> calls_;
+    std::string_view entry_name_;
     JobFigures figures_;
-    std::uint64_t first_span_ = 0;
+    std::uint64_t next_span_ = 0;
     std::uint64_t next_track_ = 0;
     /// Of the entry's latest iteration.
     Time last_finish_{};
@@ -135,12 +165,11 @@ private:
 
 }  // namespace
 
-JobFigures write_job_tables(const std::filesystem::path& folder, const Scenario& scenario, const FlowSpool& spool) {
-    const auto has_job = [](const TrafficEntry& entry) { return entry.job != models::none; };
-    if (std::ranges::none_of(scenario.entries, has_job)) return {};
-    JobTables tables(folder, scenario);
+JobFigures write_job_tables(const std::filesystem::path& folder, const Scenario& scenario, const FlowSpool& spool,
+                            Time end) {
+    JobTables tables(folder, scenario, spool, end);
     for (const TrafficEntry& entry : scenario.entries) {
-        if (has_job(entry)) tables.add_entry(entry, spool);
+        if (entry.job != models::none) tables.add_entry(entry);
     }
     return tables.close();
 }

@@ -8,7 +8,9 @@
 
 namespace fmsim::scenarios {
 
-/// Writes those of collectives.csv, iterations.csv and timeline.csv that the scenario's jobs call for.
-JobFigures write_job_tables(const std::filesystem::path& folder, const Scenario& scenario, const FlowSpool& spool);
+/// Writes those of collectives.csv, iterations.csv, calls.csv and timeline.csv that the scenario's jobs need. `end` is
+/// the time that the run reached.
+JobFigures write_job_tables(const std::filesystem::path& folder, const Scenario& scenario, const FlowSpool& spool,
+                            sim::Time end);
 
 }  // namespace fmsim::scenarios

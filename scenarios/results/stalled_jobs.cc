@@ -129,6 +129,7 @@ StalledJobs stalled_jobs(const Scenario& scenario, const models::Stalls& stalls)
     for (std::uint32_t program = 0; program < spec.programs.size(); ++program) {
         // Loading has warned of those that start too late.
         if (diagnosis.hosts_of(program).empty() || spec.programs[program].start >= spec.duration) continue;
+        if (spec.programs[program].job->lasts_as_long_as_run()) continue;
         if (++count <= most_named) named.push_back(diagnosis.progress_of(program));
     }
     if (count == 0) return {};

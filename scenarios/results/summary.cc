@@ -32,24 +32,29 @@ void add_collectives(Json& json, const CollectiveFigures& collectives) {
     json["bus_bandwidth_bps"] = rate_json(collectives.bus_bandwidth());
 }
 
-std::size_t count_unfinished(const Scenario& scenario, const JobFigures& jobs) {
-    std::size_t unfinished = 0, next = 0;
-    for (const TrafficEntry& entry : scenario.entries) {
-        if (entry.job == models::none) continue;
-        const models::Job& job = *scenario.spec.programs[entry.job].job;
-        const JobFigures::Entry& ended = jobs.entries.at(next++);
-        std::uint64_t runs = 0;
-        for (const JobFigures::Group& group : ended.groups) runs += group.figures.runs;
-        unfinished += job.iterations() > 0 ? ended.iterations.count < job.iterations() : runs < job.collectives();
-    }
-    return unfinished;
+void add_response_times(Json& json, const FlowFigures& times) {
+    json["calls_completed"] = times.completed;
+    json["calls_unfinished"] = times.unfinished;
+    json["mean_response_time_ns"] = nanoseconds_json(times.mean_fct);
+    json["median_response_time_ns"] = nanoseconds_json(times.median_fct.value);
+    json["p99_response_time_ns"] = nanoseconds_json(times.p99_fct.value);
 }
 
-void add_jobs(Json& json, const Scenario& scenario, const JobFigures& jobs) {
+void add_calls(Json& json, const CallFigures& calls) {
+    if (calls.entries.empty()) return;
+    add_response_times(json, calls.times);
+    for (const CallFigures::Entry& entry : calls.entries) {
+        Json of_entry{{"entry", entry.name}};
+        add_response_times(of_entry, entry.times);
+        json["calls"].push_back(std::move(of_entry));
+    }
+}
+
+void add_jobs(Json& json, const JobFigures& jobs) {
     if (jobs.entries.empty()) return;
     add_iterations(json, jobs.iterations);
     add_collectives(json, jobs.collectives);
-    json["jobs_unfinished"] = count_unfinished(scenario, jobs);
+    json["jobs_unfinished"] = std::ranges::count_if(jobs.entries, &JobFigures::Entry::is_unfinished);
     for (const JobFigures::Entry& entry : jobs.entries) {
         Json of_entry{{"entry", entry.name}};
         add_iterations(of_entry, entry.iterations);
@@ -123,7 +128,8 @@ void write_summary(const std::filesystem::path& path, const Scenario& scenario, 
     json["p99_fct_ns"] = nanoseconds_json(summary.flows.p99_fct.value);
     json["mean_slowdown"] = ratio(summary.flows.mean_slowdown);
     json["p99_slowdown"] = ratio(summary.flows.p99_slowdown);
-    add_jobs(json, scenario, summary.jobs);
+    add_jobs(json, summary.jobs);
+    add_calls(json, summary.jobs.calls);
     json["counters"] = Json::object();
     for (const models::CounterResult& counter : summary.counters) {
         Json& total = json["counters"][counter.model + '.' + counter.name];

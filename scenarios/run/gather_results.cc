@@ -100,7 +100,7 @@ Findings gather_results(models::Network& network, SharePacker& packer, const Sce
     }
     const ResultsFolder& folder = output->folder();
     folder.require_held();
-    findings.jobs = write_job_tables(folder.staging(), scenario, output->spool());
+    findings.jobs = write_job_tables(folder.staging(), scenario, output->spool(), findings.totals.simulated);
     FlowReport flows = write_flows(scenario, collector, *output, findings);
     StalledJobs stalled = stalled_jobs(scenario, stalls);
     findings.hung_job = std::move(stalled.error);

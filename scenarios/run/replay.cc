@@ -36,6 +36,8 @@ std::string subject_of(const CsvReader& table, const fs::path& file) {
         return fmt::format("iteration {} of {}", cell("iteration"), in_quotes(cell("entry")));
     };
     if (file == file_names::iterations) return iteration();
+    if (file == file_names::calls)
+        return fmt::format("call {} of {} in {}", cell("call"), cell("client"), in_quotes(cell("entry")));
     if (file == file_names::collectives) return fmt::format("the {} in {}", in_group("kind"), iteration());
     if (file == file_names::timeline) {
         return fmt::format("{} at {} ns on {} of {}", in_group("activity"), cell("start_ns"), cell("track"),
@@ -56,7 +58,7 @@ public:
     /// The flows and the jobs first, then the links, the summary and whatever else was written.
     Difference first_difference() const {
         constexpr std::array first_tables{file_names::flows, file_names::collectives, file_names::iterations,
-                                          file_names::links};
+                                          file_names::calls, file_names::links};
         for (const char* table : first_tables) {
             if (!is_comparable(table)) continue;
             if (Difference difference = compare_files(table)) return difference;

@@ -36,9 +36,11 @@ constexpr std::array outcome_columns = {"digest",
                                         "p99_slowdown"};
 constexpr std::array run_columns = {"ranks", "events", "wall_seconds"};
 /// Columns are only ever added at the end, so these follow `error`.
-constexpr std::array later_outcome_columns = {"flows_unfinished",  "iteration_time_ns",     "max_iteration_time_ns",
-                                              "exposed_time_ns",   "iterations_completed",  "collective_time_ns",
-                                              "bus_bandwidth_bps", "collectives_completed", "jobs_unfinished"};
+constexpr std::array later_outcome_columns = {
+    "flows_unfinished",        "iteration_time_ns",   "max_iteration_time_ns", "exposed_time_ns",
+    "iterations_completed",    "collective_time_ns",  "bus_bandwidth_bps",     "collectives_completed",
+    "jobs_unfinished",         "calls_completed",     "calls_unfinished",      "mean_response_time_ns",
+    "median_response_time_ns", "p99_response_time_ns"};
 constexpr std::array status_names = {"pending", "done", "failed", "stopped", "outdated"};
 
 bool is_unused(const fs::path& folder) {

@@ -241,6 +241,8 @@ TEST_CASE_METHOD(Loader, "a connection that has been idle for long starts slowly
     CHECK(second_message("preset: linux, restart_after_idle: false", "5s") == 1);
 }
 
+constexpr std::uint64_t seeds_of_collectives = 90, seeds_of_applications = 50;
+
 std::string random_scenario(std::uint64_t seed) {
     sim::Random random(seed, 0);
     const auto one_of = [&](std::initializer_list<const char*> choices) {
@@ -251,7 +253,16 @@ std::string random_scenario(std::uint64_t seed) {
                        "protocol: tcp, delayed_ack: true, cc: dctcp", "protocol: tcp, sack: false", "protocol: rdma",
                        "protocol: rdma, cc: hpcc", "protocol: rdma, max_timeouts: 1", "protocol: ndp, mtu: 1400B"});
     };
+    const bool has_applications = seed > seeds_of_collectives;
     const auto job = [&]() -> std::string {
+        if (has_applications) {
+            return one_of({"kind: rpc, from: h0, to: h5, request: 1B, response: 9001B, count: 5",
+                           "kind: rpc, from: [h0, h6], to: h1..h5, request: 3KB, response: 20KB, count: 3, "
+                           "service: 2us, think: 9us, distribution: pareto",
+                           "kind: onoff, from: h0, to: h7, rate: 9Gbps, on_time: 20us, off_time: 9us, stop: 200us",
+                           "kind: onoff, from: h1, to: h0, rate: 30Gbps, on_time: 5us, off_time: 5us, stop: 90us, "
+                           "distribution: exponential"});
+        }
         if (random.chance(0.25)) {
             return fmt::format(
                 "kind: training, hosts: 8, model: {{layers: 3, hidden: 16, sequence: 64}}, parallel: {{{}}}, "
@@ -279,7 +290,7 @@ std::string random_scenario(std::uint64_t seed) {
     for (const char* const name : {"a", "b"}) {
         text += fmt::format("  - {{name: {}, {}, ", name, job());
         text += fmt::format("{}, ", carrier());
-        text += one_of({"channels: 2, ", "chunk: 2KB, ", ""});
+        if (!has_applications) text += one_of({"channels: 2, ", "chunk: 2KB, ", ""});
         text += *name == 'b' && random.chance(0.4) ? "after: a}\n" : "start: 1us}\n";
         text += "  - {kind: permutation, size: 20KB}\n";
     }
@@ -288,7 +299,7 @@ std::string random_scenario(std::uint64_t seed) {
 
 TEST_CASE_METHOD(Loader, "jobs have one answer, which neither rows nor recording change") {
     load_plugin(registry, FMSIM_NDP);
-    for (std::uint64_t seed = 1; seed <= 90; ++seed) {
+    for (std::uint64_t seed = 1; seed <= seeds_of_collectives + seeds_of_applications; ++seed) {
         const std::string text = random_scenario(seed);
         INFO(text);
         const Scenario scenario =

@@ -1,6 +1,4 @@
 // Loader::load also requires that each scenario here comes back the same from its stored form.
-#include <fmsim/models/presets.h>
-
 #include "tests/scenarios/load_support.h"
 
 namespace fmsim::test {
@@ -55,7 +53,7 @@ TEST_CASE_METHOD(Presets, "a stored scenario takes another preset as the origina
 TEST_CASE_METHOD(Presets, "the built-in presets name only keys that exist") {
     std::size_t names = 0;
     for (const models::TransportType& type : registry.transports()) {
-        for (const models::Preset& preset : models::presets_in(type.keys)) {
+        for (const models::Preset& preset : type.presets) {
             for (const auto& [name, value] : preset.values) {
                 const std::size_t dot = name.find('.');
                 const models::ModelType* owner = &type;

@@ -207,7 +207,7 @@ TEST_CASE("the distribution of completion times counts unfinished flows, and is 
     const std::vector<FinishedShare> distribution = fct_distribution(group);
     REQUIRE(distribution.size() == 2);
     CHECK(distribution[0].share.mean == 0.5);
-    CHECK(distribution[1].fct_ns == 3000);
+    CHECK(distribution[1].time_ns == 3000);
     CHECK(distribution[1].share.mean == 0.75);
 }
 

@@ -26,6 +26,12 @@ std::uint64_t JobLog::span_of_collective(std::uint32_t program, std::uint64_t nu
     return first_spans_[program] + job.iterations() + number;
 }
 
+std::uint64_t JobLog::span_of_call(std::uint32_t program, std::uint64_t number) const {
+    const Job& job = *rank_.spec.programs[program].job;
+    if (number >= job.calls()) throw std::logic_error("a program names a call that its job lacks");
+    return first_spans_[program] + job.iterations() + job.collectives() + number;
+}
+
 void JobLog::add(const SpanShare& share) {
     spans_.try_emplace(share.span, SpanShare{share.span}).first->second.add(share);
 }
@@ -45,6 +51,14 @@ void JobLog::begin_collective(std::uint32_t program, std::uint64_t number) {
 void JobLog::end_collective(std::uint32_t program, std::uint64_t number, Time start) {
     add({span_of_collective(program, number), sim::never, rank_.now(), 1});
     note_activity(program, ActivityShare::first_collective + number, start);
+}
+
+void JobLog::begin_call(std::uint32_t program, std::uint64_t number) {
+    add({span_of_call(program, number), rank_.now()});
+}
+
+void JobLog::end_call(std::uint32_t program, std::uint64_t number) {
+    add({span_of_call(program, number), sim::never, rank_.now(), 1});
 }
 
 void JobLog::note_activity(std::uint32_t program, std::uint64_t what, Time start) {

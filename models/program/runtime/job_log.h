@@ -19,6 +19,8 @@ public:
     void end_iteration(std::uint32_t program, std::uint64_t number, Time compute);
     void begin_collective(std::uint32_t program, std::uint64_t number);
     void end_collective(std::uint32_t program, std::uint64_t number, Time start);
+    void begin_call(std::uint32_t program, std::uint64_t number);
+    void end_call(std::uint32_t program, std::uint64_t number);
     /// `what` is as in ActivityShare.
     void note_activity(std::uint32_t program, std::uint64_t what, Time start);
 
@@ -30,6 +32,7 @@ public:
 private:
     std::uint64_t span_of_iteration(std::uint32_t program, std::uint64_t number) const;
     std::uint64_t span_of_collective(std::uint32_t program, std::uint64_t number) const;
+    std::uint64_t span_of_call(std::uint32_t program, std::uint64_t number) const;
     void add(const SpanShare& share);
 
     RankContext& rank_;

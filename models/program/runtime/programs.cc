@@ -87,6 +87,8 @@ public:
     void end_iteration(std::uint64_t number, Time compute) override {
         owner_.log.end_iteration(with_job(), number, compute);
     }
+    void begin_call(std::uint64_t number) override { owner_.log.begin_call(with_job(), number); }
+    void end_call(std::uint64_t number) override { owner_.log.end_call(with_job(), number); }
     void note_activity(HostActivity activity, Time start) override {
         owner_.log.note_activity(with_job(), static_cast<std::uint64_t>(activity), start);
     }

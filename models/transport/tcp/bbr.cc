@@ -106,16 +106,10 @@ Bbr::News Bbr::take_news(const Connection& connection, const Ack& ack) {
     const RateSample& sample = ack.delivery;
     const std::uint64_t before = delivered_;
     delivered_ = std::max({delivered_, connection.acked_bytes, sample.prior_delivered_bytes + sample.delivered_bytes});
-    News news{.delivered = static_cast<double>(delivered_ - before)};
+    News news{static_cast<double>(delivered_ - before), static_cast<double>(ack.newly_lost_bytes)};
     in_flight_ = static_cast<double>(ack.bytes_in_flight);
     last_delivered_ = news.delivered;
     if (sample.interval == Time{}) return news;
-
-    // What is neither delivered nor in flight waits to be resent. All that waited has gone if new data has followed it.
-    const double awaiting = static_cast<double>(connection.sent_bytes) - static_cast<double>(delivered_) - in_flight_;
-    if (std::exchange(sent_bytes_, connection.sent_bytes) != connection.sent_bytes) awaiting_resend_ = 0;
-    news.lost = std::max(awaiting - awaiting_resend_, 0.0);
-    awaiting_resend_ = std::max(awaiting, 0.0);
 
     // Section 4.1.1.3.
     news.begins_round = sample.prior_delivered_bytes >= round_end_;
@@ -303,9 +297,7 @@ void Bbr::fields(Fields& field) {
     field("first_window", first_window_);
     field("prior_window", prior_window_);
     field("repair_end", repair_end_);
-    field("sent_bytes", sent_bytes_);
     field("in_flight", in_flight_);
-    field("awaiting_resend", awaiting_resend_);
     field("last_delivered", last_delivered_);
     field("policer", policer_);
     field("mode", mode_);

@@ -102,9 +102,7 @@ private:
     std::uint64_t repair_end_ = 0;
 
     /// As of the last acknowledgement.
-    std::uint64_t sent_bytes_ = 0;
     double in_flight_ = 0;
-    double awaiting_resend_ = 0;
     double last_delivered_ = 0;
 
     PolicerDetector policer_;

@@ -20,6 +20,8 @@ public:
         return outstanding - std::min(outstanding, duplicates_);
     }
     const RangeSet& sacked() const { return sacked_; }
+    /// How often a packet has been taken for lost.
+    std::uint64_t losses() const { return losses_; }
     bool first_is_lost() const { return lost_below_ > acked_; }
     bool first_is_resent() const { return resend_from_ > acked_; }
     /// Whether the packet has been resent, and is still missing.
@@ -72,12 +74,14 @@ public:
     void forget_duplicates() { duplicates_ = 0; }
 
     void declare_lost_below(std::uint64_t end) {
-        to_resend_ += sacked_.gaps_in({lost_below_, end});
+        const std::uint64_t lost = sacked_.gaps_in({lost_below_, end});
+        to_resend_ += lost;
+        losses_ += lost;
         lost_below_ = std::max(lost_below_, end);
     }
 
     /// For a packet that is_resent.
-    void declare_lost_again(std::uint64_t number) { lost_again_.insert(number); }
+    void declare_lost_again(std::uint64_t number) { losses_ += lost_again_.insert(number).second; }
 
     /// Takes all that is missing to be on its way.
     void forget_losses() {
@@ -116,6 +120,7 @@ public:
         field("resend_from", resend_from_);
         field("to_resend", to_resend_);
         field("duplicates", duplicates_);
+        field("losses", losses_);
         field("sacked", sacked_);
         field("lost_again", lost_again_);
     }
@@ -133,6 +138,7 @@ private:
     std::uint64_t resend_from_ = 0;
     std::uint64_t to_resend_ = 0;
     std::uint64_t duplicates_ = 0;
+    std::uint64_t losses_ = 0;
     RangeSet sacked_;
     /// Those whose resent copy is lost too, which only RACK can tell.
     std::set<std::uint64_t> lost_again_;

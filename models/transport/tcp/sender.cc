@@ -44,7 +44,7 @@ void Tcp::on_start(Sender& sender, Source& source, const Route& route) const {
     sender.timeout = std::max(first_timeout, min_rto_);
     sender.connection.window = first_window();
     if (uses_ != Refinements{}) sender.refinements.emplace_back();
-    if (traits_.has_handshake) return send_syn(sender, source);
+    if (traits_.has_handshake && !route.is_way_back) return send_syn(sender, source);
     // The connection is taken to be open already, and so to know its round trip.
     if (sender.connection.base_rtt != Time{}) measure(sender, source, sender.connection.base_rtt);
     establish(sender, source);
@@ -120,7 +120,7 @@ void Tcp::on_reply(Sender& sender, Source& source, const Packet& packet) const {
     if (!Sender::accepts(source, packet.sequence)) return;
     Scoreboard& board = sender.board;
     std::uint64_t newly_acked_bytes = 0;
-    const std::uint64_t arrived_before = arrived(sender, source);
+    const std::uint64_t arrived_before = arrived(sender, source), losses_before = board.losses();
     AckNews news{.advances = packet.sequence > source.acked()};
     news.fills_resent_hole = news.advances && board.first_is_resent();
     if (!sack_) count_early_arrivals(sender, source, packet.sequence);
@@ -148,8 +148,9 @@ void Tcp::on_reply(Sender& sender, Source& source, const Packet& packet) const {
     const bool recovered = sender.connection.recovering && source.acked() >= sender.recovery_point;
     // The acknowledgement that ends a recovery is still part of it, and must not grow the window by all that it covers.
     watching_pace(sender, [&] {
-        sender.tell_control(source, packet, newly_acked_bytes, board.pipe(source.sent()),
-                            board.sacked().size() + sender.arrived_early);
+        Ack told = sender.news_of(source, packet, newly_acked_bytes, board.pipe(source.sent()));
+        told.newly_lost_bytes = (board.losses() - losses_before) * traits_.payload_bytes;
+        sender.tell_control(source, packet, told, board.sacked().size() + sender.arrived_early);
     });
     if (recovered) {
         sender.connection.recovering = false;

@@ -1,8 +1,6 @@
 // TCP's keys, and its packets in a capture.
 #include "models/transport/tcp/tcp.h"
 
-#include <fmsim/models/presets.h>
-
 namespace fmsim::models {
 namespace {
 
@@ -53,6 +51,8 @@ Refinements read_refinements(const Settings& settings) {
 
 }  // namespace
 
+std::vector<Preset> Tcp::presets() { return {linux_preset()}; }
+
 std::vector<Key> Tcp::keys() {
     constexpr double most_counted = 1'000'000;
     return {{"mss", Unit::size, {1460}, 1, max_payload_bytes},
@@ -63,7 +63,6 @@ std::vector<Key> Tcp::keys() {
             {"handshake", Unit::flag, {1}},
             {"window", Unit::size, {0}},
             {"max_timeouts", Unit::integer, {15}, 1, most_counted},
-            preset_key({linux_preset()}),
             {"rack", Unit::flag, {0}},
             {"tail_loss_probe", Unit::flag, {0}},
             {"prr", Unit::flag, {0}},

@@ -72,6 +72,7 @@ public:
     static bool accepts(const CongestionControlType& control) { return control.for_tcp; }
     static constexpr bool can_be_held = true;
     static std::vector<Key> keys();
+    static std::vector<Preset> presets();
 
     Tcp(const Settings& settings, const ChosenControl& control);
     TransportTraits traits() const { return traits_; }

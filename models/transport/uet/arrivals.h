@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmsim/models/ring.h>
+#include <fmsim/models/bitmap.h>
 #include "models/transport/uet/packets.h"
 
 namespace fmsim::models::uet {
@@ -11,15 +11,14 @@ public:
     /// The packets before the first that is missing.
     std::uint64_t in_order() const { return in_order_; }
     bool has_hole() const { return early_ != 0; }
-    bool has(std::uint64_t number) const { return number < in_order_ || (word(word_of(number)) & bit_of(number)); }
+    bool has(std::uint64_t number) const { return number < in_order_ || early_ones_.has(number); }
 
     /// For one that it does not have.
     void add(std::uint64_t number, std::uint32_t payload_bytes) {
         payload_bytes_ += payload_bytes;
         if (number != in_order_) {
-            words_.drop_below(word_of(in_order_));
-            while (words_.end() <= word_of(number)) words_.push(0);
-            words_[word_of(number)] |= bit_of(number);
+            early_ones_.forget_below(in_order_);
+            early_ones_.add(number);
             ++early_;
             return;
         }
@@ -33,7 +32,7 @@ public:
         report.payload_bytes = payload_bytes_;
         report.early = early_;
         report.first_word = static_cast<std::uint32_t>(first - word_of(in_order_));
-        for (std::uint64_t i = 0; i < Report::words; ++i) report.arrived[i] = word(first + i);
+        for (std::uint64_t i = 0; i < Report::words; ++i) report.arrived[i] = early_ones_.word(first + i);
         return report;
     }
 
@@ -41,18 +40,15 @@ public:
         field("in_order", in_order_);
         field("payload_bytes", payload_bytes_);
         field("early", early_);
-        field("words", words_);
-        field.require(words_.first() <= word_of(in_order_));
+        field("early_ones", early_ones_);
+        field.require(early_ones_.least() <= in_order_);
     }
 
 private:
-    std::uint64_t word(std::uint64_t position) const { return words_.holds(position) ? words_[position] : 0; }
-
     std::uint64_t in_order_ = 0;
     std::uint64_t payload_bytes_ = 0;
     std::uint32_t early_ = 0;
-    /// Has only the packets that came early.
-    Ring<std::uint64_t> words_;
+    Bitmap early_ones_;
 };
 
 }  // namespace fmsim::models::uet

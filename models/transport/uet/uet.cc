@@ -3,8 +3,6 @@
 
 #include <bit>
 
-#include "models/transport/uet/windowless.h"
-
 namespace fmsim::models::uet {
 namespace {
 
@@ -36,10 +34,10 @@ Uet::Uet(const Settings& settings, const ChosenControl& control)
       ack_threshold_(settings.count("ack_threshold")),
       timeout_(settings.time("timeout")),
       has_credits_(settings.flag("credits")) {
-    has_credits_ |= control.type.name == Rccc::name;
-    if (control.type.name == Rccc::name && control.type.is_built_in) {
-        backs_off_ = static_cast<const Rccc*>(control.state)->backs_off;
-        least_share_ = static_cast<const Rccc*>(control.state)->least_share;
+    if (const std::optional<CreditPolicy> policy = control.type.credit_policy(control.state)) {
+        has_credits_ = true;
+        backs_off_ = policy->backs_off;
+        least_share_ = policy->least_share;
     }
     traits_ = {.payload_bytes = static_cast<std::uint32_t>(settings.count("mtu")),
                .header_bytes = header_bytes,

@@ -14,14 +14,12 @@ struct Rccc : CongestionControl {
                 Key{"least_share", Unit::number, Value::word("auto"), 0.01, 1}.or_words({"auto"})};
     }
 
-    explicit Rccc(const Settings& settings)
-        : backs_off(settings.flag("backs_off")), least_share(settings.number("least_share")) {}
+    explicit Rccc(const Settings& settings) : policy_{settings.flag("backs_off"), settings.number("least_share")} {}
+    std::optional<CreditPolicy> credit_policy() const { return policy_; }
     void fields(Fields&) {}
 
-    /// Whether a receiver grants more slowly when the fabric marks or trims.
-    bool backs_off;
-    /// Of its link; 0 for `auto`.
-    double least_share;
+private:
+    CreditPolicy policy_;
 };
 
 /// The line rate, held back only by pause frames, and by `window` and `credits` where those are set.

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _WHY_ABSENT = {
     "collectives": "; the scenario has no collective or job, or fmsim 0.1 ran it",
+    "calls": "; only rpc entries make calls",
     "counters": "; no model of this run has counters",
     "flow_series": "; the scenario's record.flows asks for it",
     "iterations": "; only training jobs and schedules have iterations",
@@ -94,6 +95,11 @@ class Results(_Folder):
         return self.table("iterations")
 
     @cached_property
+    def calls(self) -> pandas.DataFrame:
+        """A row for each call of an `rpc` entry, with its response time."""
+        return self.table("calls")
+
+    @cached_property
     def timeline(self) -> pandas.DataFrame:
         """What some GPUs of each training job or schedule did when."""
         return self.table("timeline")
@@ -140,7 +146,7 @@ class Results(_Folder):
 
     def __repr__(self) -> str:
         summary = self.summary
-        finished = [f"{count} {noun}" for noun in ("iterations", "collectives")
+        finished = [f"{count} {noun}" for noun in ("iterations", "collectives", "calls")
                     if (count := summary.get(f"{noun}_completed"))]
         if summary["flows"] or not finished:
             finished.append(f"{summary['flows_completed']} of {summary['flows']} flows")

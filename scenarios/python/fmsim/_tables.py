@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     import pandas
 
 _TEXT = {
-    "activity", "counter", "digest", "entry", "error", "folder", "from", "group", "host", "kind", "link", "model",
-    "node", "status", "to", "track",
+    "activity", "client", "counter", "digest", "entry", "error", "folder", "from", "group", "host", "kind", "link",
+    "model", "node", "status", "to", "track",
 }
 _FLOAT_ENDINGS = ("_ns", "_seconds", "slowdown", "utilization")
 _INTEGERS = {
-    "acked_bytes", "bytes", "capacity_bps", "class", "connection", "delivered_bytes", "delivered_packets",
+    "acked_bytes", "bytes", "call", "capacity_bps", "class", "connection", "delivered_bytes", "delivered_packets",
     "dropped_packets", "drops", "flow", "hosts", "iteration", "marks", "max_queue_bytes", "packets", "pauses",
     "queue_bytes", "queue_packets", "rate_bps", "retransmits", "sent_packets", "throughput_bps", "timeouts", "trims",
     "value",
@@ -28,9 +28,10 @@ _OPTIONAL_INTEGERS = {
     "collectives.csv": {"algorithm_bandwidth_bps", "bus_bandwidth_bps"},
     "flows.csv": {"bytes"},
     "flow_series.csv": {"pacing_rate_bps", "window_bytes"},
-    "sweep.csv": {"bus_bandwidth_bps", "collectives_completed", "events", "flows", "flows_completed",
-                  "flows_unfinished", "iterations_completed", "jobs_unfinished", "links", "nodes", "packet_hops",
-                  "packets_delivered", "packets_dropped", "packets_in_flight", "packets_sent", "ranks"},
+    "sweep.csv": {"bus_bandwidth_bps", "calls_completed", "calls_unfinished", "collectives_completed", "events",
+                  "flows", "flows_completed", "flows_unfinished", "iterations_completed", "jobs_unfinished", "links",
+                  "nodes", "packet_hops", "packets_delivered", "packets_dropped", "packets_in_flight", "packets_sent",
+                  "ranks"},
 }
 # The apostrophe that keeps a spreadsheet from taking a name for a formula, as in scenarios/text/csv.cc.
 _FORMULA_GUARD = re.compile(r"\A'(?=[' ]*[=+\-@\t\r\n])")

@@ -12,18 +12,18 @@ const sizeRange = (row) =>
 const intervalRemark = (groups, shown) =>
   groups.some((group) => group.seeds > 1) ? ` Figures are means across seeds, and ${shown} their 95% intervals.` : "";
 
-/** In steps where there are so few flows that each is one. */
-function distributionPoints({ distribution, all }) {
+/** In steps where there are so few that each is one. */
+function distributionPoints(distribution, count) {
   const points = distribution.map(([x, [y, dy]]) => ({ x, y, dy }));
   return points.flatMap((point, i) =>
-    i === 0 || all.flows <= 100 ? [{ ...(points[i - 1] ?? { y: 0 }), x: point.x }, point] : [point],
+    i === 0 || count <= 100 ? [{ ...(points[i - 1] ?? { y: 0 }), x: point.x }, point] : [point],
   );
 }
 
 function distributionCard(groups) {
   const lines = groups.map((group) => ({
     name: groups.length > 1 ? group.label : "",
-    points: distributionPoints(group),
+    points: distributionPoints(group.distribution, group.all.flows),
   }));
   const unfinished = groups.some((group) => group.all.unfinished > 0);
   return plotCard(
@@ -97,6 +97,36 @@ const GROUP_FIGURES = [
   { title: "Delivered", units: UNITS.bytes, of: (group) => group.deliveredBytes },
   { title: "Data packets lost", of: (group) => group.droppedPackets },
 ];
+const SHARING_FIGURES = [
+  { title: "Throughput", units: UNITS.rate, of: (group) => group.throughput },
+  { title: "Mean delay", units: UNITS.time, of: (group) => group.delayNs },
+  { title: "Jain's index", of: (group) => group.jain },
+];
+const JAIN_MEANING =
+  "Jain's index compares the flows' throughputs, each over its own time: 1 if all are equal, and 1/n if one of n has all.";
+
+function sharingCards({ groups }) {
+  const plotted = groups.filter((group) => group.bySize);
+  if (!groups.some((group) => group.delayNs[0] !== null)) return null;
+  const points = plotted.map((group) => ({
+    name: group.label,
+    x: group.delayNs,
+    y: group.throughput,
+    tip: `${group.label}: ${estimated(group.throughput, UNITS.rate)} at ${estimated(group.delayNs, UNITS.time)}`,
+  }));
+  const [throughput, delay] = SHARING_FIGURES;
+  const columns = SHARING_FIGURES.map((figure) => [figure.title, (group) => estimated(figure.of(group), figure.units)]);
+  const meaning =
+    "Throughput is all payload delivered, over the time from the first start to the last end. Delay is that of a data packet, one way.";
+  return [
+    plotCard("Throughput against delay", () => scatterPlot(points, delay, throughput), {
+      remark: `Up and to the left is better. ${meaning}${intervalRemark(groups, "bars")}`,
+    }),
+    tableCard("Throughput, delay and fairness", [["Scenario", (group) => group.label], ...columns], groups, {
+      remark: JAIN_MEANING,
+    }),
+  ];
+}
 
 function comparisonCards(report) {
   const plotted = report.groups.filter((group) => group.bySize);
@@ -149,7 +179,8 @@ function worstFlowsCard(run) {
   return run.worst.length > 0 && tableCard("Worst flows", columns.filter(Boolean), run.worst, { wide: true, remark });
 }
 
-function entriesCard(run) {
+/** `jain` is the index of its flows. */
+function entriesCard(run, jain = null) {
   const columns = [
     ["Entry", (entry) => entry.name],
     ["Flows", (entry) => digits(entry.flows)],
@@ -159,9 +190,12 @@ function entriesCard(run) {
     ["Data packets lost", (entry) => digits(entry.dropped)],
     ["Retransmitted", (entry) => digits(entry.retransmits)],
   ];
+  const fairness = jain === null ? "" : ` Over all these flows, Jain's index is ${digits(jain)}. ${JAIN_MEANING}`;
   const remark =
     (run.entryCount > run.entries.length
       ? `The first ${run.entries.length} of ${digits(run.entryCount)}; flows.csv has all. `
-      : "") + LOST_MEANING;
+      : "") +
+    LOST_MEANING +
+    fairness;
   return run.entries.length > 0 && tableCard("Traffic entries", columns, run.entries, { wide: true, remark });
 }

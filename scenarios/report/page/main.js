@@ -8,7 +8,7 @@ function selectionNote(report) {
   ].filter(Boolean);
   return (
     parts.length > 0 &&
-    html("p", { class: "advice" }, `Flow figures: ${parts.join("; ")}. Totals, jobs, links and series count all traffic.`)
+    html("p", { class: "advice" }, `Flow${report.groups.some((group) => group.calls) ? " and call" : ""} figures: ${parts.join("; ")}. Totals, jobs, links and series count all traffic.`)
   );
 }
 
@@ -16,16 +16,24 @@ const provenance = (run) => note(`Seed ${run.seed} · digest ${run.summary.diges
 
 /** Jobs whose messages have no rows leave no flows to show. */
 const hasOnlyJobs = (report, runs) =>
-  runs.some((run) => jobsOf(run).length > 0) && !report.groups.some((group) => group.hasFlows);
+  runs.some((run) => jobsOf(run).length > 0 || run.summary.calls) && !report.groups.some((group) => group.hasFlows);
 
 function singleRunPage(report, run) {
+  const [group] = report.groups;
   return [
     provenance(run),
     troubles(run),
     selectionNote(report),
+    callTiles(group),
     totals(run),
     jobsSection("Jobs", run),
-    section("Flows", !hasOnlyJobs(report, [run]) && completionCards(report), worstFlowsCard(run), entriesCard(run)),
+    callsSection(report, run),
+    section(
+      "Flows",
+      !hasOnlyJobs(report, [run]) && completionCards(report),
+      worstFlowsCard(run),
+      entriesCard(run, group.jain[0]),
+    ),
     section("Network", networkCards(run)),
     seriesSection("Recorded series", [run]),
     section("How it ran", rankCards(run)),
@@ -41,7 +49,7 @@ function comparisonPage(report, runs) {
       troubles(run),
       totals(run),
       jobsSection("Its jobs", run),
-      section("Its traffic", worstFlowsCard(run), entriesCard(run)),
+      section("Its traffic", worstFlowsCard(run), entriesCard(run), callEntriesCard(run)),
       section("Its network", networkCards(run)),
       section("How it ran", rankCards(run)),
     );
@@ -58,7 +66,9 @@ function comparisonPage(report, runs) {
     ),
     selectionNote(report),
     rankingSection(report),
-    !hasOnlyJobs(report, runs) && section("Comparison", completionCards(report), comparisonCards(report)),
+    callsSection(report),
+    !hasOnlyJobs(report, runs) &&
+      section("Comparison", completionCards(report), comparisonCards(report), sharingCards(report)),
     seriesSection(repeated ? "Recorded series, of each scenario's first seed" : "Recorded series", runs),
     html("h2", {}, "One run in detail ", choice),
     details,

@@ -205,15 +205,35 @@ function markKey(marks, top) {
   return { drawn, bottom };
 }
 
+/** The lines' areas, from the axis up. One that several lines have is drawn once, in grey. */
+function areasUnder(lines, styles, x, y, areaName) {
+  const owners = new Map();
+  lines.forEach(({ area }, index) => {
+    if (!area?.length) return;
+    const outline = [{ ...area[0], y: 0 }, ...area, { ...area.at(-1), y: 0 }];
+    const d = pathOf(outline.map((p) => [x.place(p.x), y.place(p.y)]));
+    owners.set(d, [...(owners.get(d) ?? []), index]);
+  });
+  return [...owners].map(([d, indices]) =>
+    svg(
+      "path",
+      { d, fill: indices.length > 1 ? FAINT : colourOf(styles[indices[0]]), opacity: 0.14, class: "area" },
+      tooltip(`${indices.map((index) => lines[index].name).join("; ")}: ${areaName}`),
+    ),
+  );
+}
+
 /**
  * `lines` have a `name`, optionally the number of a `style`, and `points`: x, y, and the margin `dy`. With a `tip` a
- * point is a marker, and its margin a bar; the lines' bars stand side by side. `xSpec` may have `marks`.
+ * point is a marker, and its margin a bar; the lines' bars stand side by side. `xSpec` may have `marks`. A line may
+ * have an `area`, with points too, which `ySpec.areaName` names.
  */
 function linePlot(lines, xSpec, ySpec) {
   const points = lines.flatMap((line) => line.points);
   const { x, y, drawn } = axes(xSpec, [...points.map((p) => p.x), ...(xSpec.include ?? [])], ySpec, [
     ...points.map((p) => p.y + (p.dy ?? 0)),
     ...points.map((p) => p.y),
+    ...lines.flatMap((line) => line.area ?? []).map((p) => p.y),
     ...(ySpec.include ?? []),
   ]);
   const pitch = points.some((p) => p.dy && p.tip) ? Math.min(7, (2 * PLOT.right - 8) / lines.length) : 0;
@@ -261,8 +281,35 @@ function linePlot(lines, xSpec, ySpec) {
   const key = legend(lines.some((line) => line.name) ? lines.map((line) => line.name) : [], PLOT.height, styles);
   const marks = xSpec.marks ?? [];
   const explained = markKey(marks, key.bottom);
-  const parts = [drawn, markLines(marks, x), curves, key.drawn, explained.drawn];
+  const areas = areasUnder(lines, styles, x, y, ySpec.areaName);
+  const parts = [drawn, areas, markLines(marks, x), curves, key.drawn, explained.drawn];
   return picture(`${ySpec.title} by ${xSpec.title}`, PLOT.width, explained.bottom, parts);
+}
+
+/** `points` have a `name`, a `tip`, and `x` and `y`, each a mean and its margin. One without a mean is only named. */
+function scatterPlot(points, xSpec, ySpec) {
+  const isKnown = (point) => point.x[0] !== null && point.y[0] !== null;
+  const highest = (side) => points.filter(isKnown).map((point) => sum(point[side]));
+  const { x, y, drawn } = axes(xSpec, highest("x"), ySpec, highest("y"));
+  const markers = points.map((point, index) => {
+    if (!isKnown(point)) return null;
+    const [[mx, dx], [my, dy], fill] = [point.x, point.y, colourOf(index)];
+    const bar = (across, up) =>
+      svg("path", {
+        d: pathOf([-1, 1].map((side) => [x.place(mx + side * across), y.place(my + side * up)])),
+        stroke: fill,
+        "stroke-width": 2,
+        opacity: 0.55,
+        class: "interval",
+      });
+    const marker = svg("circle", { cx: x.place(mx), cy: y.place(my), r: 5.5, fill }, tooltip(point.tip));
+    return [dx > 0 && bar(dx, 0), dy > 0 && bar(0, dy), marker];
+  });
+  const key = legend(
+    points.map((point) => point.name),
+    PLOT.height,
+  );
+  return picture(`${ySpec.title} by ${xSpec.title}`, PLOT.width, key.bottom, drawn, markers, key.drawn);
 }
 
 /**

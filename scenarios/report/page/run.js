@@ -32,7 +32,8 @@ function totals(run) {
   const jobs = jobsOf(run).length;
   const traffic = [
     jobs > 0 && counted(jobs, "job"),
-    (summary.flows > 0 || jobs === 0) && counted(summary.flows, "flow"),
+    summary.calls && counted(summary.calls_completed + summary.calls_unfinished, "call"),
+    (summary.flows > 0 || (jobs === 0 && !summary.calls)) && counted(summary.flows, "flow"),
   ].filter(Boolean);
   return [
     jobTiles(run),

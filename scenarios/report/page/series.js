@@ -6,7 +6,15 @@ const SERIES_KINDS = [
     noun: "link directions",
     plots: [
       { value: 0, peak: 1, heading: "Queue length", title: "Queued", units: UNITS.bytes },
-      { value: 2, heading: "Link throughput", title: "Throughput", units: UNITS.rate },
+      { value: 2, capacity: 4, heading: "Link throughput", title: "Throughput", units: UNITS.rate },
+      {
+        value: 5,
+        peak: 6,
+        heading: "Queueing delay",
+        title: "Delay",
+        units: UNITS.time,
+        remark: "How long the link needs for all that its port has, which is what an arrival waits in a FIFO queue.",
+      },
       {
         value: 3,
         heading: "Pauses",
@@ -38,8 +46,10 @@ function seriesName(run, series) {
 
 const hasValues = (series, value) => series.values[value].some((figure) => figure !== null);
 
+/** A single value holds at all times. */
 function seriesPoints(series, value) {
-  const points = (series?.timesNs ?? []).map((x, i) => ({ x, y: series.values[value][i] ?? null }));
+  const figures = series?.values[value] ?? [];
+  const points = (series?.timesNs ?? []).map((x, i) => ({ x, y: figures[figures.length === 1 ? 0 : i] ?? null }));
   return points.filter((point) => point.y !== null);
 }
 
@@ -71,20 +81,33 @@ function recordedRange(runs) {
   return runs.some(isPart) ? [least(ends), most(ends)] : undefined;
 }
 
+/** The ways to draw a plot. A capacity far above the throughput would flatten it, so it can be left out. */
+function measuresOf({ value, peak, capacity }, sets, hasCapacity) {
+  if (hasCapacity) {
+    return [
+      { value, area: capacity, text: "with capacity" },
+      { value, text: "alone" },
+    ];
+  }
+  if (!peak || !sets.some((set) => set.averaged)) return [{ value, text: "" }];
+  return [
+    { value, text: "mean" },
+    { value: peak, text: "peak" },
+  ];
+}
+
 /** Of one run, the series whose names are `ticked`. Of several, one link or flow at a time, with a curve for each run. */
 function seriesCard(plot, sets, runs, ticked) {
   const shown = sets.flatMap((set) => set.shown).filter((series) => hasValues(series, plot.value));
   if (shown.length === 0) return null;
-  const measures =
-    plot.peak && sets.some((set) => set.averaged)
-      ? [
-          [plot.value, "mean"],
-          [plot.peak, "peak"],
-        ]
-      : [[plot.value, ""]];
+  const hasCapacity = plot.capacity && shown.some((series) => hasValues(series, plot.capacity));
   const names = runs.length > 1 ? [...new Set(shown.map((series) => series.name))] : [""];
   const views = names.flatMap((name) =>
-    measures.map(([value, measure]) => ({ name, value, text: [name, measure].filter(Boolean).join(", ") })),
+    measuresOf(plot, sets, hasCapacity).map((measure) => ({
+      ...measure,
+      name,
+      text: [name, measure.text].filter(Boolean).join(", "),
+    })),
   );
   const time = {
     title: "Time",
@@ -93,27 +116,26 @@ function seriesCard(plot, sets, runs, ticked) {
     range: recordedRange(runs),
     marks: eventMarks(runs, recordedRange(runs)),
   };
-  const linesOfRuns = ({ name, value }) =>
-    runs.map((run, i) => ({
-      name: run.label,
-      points: seriesPoints(
-        sets[i].shown.find((series) => series.name === name),
-        value,
-      ),
-    }));
+  const curves = (series, { value, area }) => ({ points: seriesPoints(series, value), area: seriesPoints(series, area) });
+  const linesOfRuns = (view) =>
+    runs.map((run, i) => {
+      const series = sets[i].shown.find(({ name }) => name === view.name);
+      return { name: run.label, ...curves(series, view) };
+    });
   // A series has one colour in all plots.
-  const linesOfSeries = ({ value }) =>
+  const linesOfSeries = (view) =>
     sets[0].shown
       .filter((series) => ticked.has(series.name))
-      .map((series, style) => ({ name: seriesName(runs[0], series), style, points: seriesPoints(series, value) }))
+      .map((series, style) => ({ name: seriesName(runs[0], series), style, ...curves(series, view) }))
       .filter((line) => line.points.length > 0);
   const draw = (choice) => {
-    const { text } = views[choice];
+    const text = hasCapacity ? views[choice].name : views[choice].text;
     const title = text ? `${plot.title}, ${shortened(text, 24)}` : plot.title;
     const lines = (runs.length > 1 ? linesOfRuns : linesOfSeries)(views[choice]);
-    return (plot.drawnBy ?? linePlot)(lines, time, { title, units: plot.units });
+    return (plot.drawnBy ?? linePlot)(lines, time, { title, units: plot.units, areaName: "capacity" });
   };
-  return plotCard(plot.heading, draw, { choices: views.map((view) => view.text), remark: plot.remark });
+  const remark = hasCapacity ? "The shaded area is the link's capacity." : plot.remark;
+  return plotCard(plot.heading, draw, { choices: views.map((view) => view.text), remark });
 }
 
 /** Boxes that add series to `ticked` and take them out. */

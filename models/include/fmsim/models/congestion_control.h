@@ -3,6 +3,7 @@
 #include <fmsim/models/model_type.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -61,6 +62,7 @@ struct Ack {
     std::uint64_t bytes_in_flight = 0;              ///< What is believed to be in the network after this.
     RateSample delivery = {};                       ///< With `wants_delivery_rate`.
     bool out_of_order = false;                      ///< It is a NAK: the packet that it answers came after a gap.
+    std::uint64_t newly_lost_bytes = 0;             ///< What it shows to be lost, where the transport tells.
 };
 
 struct LostPacket {
@@ -70,6 +72,14 @@ struct LostPacket {
     std::uint32_t bytes = 0;
     Time rtt{};                         ///< Since it was sent.
     std::uint64_t bytes_in_flight = 0;  ///< Without it.
+};
+
+/// How a receiver grants credits.
+struct CreditPolicy {
+    /// Whether it grants more slowly when the fabric marks or trims.
+    bool backs_off = true;
+    /// Of its link, however much it backs off; 0 to have it worked out.
+    double least_share = 0;
 };
 
 /// Derive from this, and hide the members that should differ: they are bound at compile time. One object, which must
@@ -87,6 +97,8 @@ struct CongestionControl : Model {
     bool ecn_capable() const { return false; }
     /// The receiver answers marked packets with a CNP, at most once in this time; `never` for none.
     Time notification_interval() const { return sim::never; }
+    /// With one, the receiver's credits hold the sender back, if its transport has them.
+    std::optional<CreditPolicy> credit_policy() const { return std::nullopt; }
 
     void on_start(Connection&, Context&) {}
     void on_ack(Connection&, const Ack&, Context&) {}
@@ -107,6 +119,7 @@ struct CongestionControlType : StatefulType {
     bool wants_telemetry, wants_delivery_rate;
     bool (*ecn_capable)(const void* state);
     Time (*notification_interval)(const void* state);
+    std::optional<CreditPolicy> (*credit_policy)(const void* state);
     void (*on_ack)(void* state, Connection&, const Ack&, Context&);
     void (*on_lost_packet)(void* state, Connection&, const LostPacket&, Context&);
     using Hook = void (*)(void* state, Connection&, Context&);

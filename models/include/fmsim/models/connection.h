@@ -69,6 +69,8 @@ struct Route {
     BitRate line_rate;  ///< Of the first link.
     BitRate least_rate;
     Hold hold = {};
+    /// The peer has opened the connection, and this is its other direction: there is no handshake.
+    bool is_way_back = false;
 };
 
 /// The link on which a NIC gives a sender its turn.

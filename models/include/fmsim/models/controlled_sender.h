@@ -118,17 +118,22 @@ struct ControlledSender {
     /// `in_flight` and `early` count packets: those in the network, and those that have arrived past a hole.
     [[gnu::always_inline]] void tell_control(Source& source, const Packet& ack, std::uint64_t newly_acked_bytes,
                                              std::uint64_t in_flight, std::uint64_t early, bool out_of_order = false) {
-        Ack news{.newly_acked_bytes = newly_acked_bytes,
-                 .rtt = source.now() - ack.sent_at,
-                 .marked = ack.has(flag::ecn_echo),
-                 .note = ack.tag,
-                 .hops = {},
-                 .bytes_in_flight =
-                     std::min(in_flight * connection.payload_bytes, connection.sent_bytes - connection.acked_bytes),
-                 .out_of_order = out_of_order};
+        Ack news = news_of(source, ack, newly_acked_bytes, in_flight);
+        news.out_of_order = out_of_order;
         tell_control(source, ack, news, early);
     }
-    /// For a transport that keeps its own count of bytes. Telemetry and the delivery rate are filled in here.
+    [[gnu::always_inline]] Ack news_of(const Source& source, const Packet& ack, std::uint64_t newly_acked_bytes,
+                                       std::uint64_t in_flight) const {
+        return {.newly_acked_bytes = newly_acked_bytes,
+                .rtt = source.now() - ack.sent_at,
+                .marked = ack.has(flag::ecn_echo),
+                .note = ack.tag,
+                .hops = {},
+                .bytes_in_flight =
+                    std::min(in_flight * connection.payload_bytes, connection.sent_bytes - connection.acked_bytes)};
+    }
+    /// For a transport that has more to tell, or its own count of bytes. Telemetry and the delivery rate are filled in
+    /// here.
     [[gnu::always_inline]] void tell_control(Source& source, const Packet& ack, Ack& news, std::uint64_t early) {
         source.note_activity();
         if (keeps_history) [[unlikely]]

@@ -18,6 +18,8 @@ struct JobMessage {
     std::uint64_t connection;
     /// From its host's on_start, where nothing else decides. It stands in its row if the run ends before.
     Time starts_after = sim::never;
+    /// Its connection is the other direction of one that its receiver has opened, and so needs no handshake.
+    bool is_way_back = false;
 };
 
 /// In `sendrecv`, each host sends to the next. In `send`, only the first of two does.
@@ -47,6 +49,12 @@ struct CollectiveRun {
     std::uint64_t iteration;
 };
 
+/// A client's requests, and the wait for their responses: a row of calls.csv.
+struct Call {
+    NodeId client;
+    std::uint64_t round;  ///< How many calls the client has made before.
+};
+
 /// A line of the timeline.
 struct Track {
     std::string name;  ///< Such as "stage 0".
@@ -62,7 +70,7 @@ struct Volume {
     double bytes = 0;
 };
 
-/// A program's messages and collectives by number, from 0. They are worked out when asked for, so there may be
+/// A program's messages, collectives and calls by number, from 0. They are worked out when asked for, so there may be
 /// billions. Several threads may ask at once.
 class Job {
 public:
@@ -76,9 +84,14 @@ public:
     virtual JobMessage message(std::uint64_t number) const = 0;
     /// What `fmsim check` gives.
     virtual Volume volume() const = 0;
+    /// Whether the scenario's `duration` is meant to end it, so that it does not count as unfinished then.
+    virtual bool lasts_as_long_as_run() const { return false; }
 
-    virtual std::uint64_t collectives() const = 0;
-    virtual CollectiveRun collective(std::uint64_t number) const = 0;
+    virtual std::uint64_t collectives() const { return 0; }
+    virtual CollectiveRun collective(std::uint64_t /*number*/) const { return {}; }
+
+    virtual std::uint64_t calls() const { return 0; }
+    virtual Call call(std::uint64_t /*number*/) const { return {}; }
 
     /// The rows of iterations.csv. Every host of the program takes part in each.
     virtual std::uint64_t iterations() const { return 0; }

@@ -66,6 +66,9 @@ public:
     /// The same for the Job's iterations. `compute` is how long the host's GPU was busy in it.
     virtual void begin_iteration(std::uint64_t number) = 0;
     virtual void end_iteration(std::uint64_t number, Time compute) = 0;
+    /// The same for the Job's calls, each of which has only its client.
+    virtual void begin_call(std::uint64_t number) = 0;
+    virtual void end_call(std::uint64_t number) = 0;
     /// What the host has done from `start` until now. It is kept only for the hosts of Job::tracks.
     virtual void note_activity(HostActivity activity, Time start) = 0;
     /// The host will post no more. Its connections close once they are drained, and the entries that are `after` this
@@ -101,6 +104,7 @@ struct Program : Model {
     static constexpr bool has_rows = true;
 
     /// About how many messages `plan` will add, so that too many are refused before any is made. It may refuse too.
+    /// A job whose messages have no end gives infinity, and then has no rows.
     double count_messages(Plan&) const { return 0; }
     /// Lists the messages that get a row in flows.csv, and the hosts on which the hooks below run. It may be const.
     void plan(Plan&) = delete;

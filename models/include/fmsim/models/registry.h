@@ -27,8 +27,9 @@ public:
             insert(congestion_controls_,
                    {StatefulType::of<T>(), T::for_tcp, T::for_rdma, T::for_transport, T::wants_telemetry,
                     T::wants_delivery_rate, call<const T, &T::ecn_capable>, call<const T, &T::notification_interval>,
-                    call<T, &T::on_ack>, call<T, &T::on_lost_packet>, call<T, &T::on_start>, call<T, &T::on_loss>,
-                    call<T, &T::on_timeout>, call<T, &T::on_notification>, call<T, &T::on_timer>});
+                    call<const T, &T::credit_policy>, call<T, &T::on_ack>, call<T, &T::on_lost_packet>,
+                    call<T, &T::on_start>, call<T, &T::on_loss>, call<T, &T::on_timeout>, call<T, &T::on_notification>,
+                    call<T, &T::on_timer>});
         } else if constexpr (std::is_base_of_v<Queue, T>) {
             static_assert(T::lanes > 0);
             insert(queues_, {StatefulType::of<T>(), T::lanes, call<const T, &T::marks>, call<T, &T::admit>,

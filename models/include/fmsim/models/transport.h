@@ -25,6 +25,16 @@ struct ChosenControl {
     const void* state;
 };
 
+/// Values for some of a transport's keys, which a scenario chooses with the key `preset`. They go to the keys that it
+/// does not write, so the transport reads only those keys.
+struct Preset {
+    static constexpr const char* key = "preset";
+
+    std::string name;
+    /// `a.b` is the key `b` of the congestion control `a`.
+    std::vector<std::pair<std::string, Value>> values;
+};
+
 /// Derive from this, and hide the members that should differ. The object holds only settings: it is made from
 /// `const Settings&`, and with a `default_control` also from `const ChosenControl&`. What changes is in the three
 /// kinds of state, which checkpoints hold: see Fields.
@@ -38,6 +48,9 @@ struct Transport : Model {
     /// With one, the transport has the key `cc`, which may name any control that it `accepts`.
     static constexpr const char* default_control = nullptr;
     static bool accepts(const CongestionControlType&) { return false; }
+
+    /// With any, the transport has the key `preset`.
+    static std::vector<Preset> presets() { return {}; }
 
     /// A stream's traits have a rate. It cannot be a `protocol`, and its keys stand only in its own entries.
     static constexpr bool is_stream = false;
@@ -155,6 +168,7 @@ struct TransportType : ModelType {
     std::string default_control;
     bool (*accepts)(const CongestionControlType&);
     std::unique_ptr<AnyTransport> (*make)(const Settings&, const ChosenControl*);
+    std::vector<Preset> presets = {};
 
     template <class T>
     static TransportType of() {
@@ -177,6 +191,9 @@ struct TransportType : ModelType {
                                }
                            }};
         if constexpr (has_control) type.default_control = T::default_control;
+        type.presets = T::presets();
+        if (!type.presets.empty()) type.keys.push_back(Key::choice(Preset::key, {"none"}));
+        for (const Preset& preset : type.presets) type.keys.back().words.push_back(preset.name);
         return type;
     }
 };

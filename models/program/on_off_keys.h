@@ -1,0 +1,48 @@
+#pragma once
+
+#include <fmsim/models/plan.h>
+
+#include <optional>
+
+#include "models/program/time_distribution.h"
+
+namespace fmsim::models {
+
+struct OnPeriod {
+    Time start;
+    Time length;  ///< Above 0.
+};
+
+/// The keys `on_time` and `off_time`, with their distribution.
+class OnOffKeys {
+public:
+    static std::vector<Key> keys();
+    /// None where the entry has none of the keys.
+    static std::optional<OnOffKeys> of(const Settings& settings);
+
+    double mean_count(Time span) const;
+
+private:
+    friend class OnPeriods;
+    explicit OnOffKeys(const Settings& settings)
+        : on_(settings.time("on_time")), off_(settings.time("off_time")), distribution_(settings) {}
+
+    Time on_, off_;
+    TimeDistribution distribution_;
+};
+
+/// A source's on periods, in order. The first begins at the entry's start, and none lasts past its `span`.
+class OnPeriods {
+public:
+    OnPeriods(const OnOffKeys& keys, Plan& plan, Time span, const Identity& ends);
+
+    /// None after the last.
+    std::optional<OnPeriod> next();
+
+private:
+    OnOffKeys keys_;
+    Time next_, stop_;
+    sim::Random random_;
+};
+
+}  // namespace fmsim::models
