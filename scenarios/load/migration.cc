@@ -27,18 +27,24 @@ bool has_value(Node& top, const Words& path, std::string_view text) {
     return node && node->is(text);
 }
 
+bool has_all(Node& root, const Words& path, const Words& keys) {
+    return std::ranges::all_of(keys, [&](std::string_view key) { return find_at(root, path + Words{key}); });
+}
+
 /// People write a few of these keys, and never all.
+bool was_stored_before_presets(Node& root) {
+    return has_all(root, {}, {"version", "name", "seed"}) && !has_all(root, {"defaults", "tcp"}, {"preset"}) &&
+           has_all(
+               root, {"defaults", "tcp"},
+               {"cc", "mss", "initial_cwnd", "min_rto", "sack", "delayed_ack", "handshake", "window", "max_timeouts"});
+}
+
 bool was_stored(Node& root) {
-    const auto has_all = [&](const Words& path, const Words& keys) {
-        return std::ranges::all_of(keys, [&](std::string_view key) { return find_at(root, path + Words{key}); });
-    };
-    return has_value(root, {"version"}, "1") && has_all({}, {"name", "seed"}) &&
-           has_all({"defaults", "link"}, {"rate", "delay", "overhead", "loss", "weight", "queue"}) &&
-           has_all({"defaults", "switch"}, {"buffer", "pfc"}) &&
-           has_all({"defaults", "tcp"}, {"cc", "mss", "initial_cwnd", "min_rto", "sack", "delayed_ack", "handshake",
-                                         "window", "max_timeouts"}) &&
-           has_all({"defaults", "rdma"}, {"cc", "mtu", "window", "timeout", "max_timeouts"}) &&
-           has_all({"routing"}, {"metric", "multipath", "convergence"});
+    return has_value(root, {"version"}, "1") && was_stored_before_presets(root) &&
+           has_all(root, {"defaults", "link"}, {"rate", "delay", "overhead", "loss", "weight", "queue"}) &&
+           has_all(root, {"defaults", "switch"}, {"buffer", "pfc"}) &&
+           has_all(root, {"defaults", "rdma"}, {"cc", "mtu", "window", "timeout", "max_timeouts"}) &&
+           has_all(root, {"routing"}, {"metric", "multipath", "convergence"});
 }
 
 struct StoredQueue {
@@ -109,6 +115,9 @@ void check_version(Node& root) {
 
 Migration::Migration(Node& root) : is_needed_(was_stored(root)) {
     if (is_needed_) erase_defaults(root);
+    // Written out, this default would override a preset that --set adds.
+    if (was_stored_before_presets(root) && has_value(root, {"defaults", "tcp", "delayed_ack"}, "false"))
+        find_at(root, {"defaults", "tcp"})->erase("delayed_ack");
 }
 
 void Migration::refuse_size(Node& size, std::string_view clause) {

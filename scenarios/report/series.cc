@@ -45,6 +45,12 @@ struct Point {
     std::array<Bucket, Figures{}.size()> figures;
 };
 
+/// Most links have one capacity, and many never queue.
+void shorten(std::vector<double>& values) {
+    if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) return values.clear();
+    if (std::ranges::count(values, values.front()) == std::ssize(values)) values.resize(1);
+}
+
 class LinkRows {
 public:
     /// The figures by which a link can be among the busiest.
@@ -86,6 +92,12 @@ public:
                 delay.samples ? delay.peak : no_figure};
     }
 
+    static void abridge(std::vector<std::vector<double>>& values) {
+        constexpr std::size_t paused = 3;
+        if (std::ranges::none_of(values[paused], [](double share) { return share > 0; })) values[paused].clear();
+        std::ranges::for_each(std::span(values).subspan(paused + 1), shorten);
+    }
+
     TableReader table;
 
 private:
@@ -125,6 +137,8 @@ public:
     static std::array<double, 3> values_of(const Point& point) {
         return {point.figures[0].mean(), point.figures[1].mean(), point.figures[2].mean()};
     }
+
+    static void abridge(std::vector<std::vector<double>>&) {}
 
     TableReader table;
 
@@ -193,12 +207,6 @@ std::vector<std::size_t> choose(const std::vector<Tally>& tallies, std::span<con
     return order;
 }
 
-/// Most links have one capacity, and many never queue or pause.
-void shorten(std::vector<double>& values) {
-    if (std::ranges::none_of(values, [](double value) { return value > 0; })) return values.clear();
-    if (std::ranges::count(values, values.front()) == std::ssize(values)) values.resize(1);
-}
-
 template <class Rows>
 SeriesSet read_series(const std::filesystem::path& file, RecordWindow window, const SeriesChoice& choice) {
     if (!exists(file)) return {};
@@ -222,7 +230,7 @@ SeriesSet read_series(const std::filesystem::path& file, RecordWindow window, co
             const auto values = Rows::values_of(point);
             for (std::size_t i = 0; i < values.size(); ++i) series.values[i].push_back(values[i]);
         }
-        std::ranges::for_each(std::span(series.values).subspan(3), shorten);
+        Rows::abridge(series.values);
     }
     return set;
 }

@@ -23,9 +23,9 @@ struct SeriesChoice {
 struct Series {
     std::string name;
     std::vector<double> times_ns;
-    /// For a link: queued bytes, their peak, throughput, the share of the time that it was paused, capacity, queueing
-    /// delay and its peak. For a flow: window, rate and RTT. From the fourth on, one is empty unless it is ever above
-    /// 0, and has a single value if it never changes.
+    /// For a flow: window, rate and RTT. For a link: queued bytes, their peak and throughput; the share of the time
+    /// that it was paused, which is empty unless it ever was; and capacity, queueing delay and its peak, each with a
+    /// single value if it never changes.
     std::vector<std::vector<double>> values;
 };
 

@@ -82,7 +82,7 @@ bool was_stored_as(const ResolvedScenario& wanted, std::string_view text, Resolv
     Node wanted_keys = tree_of(wanted.text), loaded_keys = tree_of(loaded.text);
     // Keys that a later release has added come last in what was stored before it.
     if (const Node* version = stored_keys.find("version"); !version || !version->is("1"))
-        return agree(wanted_keys, &loaded_keys, nullptr);
+        return agree(wanted_keys, &loaded_keys, &stored_keys);
 
     for (const OldDefault& old : defaults_of_version_1()) {
         if (has_value(loaded_keys, old) && !has_value(wanted_keys, old))

@@ -64,7 +64,7 @@ TEST_CASE("a connection keeps its window between calls, unless it restarts after
     const Sandbox box;
     const auto last_call_rounds = [&](const Words& sets) {
         box.succeed(
-            command(box, "{kind: rpc, from: a, to: b, request: 100B, response: 200KB, count: 4, think: 5s}", sets));
+            command(box, "{kind: rpc, from: a, to: b, request: 100B, response: 200KB, count: 2, think: 5s}", sets));
         return std::floor(column(box, "r/calls.csv", "response_time_ns").back() / 4e6);
     };
     CHECK(last_call_rounds({}) == 1);
@@ -178,14 +178,13 @@ TEST_CASE("a comparison shows response times, throughput against delay, Jain's i
                             "  - {name: other, kind: cbr, from: b, to: d, rate: 8Mbps}\n"
                             "  - {kind: rpc, from: c, to: d, request: 100B, response: 100B}\n");
     box.succeed({"sweep", "s.yaml", "--vary", "traffic.other.rate=8Mbps,24Mbps", "--out", "both"});
-    CHECK(column(box, "both/sweep.csv", "median_response_time_ns").at(0) == 4e6 + 4 * 140);
+    CHECK(column(box, "both/sweep.csv", "median_response_time_ns").at(0) == 4e6 + 4 * 140 + 2 * 40);
     box.succeed({"report", "both"});
     const auto text = shown_text(box / "both/report.html", box / "");
     if (!text) return;
     // (1 + 3)^2 / (2 (1 + 9)) = 0.8. What is on its way at the end is 0.2% of all.
-    for (const char* expected : {"Throughput against delay", "<td>31.9 Mbps</td><td>2 ms</td><td>0.8</td>",
-                                 "<td>16 Mbps</td><td>2 ms</td><td>1</td>", "Calls answered", "<td>249</td><td>1</td>",
-                                 "Queueing delay", ": capacity</title>"}) {
+    for (const char* expected : {"Throughput against delay", "31.9 Mbps2 ms0.8", "16 Mbps2 ms1", "Calls answered",
+                                 "8Mbps24914.02 ms4 ms", "Queueing delay", ": capacity"}) {
         CHECK_THAT(*text, ContainsSubstring(expected));
     }
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "models/transport/tcp/bbr.h"
 #include "models/transport/tcp/reduction.h"
 #include "models/transport/tcp/window_use.h"
 #include "tests/models/chosen_losses.h"
@@ -154,6 +155,22 @@ TEST_CASE("undo takes back the reduction for a packet that was only late, and no
     CHECK(run_losing({20, 22}, tcp_with({"undo"})).finish == run_losing({20, 22}, tcp()).finish);
 }
 
+TEST_CASE("needless resends lengthen RACK's wait, until the path's reordering causes no more") {
+    const auto resends = [](TransportSpec transport, Time duration) {
+        set(transport, "window", 30 * mss);
+        Builder network = bottleneck(mbps(10), 1000);
+        // A quarter of the round trip is 10 ms.
+        for (Time at = 1s; at < duration; at += 200ms) delay_for_a_while(network, at, at + 2ms, 25ms);
+        network.flow(0, 2, 0, transport);
+        network.duration = duration;
+        return run_alone(network).flows[0].retransmits;
+    };
+    const TransportSpec with_dsack = tcp_with({"rack", "undo"}), without = tcp_with({"rack"});
+    CHECK(resends(with_dsack, 3s) > 0);
+    CHECK(resends(with_dsack, 6s) == resends(with_dsack, 3s));
+    CHECK(resends(without, 6s) > resends(without, 3s) + 5);
+}
+
 TEST_CASE("a reduction is needless once D-SACKs have reported all that was resent for it") {
     Connection connection{.window = 100, .threshold = 60};
     Undo undo;
@@ -278,6 +295,25 @@ TEST_CASE("BBR paces at the bottleneck's rate times its gains, and drains the qu
     CHECK((probing_rtt >= 230ms && probing_rtt <= 290ms));
     CHECK(outcome.flows[0].delivered_bytes > 12'000 * mss * 95 / 100);
     CHECK(outcome.flows[0].dropped_packets == 0);
+}
+
+TEST_CASE("BBR takes two lossy spans of one rate for a policer, and probes again after 48 rounds") {
+    const auto after_spans = [](std::uint64_t second_bytes, double lost_bytes) {
+        PolicerDetector detector;
+        std::uint64_t delivered = 0;
+        for (int round = 0; round <= 8; ++round) {
+            delivered += round <= 4 ? 10'000 : second_bytes;
+            detector.sample(round * 10ms, delivered, lost_bytes, true, false);
+        }
+        return detector;
+    };
+    CHECK(after_spans(12'000, 3000).rate() == 0);
+    CHECK(after_spans(10'000, 1900).rate() == 0);
+    PolicerDetector policed = after_spans(11'000, 3000);
+    CHECK(policed.rate() == Approx(8.4e6));
+    int rounds = 1;
+    while (!policed.expires()) ++rounds;
+    CHECK((rounds == 48 && policed.rate() == 0));
 }
 
 TEST_CASE("BBR keeps its rate under random loss") {

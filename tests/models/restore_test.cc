@@ -77,7 +77,7 @@ void put_hosts_in_server(NetworkSpec& spec) {
 TEST_CASE("damaged state is refused, or the run goes on from it to its end or an error") {
     const Registry registry = built_in_models();
     int refused = 0, restored = 0;
-    for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+    for (std::uint64_t seed = 1; seed <= 120; ++seed) {
         sim::Random random(seed, 0xda);
         NetworkSpec spec = random_network(seed);
         spec.duration = 600us;

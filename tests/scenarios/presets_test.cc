@@ -48,6 +48,13 @@ TEST_CASE_METHOD(Presets, "a key that is written anywhere overrides a preset") {
 TEST_CASE_METHOD(Presets, "a stored scenario takes another preset as the original does") {
     CHECK(chosen(load(with("rack: false", "").resolved.text, {"defaults.tcp.preset=linux"})) == "dh");
     CHECK(chosen(load(with("preset: linux", "").resolved.text, {"defaults.tcp.preset=none"})).empty());
+    // Before there were presets, delayed_ack was stored with its default.
+    for (const char* release : {"format-1/0.1.1", "format-2/0.2.0"}) {
+        const std::filesystem::path stored = std::filesystem::path(FMSIM_SOURCE_DIR) / "tests/e2e/stored" / release;
+        CHECK(chosen(load_file(stored / "collective/results/scenario.yaml",
+                               {"defaults.tcp.preset=linux", "record.flows=all",
+                                "traffic=[{kind: tcp, from: h0, to: h1, size: 1MB}]"})) == "rdh");
+    }
 }
 
 TEST_CASE_METHOD(Presets, "the built-in presets name only keys that exist") {

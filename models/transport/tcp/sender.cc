@@ -250,6 +250,10 @@ void Tcp::send_what_fits(Sender& sender, Source& source) const {
     if (uses_.window_validation) {
         note_window_use(sender, source);
         sender.keep_to_hold();
+    } else if (source.persists() && source.sent() == source.packets()) {
+        // Else slow start would end with a message's last packet, and leave the next of that size a round trip short.
+        sender.most_used = std::max(sender.most_used, source.sent() - source.acked());
+        sender.connection.window_limited |= is_near_use(sender.connection, sender.most_used);
     }
     if (uses_.small_queues && source.waits_for_turn())
         sender.connection.window_limited |= is_near_use(sender.connection, source.sent() - source.acked());
@@ -331,6 +335,7 @@ void TcpSender::fields(Fields& field) {
     field("established", established);
     field("partly_recovered", partly_recovered);
     field("resend_is_due", resend_is_due);
+    field("most_used", most_used);
     field("scoreboard", board);
     field("refinements", refinements);
 }

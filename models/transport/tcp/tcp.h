@@ -24,6 +24,8 @@ struct TcpSender : ControlledSender {
     std::uint64_t recovery_point = 0;
     /// Without SACK: how many packets past a hole the duplicates have shown to have arrived.
     std::uint64_t arrived_early = 0;
+    /// The most packets that were ever outstanding when a connection that persists had no more to send.
+    std::uint64_t most_used = 0;
     Scoreboard board;
     /// None or one: a sender without refinements should not pay for their size.
     std::vector<RefinedSender> refinements;

@@ -300,7 +300,6 @@ function scatterPlot(points, xSpec, ySpec) {
         stroke: fill,
         "stroke-width": 2,
         opacity: 0.55,
-        class: "interval",
       });
     const marker = svg("circle", { cx: x.place(mx), cy: y.place(my), r: 5.5, fill }, tooltip(point.tip));
     return [dx > 0 && bar(dx, 0), dy > 0 && bar(0, dy), marker];

@@ -116,8 +116,11 @@ void busy_clients(Job& job) {
 void busy_senders(Job& job) {
     Scene scene(job);
     if (job.rank() == 0) {
+        // Still in the barrier, it would answer their requests for room, and its flush would wait for that to arrive.
+        create_file("listening");
         await_busy_ranks(job);
     } else if (is_busy(job)) {
+        await_file(job, "listening");
         // A handler's sends return at once, so this leaves messages for rank 0 halfway.
         scene.endpoint.send(job.rank(), demand);
         for (int round = 0; round < 2; ++round) scene.endpoint.extract();
