@@ -5,9 +5,6 @@
 namespace fmsim::models {
 namespace {
 
-/// Each takes 16 bytes on every rank, with or without rows.
-constexpr double most_bursts = 1e7;
-
 OnOffKeys required_keys(const Settings& settings) {
     const std::optional<OnOffKeys> keys = OnOffKeys::of(settings);
     if (!keys) throw std::invalid_argument("needs the keys \"on_time\" and \"off_time\"");
@@ -72,8 +69,6 @@ double OnOff::count_messages(Plan& plan) const {
     if (stop_.is_given() && span == Time{}) throw KeyError("stop", "should be after the start");
     if (bytes_written_in(span, rate_) > max_flow_bytes)
         throw std::invalid_argument("sends more than the limit of " + std::to_string(max_flow_bytes) + " bytes");
-    if (on_off_.mean_count(span) > most_bursts)
-        throw std::invalid_argument("is on more often than the limit of 10,000,000 times");
     return on_off_.mean_count(span);
 }
 

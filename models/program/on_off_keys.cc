@@ -6,6 +6,13 @@
 #include <cmath>
 
 namespace fmsim::models {
+namespace {
+
+void require_within_limit(double periods) {
+    if (periods > 1e7) throw std::invalid_argument("is on more often than the limit of 10,000,000 times");
+}
+
+}  // namespace
 
 std::vector<Key> OnOffKeys::keys() {
     std::vector<Key> keys{Key::optional("on_time", Unit::time, 1), Key::optional("off_time", Unit::time)};
@@ -21,7 +28,9 @@ std::optional<OnOffKeys> OnOffKeys::of(const Settings& settings) {
 }
 
 double OnOffKeys::mean_count(Time span) const {
-    return std::ceil(in_seconds(span) / (in_seconds(on_) + in_seconds(off_)));
+    const double periods = std::ceil(in_seconds(span) / (in_seconds(on_) + in_seconds(off_)));
+    require_within_limit(periods);
+    return periods;
 }
 
 OnPeriods::OnPeriods(const OnOffKeys& keys, Plan& plan, Time span, const Identity& ends)
@@ -32,6 +41,7 @@ OnPeriods::OnPeriods(const OnOffKeys& keys, Plan& plan, Time span, const Identit
 
 std::optional<OnPeriod> OnPeriods::next() {
     if (next_ >= stop_) return std::nullopt;
+    require_within_limit(static_cast<double>(++count_));
     const OnPeriod period{next_, std::clamp(keys_.distribution_.draw(keys_.on_, random_), Time{1}, stop_ - next_)};
     next_ += period.length;
     next_ += std::min(keys_.distribution_.draw(keys_.off_, random_), stop_ - next_);

@@ -20,6 +20,7 @@ public:
     /// None where the entry has none of the keys.
     static std::optional<OnOffKeys> of(const Settings& settings);
 
+    /// Refuses a source that is past the limit.
     double mean_count(Time span) const;
 
 private:
@@ -36,13 +37,14 @@ class OnPeriods {
 public:
     OnPeriods(const OnOffKeys& keys, Plan& plan, Time span, const Identity& ends);
 
-    /// None after the last.
+    /// None after the last. Heavy tails can pass the limit though their mean does not, so this refuses too.
     std::optional<OnPeriod> next();
 
 private:
     OnOffKeys keys_;
     Time next_, stop_;
     sim::Random random_;
+    std::uint64_t count_ = 0;
 };
 
 }  // namespace fmsim::models

@@ -147,6 +147,7 @@ TEST_CASE("an on/off stream sends at its rate while it is on, and keeps its mean
     box.fail(2, command(box, "{kind: cbr, from: a, to: b, rate: 1Mbps, stop: 1s, on_time: 1ms}"), {"off_time"});
     box.fail(2, command(box, entry, {"traffic.0.shape=2"}), {"only with distribution: pareto"});
     box.fail(2, command(box, entry, {"traffic.0.distribution=pareto", "traffic.0.shape=1"}), {"above 1"});
+    box.fail(2, command(box, entry, {"traffic.0.distribution=pareto", "traffic.0.shape=1.000000001"}), {"limit"});
 }
 
 TEST_CASE("an on/off application writes at its rate to one connection, which may fall behind") {

@@ -1,6 +1,7 @@
 """Runs dumbbell scenarios under `preset: linux`, and checks them against what the Linux kernel did on each.
 
 A case is NAME.yaml with NAME.expected.json. A check passes if the median over seeds 1 to 7 is within its tolerance.
+That is a floor for the kind of figure, or one and a half times the spread of the kernel's middle five runs.
 """
 
 import argparse

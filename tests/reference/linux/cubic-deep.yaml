@@ -1,0 +1,11 @@
+# CUBIC with twelve BDPs.
+duration: 30s
+defaults:
+  link: {queue: {limit: 100000p}}
+  tcp: {preset: linux}
+topology:
+  generator: dumbbell
+  pairs: 2
+  bottleneck: {rate: 10Mbps, delay: 10ms, queue: {limit: 200p}}
+traffic:
+  - {kind: tcp, from: h0, to: h2, cc: cubic}

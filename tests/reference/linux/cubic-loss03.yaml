@@ -1,0 +1,11 @@
+# CUBIC under 0.3% random loss.
+duration: 40s
+defaults:
+  link: {queue: {limit: 100000p}}
+  tcp: {preset: linux}
+topology:
+  generator: dumbbell
+  pairs: 2
+  bottleneck: {rate: 20Mbps, delay: 15ms, loss: 0.003, queue: {limit: 100p}}
+traffic:
+  - {kind: tcp, from: h0, to: h2, cc: cubic}
