@@ -42,7 +42,7 @@ struct StateType {
                     new (to) State(*static_cast<const State*>(from));
                 },
                 [](void* state) { static_cast<State*>(state)->~State(); },
-                [](void* state, Fields& fields) { fields("state", *static_cast<State*>(state)); }};
+                [](void* state, Fields& field) { field("state", *static_cast<State*>(state)); }};
     }
 };
 
