@@ -25,6 +25,8 @@ MAX_JOINED_FILES = 24
 DEFINITION = re.compile(r"^(?:(?:struct|class|enum class|enum) (\w+)|(?!namespace)\w[^=({\n]*? (\w+) ?[=({\[;])", re.M)
 # clang-tidy forgets which headers a file has included whenever a macro changes.
 SEPARATOR = "#undef FMSIM_NEXT_FILE\n"
+# Clang cannot read g++'s, and without it an include that a file lacks is an error.
+PRECOMPILED_HEADER = re.compile(r"-Winvalid-pch -include .*?cmake_pch\.hxx\S*")
 # Debian's fmt 9 lets a file get away with less than later releases need.
 FMT_HEADERS = {"fmt::format(": "<fmt/format.h>", "fmt::join(": "<fmt/ranges.h>"}
 
@@ -34,7 +36,7 @@ Flags = tuple[str, ...]
 def flags_by_file(build: Path) -> dict[Path, Flags]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
+        words = shlex.split(PRECOMPILED_HEADER.sub("", entry["command"]))
         flags[Path(entry["file"]).resolve()] = tuple(words[1:words.index("-o")])
     return flags
 

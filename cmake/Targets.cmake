@@ -15,11 +15,25 @@ function(fmsim_configure target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endfunction()
 
+# Reading these for each file would be a third of the first build. A compiler cache works better without this, and
+# a strict build should see only what each file includes.
+function(fmsim_precompile_headers target)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR CMAKE_CXX_COMPILER_LAUNCHER OR FMSIM_WERROR)
+    return()
+  endif()
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <array> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <optional> <set> <span>
+    <stdexcept> <string> <string_view> <unordered_map> <utility> <vector> <fmt/format.h>)
+  # Through a precompiled header, g++ 12 reports its false findings in std::string under these names.
+  target_compile_options(${target} PRIVATE -Wno-stringop-overflow -Wno-array-bounds)
+endfunction()
+
 # One of the layers, as fmsim::NAME. What lies under its include/ is installed; other headers are private.
 function(fmsim_library name)
   add_library(fmsim_${name} STATIC ${ARGN})
   add_library(fmsim::${name} ALIAS fmsim_${name})
   fmsim_configure(fmsim_${name})
+  fmsim_precompile_headers(fmsim_${name})
   set_target_properties(fmsim_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(fmsim_${name} PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -26,6 +26,7 @@ add_executable(fmsim
   sweep_ranking.cc
 )
 fmsim_configure(fmsim)
+fmsim_precompile_headers(fmsim)
 set_target_properties(fmsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(fmsim PRIVATE fmsim_scenarios fmsim_supervisor fmsim_fm fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
