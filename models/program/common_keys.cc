@@ -21,6 +21,11 @@ Time StopKey::span(const Plan& plan) const {
     return std::max(stop_.value_or(plan.duration()), plan.start()) - plan.start();
 }
 
+Time StopKey::span_after_start(const Plan& plan) const {
+    if (stop_ == plan.start()) throw KeyError("stop", "should be after the start");
+    return span(plan);
+}
+
 Key HostsKey::key() {
     return Key{"hosts", Unit::integer, Value::word("all"), 2}.or_words({"all"}).as(Key::Form::one_or_nodes);
 }

@@ -29,6 +29,8 @@ public:
     bool is_given() const { return stop_.has_value(); }
     /// From the entry's start.
     Time span(const Plan& plan) const;
+    /// The same for a source, which a `stop` at its start would leave nothing to send.
+    Time span_after_start(const Plan& plan) const;
 
 private:
     std::optional<Time> stop_;

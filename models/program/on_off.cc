@@ -65,8 +65,7 @@ OnOff::OnOff(const Settings& settings)
 
 double OnOff::count_messages(Plan& plan) const {
     plan.require_path(from_, to_);
-    const Time span = stop_.span(plan);
-    if (stop_.is_given() && span == Time{}) throw KeyError("stop", "should be after the start");
+    const Time span = stop_.span_after_start(plan);
     if (bytes_written_in(span, rate_) > max_flow_bytes)
         throw std::invalid_argument("sends more than the limit of " + std::to_string(max_flow_bytes) + " bytes");
     return on_off_.mean_count(span);

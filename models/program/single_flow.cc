@@ -52,8 +52,7 @@ std::vector<Key> SingleStream::keys() {
 }
 
 double SingleStream::count_messages(Plan& plan) const {
-    const Time span = stop_.span(plan);
-    if (stop_.is_given() && span == Time{}) throw KeyError("stop", "should be after the start");
+    const Time span = stop_.span_after_start(plan);
     stream_bytes(plan.transport(), span);
     plan.require_path(from_, to_);
     return on_off_ ? on_off_->mean_count(span) : 1;

@@ -15,6 +15,11 @@ namespace {
 
 using Kind = models::LinkChange::Kind;
 
+void require_room(const Node& cause, std::size_t changes, std::uint64_t more) {
+    if (more > limits::link_changes - changes)
+        cause.fail(fmt::format("brings the changes of links above the limit of {}", limits::link_changes));
+}
+
 /// Takes events in time order, since each builds on the state that the earlier ones left.
 class Timeline {
 public:
@@ -53,9 +58,7 @@ private:
     };
 
     void add_change(const Node& cause, const models::LinkChange& change) {
-        if (changes_.size() == limits::link_changes) {
-            cause.fail(fmt::format("brings the changes of links above the limit of {}", limits::link_changes));
-        }
+        require_room(cause, changes_.size(), 1);
         changes_.push_back(change);
     }
 
@@ -159,8 +162,7 @@ std::vector<models::LinkChange> read_events(Node& events, Graph& graph, LinkRead
         const std::size_t before = schedule.size();
         for (Node& member : event.members()) {
             if (std::ranges::count(actions, member.key) == 0) continue;
-            if (times.count > limits::link_changes - schedule.size())
-                event.fail(fmt::format("brings the changes of links above the limit of {}", limits::link_changes));
+            require_room(event, schedule.size(), times.count);
             for (std::uint64_t number = 0; number < times.count; ++number) schedule.emplace(times.at(number), &member);
         }
         if (schedule.size() == before) event.fail(fmt::format("needs one of {}", fmt::join(actions, ", ")));

@@ -1,6 +1,8 @@
 // How much some flows got of the network, at what delay, and how evenly.
 #pragma once
 
+#include <fmsim/models/wire_time.h>
+
 #include <algorithm>
 
 #include "models/results.h"
@@ -16,7 +18,7 @@ public:
         const sim::Time until = std::min(flow.finish, end);
         if (flow.start >= until) return;
         const double bits = 8 * static_cast<double>(flow.delivered_bytes);
-        const double rate = bits / seconds(until - flow.start);
+        const double rate = bits / models::in_seconds(until - flow.start);
         ++flows_;
         bits_ += bits;
         rates_ += rate;
@@ -25,11 +27,13 @@ public:
         last_end_ = std::max(last_end_, until);
         if (flow.mean_delay == sim::never) return;
         packets_ += static_cast<double>(flow.delivered_packets);
-        delay_seconds_ += static_cast<double>(flow.delivered_packets) * seconds(flow.mean_delay);
+        delay_seconds_ += static_cast<double>(flow.delivered_packets) * models::in_seconds(flow.mean_delay);
     }
 
     /// Of payload, from the first start to the last end.
-    double throughput_bps() const { return flows_ > 0 ? bits_ / seconds(last_end_ - first_start_) : no_figure; }
+    double throughput_bps() const {
+        return flows_ > 0 ? bits_ / models::in_seconds(last_end_ - first_start_) : no_figure;
+    }
     /// One way, over all data packets that arrived.
     double mean_delay_ns() const { return packets_ > 0 ? 1e9 * delay_seconds_ / packets_ : no_figure; }
     /// Of each flow's throughput over its own time. It takes two to share.
@@ -38,8 +42,6 @@ public:
     }
 
 private:
-    static double seconds(sim::Time time) { return std::chrono::duration<double>(time).count(); }
-
     double flows_ = 0;
     double bits_ = 0;
     double rates_ = 0;

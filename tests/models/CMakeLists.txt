@@ -8,7 +8,7 @@ fmsim_test(models_test
           classes_test.cc defaults_test.cc driven_test.cc flow_list_test.cc irregular_links_test.cc
           laws_test.cc links_test.cc linux_tcp_test.cc
           one_answer_test.cc packed_batch_test.cc plugins_test.cc restore_test.cc roce_test.cc routes_test.cc
-          trace_test.cc transports_test.cc uet_test.cc workload_test.cc
+          trace_test.cc transports_test.cc uet_rules_test.cc uet_test.cc workload_test.cc
   LIBRARIES fmsim_model_runs)
 set_source_files_properties(routes_test.cc PROPERTIES COMPILE_OPTIONS -O1)
 
